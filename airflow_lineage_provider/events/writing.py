@@ -1,0 +1,171 @@
+"""An analysed observation as OpenLineage run events."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import attrs
+
+from airflow_lineage_provider.events.facets import PRODUCER, SPEC, Event, Slot, stamped
+from airflow_lineage_provider.model import (
+    WHOLE,
+    Column,
+    ColumnEdge,
+    DatasetId,
+    Gap,
+    Lineage,
+    Observation,
+    Run,
+)
+
+Json = dict[str, Any]
+
+
+def write_events(observation: Observation) -> list[Event]:
+    """The event for an observation, after a START if the run was seen only once it was over."""
+    lineage = observation.lineage
+    run_facets, job_facets = dict(observation.run_facets), dict(observation.job_facets)
+    if parent := observation.parent:
+        run_facets["parent"] = {**_run(parent), "root": _run(observation.root or parent)}
+    if lineage.gaps:
+        run_facets["extractionError"] = _gaps(lineage.gaps)
+    if lineage.outputs and len(lineage.flows()) > 1:
+        job_facets["lineage"] = _exact_flows(lineage)
+    event: Event = {
+        "eventType": observation.state,
+        "eventTime": observation.time.isoformat(),
+        "producer": PRODUCER,
+        "schemaURL": SPEC + "RunEvent",
+        "run": {"runId": observation.run.id, "facets": stamped("run", run_facets)},
+        "job": {**attrs.asdict(observation.run.job), "facets": stamped("job", job_facets)},
+        **write_datasets(lineage),
+    }
+    if not observation.started:
+        return [event]
+    opening = {name: facet for name, facet in event["run"]["facets"].items() if name != "errorMessage"}
+    start = {"eventType": "START", "eventTime": observation.started.isoformat()}
+    return [{**event, **start, "run": {**event["run"], "facets": opening}}, event]
+
+
+def write_datasets(lineage: Lineage) -> dict[str, list[Json]]:
+    """The ``inputs`` and ``outputs`` of an event."""
+    facets: dict[tuple[DatasetId, Slot], Json] = defaultdict(dict)
+    for facet in lineage.facets:
+        facets[facet.dataset, facet.slot][facet.name] = facet.body
+    for dataset, schema in _schemas(lineage).items():
+        facets[dataset, "facets"]["schema"] = schema
+    for link in sorted(lineage.symlinks):
+        symlinks = facets[link.dataset, "facets"].setdefault("symlinks", {"identifiers": []})
+        symlinks["identifiers"].append({**_id(link.other), "type": link.type})
+    parts: dict[tuple[DatasetId, bool], list[Json]] = defaultdict(list)
+    for partition in sorted(lineage.partitions):
+        parts[partition.dataset, partition.written].append({"dimensions": dict(partition.dimensions)})
+    for (dataset, written), partitions in parts.items():
+        condition = {"type": "partition", "partitions": partitions}
+        subset = {"outputCondition" if written else "inputCondition": condition}
+        facets[dataset, "outputFacets" if written else "inputFacets"]["subset"] = subset
+
+    as_output: dict[DatasetId, Json] = defaultdict(dict)
+    for dataset, columns in _by_target(lineage.edges).items():
+        rows = columns.pop(WHOLE, [])
+        fields = {name: {"inputFields": found} for name, found in columns.items()}
+        as_output[dataset]["columnLineage"] = {"fields": fields, **({"dataset": rows} if rows else {})}
+    for dataset, change in lineage.changes.items():
+        previous = {"previousIdentifier": _id(change.previous)} if change.previous else {}
+        as_output[dataset]["lifecycleStateChange"] = {"lifecycleStateChange": change.kind, **previous}
+
+    def entry(dataset: DatasetId, slot: Slot, extra: Json) -> Json:
+        own = stamped("facets", facets[dataset, "facets"] | extra)
+        return {**_id(dataset), "facets": own, slot: stamped(slot, facets[dataset, slot])}
+
+    return {
+        "inputs": [entry(dataset, "inputFacets", {}) for dataset in sorted(lineage.inputs)],
+        "outputs": [entry(dataset, "outputFacets", as_output[dataset]) for dataset in sorted(lineage.outputs)],
+    }
+
+
+def _id(dataset: DatasetId) -> Json:
+    return {"namespace": dataset.namespace, "name": dataset.name}
+
+
+def _run(run: Run) -> Json:
+    return {"run": {"runId": run.id}, "job": attrs.asdict(run.job)}
+
+
+def _present(values: Mapping[str, Any]) -> Json:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _schemas(lineage: Lineage) -> dict[DatasetId, Json]:
+    """Marquez draws a column edge only if both ends are in a schema facet, so list those too, as ``partial``."""
+    used: dict[DatasetId, set[str]] = defaultdict(set)
+    for edge in lineage.edges:
+        for column in (edge.source, edge.target):
+            if column.name != WHOLE:
+                used[column.dataset].add(column.name)
+    facets = {}
+    for dataset in used.keys() | lineage.schemas.keys():
+        known = schema.fields if (schema := lineage.schema(dataset)) else ()
+        others = sorted(used[dataset] - {field.name for field in known})
+        fields = [_present(attrs.asdict(field)) for field in known] + [{"name": name} for name in others]
+        facets[dataset] = {"fields": fields, **({"partial": True} if others else {})}
+    return facets
+
+
+def _by_target(edges: Iterable[ColumnEdge]) -> dict[DatasetId, dict[str, list[Json]]]:
+    kinds: dict[tuple[Column, Column], list[Json]] = defaultdict(list)
+    for edge in sorted(edges, key=_edge_order):
+        kind = {"type": edge.type, "subtype": edge.subtype, "masking": edge.masking}
+        kinds[edge.target, edge.source].append(kind)
+    targets: dict[DatasetId, dict[str, list[Json]]] = defaultdict(lambda: defaultdict(list))
+    for (target, source), found in kinds.items():
+        entry = {**_id(source.dataset), "field": source.name, "transformations": found}
+        targets[target.dataset][target.name].append(entry)
+    return targets
+
+
+def _edge_order(edge: ColumnEdge) -> tuple[Any, ...]:
+    origin = edge.source.dataset
+    return (
+        edge.target.name,
+        origin.namespace,
+        origin.name,
+        edge.source.name,
+        edge.type,
+        edge.subtype,
+        edge.masking,
+    )
+
+
+def _exact_flows(lineage: Lineage) -> Json:
+    """The ``lineage`` facet. Consumers let it override ``columnLineage``, so it repeats the columns."""
+
+    def typed(entries: Iterable[Json]) -> list[Json]:
+        return [{**entry, "type": "DATASET"} for entry in entries]
+
+    targets = _by_target(lineage.edges)
+    entries = []
+    for flow in lineage.flows():
+        inputs = typed(map(_id, sorted(flow.inputs)))
+        for output in sorted(flow.outputs):
+            rows = targets[output].pop(WHOLE, [])
+            fields = {name: {"inputs": typed(found)} for name, found in targets[output].items()}
+            entries.append({**_id(output), "inputs": inputs + typed(rows), "fields": fields})
+    return {"entries": typed(entries)}
+
+
+def _gaps(gaps: tuple[Gap, ...]) -> Json:
+    errors = [
+        _present(
+            {
+                "errorMessage": gap.reason,
+                "taskNumber": gap.statement,
+                "dataset": gap.dataset and _id(gap.dataset),
+                "field": gap.column,
+            }
+        )
+        for gap in gaps
+    ]
+    return {"totalTasks": len(errors), "failedTasks": len(errors), "errors": errors}

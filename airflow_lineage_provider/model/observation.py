@@ -1,0 +1,65 @@
+"""What a task or the scheduler saw of a run: one record in the outbox."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+import attrs
+
+from airflow_lineage_provider.model.lineage import Lineage
+
+State = Literal["START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER"]
+
+Facets = Mapping[str, Mapping[str, Any]]
+"""OpenLineage facets by name, as plain JSON values. ``events`` adds ``_producer`` and ``_schemaURL``."""
+
+
+@attrs.frozen(order=True)
+class JobId:
+    namespace: str
+    name: str
+
+
+@attrs.frozen(order=True)
+class Run:
+    job: JobId
+    id: str
+
+
+@attrs.frozen
+class Query:
+    """SQL that a run sent to a database, not yet analysed."""
+
+    text: str
+    namespace: str | None = None
+    database: str | None = None
+    schema: str | None = None
+    dialect: str | None = None
+    """By default, the one that the namespace implies."""
+    session: str | None = None
+    """Queries that name the same session share temp tables and session state."""
+
+
+@attrs.frozen(kw_only=True)
+class Observation:
+    run: Run
+    state: State
+    time: datetime
+    started: datetime | None = None
+    """Set when the run was seen only once it was over: its START goes out first, with this time."""
+    parent: Run | None = None
+    root: Run | None = None
+    lineage: Lineage = attrs.field(factory=Lineage)
+    queries: tuple[Query, ...] = ()
+    run_facets: Facets = attrs.field(factory=dict)
+    job_facets: Facets = attrs.field(factory=dict)
+    from_outside: bool = False
+    """The run was closed by a process that never saw its datasets, which are then those of its START."""
+    audience: Literal["all", "own", "borrowed"] = "all"
+    """The transport taken from the user's OpenLineage settings is "borrowed"; every other destination is "own"."""
+
+    @property
+    def closes(self) -> bool:
+        return self.state in ("COMPLETE", "ABORT", "FAIL")

@@ -1,0 +1,248 @@
+"""One name for each dataset, however it was spelt: OpenLineage's conventions, with ports and case settled."""
+
+from __future__ import annotations
+
+import functools
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from typing import Literal
+from urllib.parse import unquote
+
+import attrs
+
+from airflow_lineage_provider.model import DatasetId
+
+Case = Literal["lower", "upper", "insensitive", "sensitive"]
+"""How names fold. With "lower" and "upper", quotes keep a name as written; "insensitive" is always lower."""
+
+
+@attrs.frozen
+class Platform:
+    """A kind of database."""
+
+    scheme: str
+    dialect: str | None
+    """sqlglot's name for its SQL."""
+    case: Case = "sensitive"
+    depth: int = 3
+    """Parts in a table's full name."""
+    port: int | None = None
+    default_schema: str | None = None
+    """Where a connection that names no schema looks."""
+    column_case: Case = attrs.Factory(lambda self: self.case, takes_self=True)
+
+    def fold(self, name: str, quoted: bool = False, *, column: bool = False) -> str:
+        case = self.column_case if column else self.case
+        if case == "sensitive" or (quoted and case != "insensitive"):
+            return name
+        return name.upper() if case == "upper" else name.lower()
+
+
+PLATFORMS = {
+    platform.scheme: platform
+    for platform in (
+        Platform("postgres", "postgres", "lower", port=5432, default_schema="public"),
+        Platform("redshift", "redshift", "insensitive", port=5439, default_schema="public"),
+        Platform("snowflake", "snowflake", "upper", default_schema="public"),
+        Platform("bigquery", "bigquery", column_case="insensitive"),
+        Platform("mysql", "mysql", depth=2, port=3306, column_case="insensitive"),
+        Platform("mssql", "tsql", "insensitive", port=1433, default_schema="dbo"),
+        Platform("oracle", "oracle", "upper", port=1521),
+        Platform("trino", "trino", "insensitive"),
+        Platform("presto", "presto", "insensitive"),
+        Platform("awsathena", "athena", "insensitive"),
+        Platform("hive", "hive", "insensitive", depth=2, default_schema="default"),
+        Platform("spark", "spark", "insensitive", default_schema="default"),
+        Platform("databricks", "databricks", "insensitive", default_schema="default"),
+        Platform("unitycatalog", "databricks", "insensitive", default_schema="default"),
+        Platform("clickhouse", "clickhouse", depth=2, default_schema="default"),
+        Platform("druid", "druid", depth=2, default_schema="druid"),
+        Platform("teradata", "teradata", "insensitive", depth=2, port=1025),
+        Platform("duckdb", "duckdb", "insensitive", default_schema="main"),
+        Platform("sqlite", "sqlite", "insensitive", depth=2),
+    )
+}
+_GLUE = Platform("glue", "athena", "insensitive", depth=2)
+_UNKNOWN = Platform("", None)
+
+_SCHEMES = {
+    "postgresql": "postgres",
+    "sqlserver": "mssql",
+    "mariadb": "mysql",
+    "athena": "awsathena",
+    "s3a": "s3",
+    "s3n": "s3",
+    "gcs": "gs",
+    "abfs": "abfss",
+    "wasb": "wasbs",
+}
+_BUCKETS = {"s3", "gs", "wasbs"}  # their keys have no leading slash
+_AZURE = {"abfss", "wasbs"}  # where "container@account" is not a user
+_FILE_SYSTEMS = _BUCKETS | _AZURE | {"file", "hdfs"}
+_FILE_DATABASES = {"sqlite", "duckdb"}
+_URI = re.compile(r"(?:jdbc:)?([a-z][a-z0-9.-]*)(?:\+\w+)?://(.*)", re.IGNORECASE | re.DOTALL)
+_PART = re.compile(r'\s*(?:"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^.]*))\s*(\.|$)')
+
+
+def platform(namespace: str | None = None, dialect: str | None = None) -> Platform:
+    """The platform that a namespace, or else a sqlglot dialect, stands for."""
+    if namespace and namespace.startswith("arn:aws:glue:"):
+        return _GLUE
+    by_dialect = (known for known in PLATFORMS.values() if known.dialect == dialect)
+    return PLATFORMS.get(_scheme((namespace or "").partition(":")[0])) or next(by_dialect, _UNKNOWN)
+
+
+@functools.lru_cache(1024)
+def namespace(text: str) -> str:
+    """A namespace cut down to scheme, host and port."""
+    text = text.strip()
+    scheme, authority, path = _split(text)
+    if not scheme:
+        return text.lower() if text.lower() in {*PLATFORMS, "file"} else text
+    if scheme in _FILE_DATABASES:
+        location = authority + path
+        return f"{scheme}://{_absolute(location) if location.strip('/') not in ('', ':memory:') else ''}"
+    if scheme == "bigquery" or (scheme == "file" and authority in ("", "localhost")):
+        return scheme
+    if scheme not in PLATFORMS and scheme not in _FILE_SYSTEMS:
+        return f"{scheme}://{authority}{path.rstrip('/')}"
+    host = authority.lower()
+    if scheme == "wasbs" and "@" in host:
+        host = f"{host.partition('.')[0]}.dfs.core.windows.net"
+    elif scheme == "snowflake":
+        host = host.removesuffix(".snowflakecomputing.com")
+    elif host and (port := platform(text).port) and not re.search(r":\d+$", host):
+        host = f"{host}:{port}"
+    return f"{scheme}://{host}"
+
+
+def file(location: str) -> DatasetId:
+    """A file, folder or object, from its local path or URI."""
+    scheme, authority, path = _split(location.strip())
+    if not scheme:
+        return DatasetId("file", _absolute(location.removeprefix("file:")))
+    return _path(namespace(f"{scheme}://{authority}"), unquote(path) if scheme == "file" else path)
+
+
+def table(space: str, name: str | Sequence[str], database: str | None = None, schema: str | None = None) -> DatasetId:
+    """A table, from its name as SQL would spell it, or from parts that are folded already."""
+    space = namespace(space)
+    kind = platform(space)
+    if kind.scheme == "duckdb":
+        database = database or posixpath.splitext(posixpath.basename(space))[0]
+        schema = schema or kind.default_schema
+    parts = qualify(kind, identifiers(kind, name) if isinstance(name, str) else name, database, schema)
+    if kind is _GLUE:
+        return DatasetId(space, "/".join(["table", *parts[-2:]]))
+    if kind.scheme in ("sqlite", "druid") and parts[:-1] in (["main"], ["druid"]):
+        del parts[0]  # the schema that every ordinary table there is in
+    return DatasetId(space, ".".join(parts))
+
+
+def identifiers(kind: Platform, dotted: str, *, column: bool = False) -> list[str]:
+    """The folded parts of a dotted name, in which any part may be quoted."""
+    parts = []
+    for match in _PART.finditer(dotted):
+        double, back, square, bare, dot = match.groups()
+        quoted = double.replace('""', '"') if double else back or square
+        parts.append(kind.fold(quoted or (bare or "").strip(), bool(quoted), column=column))
+        if not dot:
+            break
+    return parts
+
+
+def qualify(kind: Platform, parts: Sequence[str], database: str | None, schema: str | None) -> list[str]:
+    """Fill the missing or empty leading parts of a table's name from the session's defaults."""
+    defaults = [database, schema] if kind.depth == 3 else [schema or database]
+    padded = [""] * (kind.depth - len(parts)) + list(parts)
+    for position, default in enumerate(defaults):
+        if default and not padded[position]:
+            padded[position] = ".".join(identifiers(kind, default))
+    return [part for part in padded if part]
+
+
+def dataset(space: str, name: str) -> DatasetId:
+    """Any dataset, from an OpenLineage namespace and name."""
+    space = namespace(space)
+    if space.partition(":")[0] in _FILE_SYSTEMS:
+        return _path(space, name)
+    if platform(space).scheme in PLATFORMS:
+        return table(space, name)
+    return DatasetId(space, name)
+
+
+def from_uri(uri: str) -> DatasetId:
+    """A dataset from one string, such as an Airflow asset's URI (``postgres://host/db/schema/table``)."""
+    scheme, authority, path = _split(uri)
+    if not scheme:
+        return file(uri) if uri.startswith(("/", "file:")) else DatasetId("airflow", uri)
+    if scheme == "bigquery":
+        return table(scheme, f"{authority}{path}".strip("/").replace("/", "."))
+    if scheme in _FILE_DATABASES:
+        database, _, name = f"{authority}{path}".rpartition("/")
+        return table(f"{scheme}://{database}", name)
+    if scheme in PLATFORMS:
+        return table(f"{scheme}://{authority}", unquote(path).strip("/").replace("/", "."))
+    return file(uri)
+
+
+@attrs.frozen(kw_only=True)
+class Rule:
+    """Renames the datasets that match both patterns in full."""
+
+    namespace: str = ".*"
+    name: str = ".*"
+    to_namespace: str | None = None
+    to_name: str | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if self.to_namespace is None and self.to_name is None:
+            raise ValueError("a rule needs to_namespace or to_name")
+        for pattern, replacement in ((self.namespace, self.to_namespace), (self.name, self.to_name)):
+            try:
+                re.sub(pattern, replacement or "", "")
+            except (re.error, IndexError) as error:
+                raise ValueError(f"{pattern!r} to {replacement!r}: {error}") from None
+
+
+def rewrite(rules: Iterable[Rule], old: DatasetId) -> DatasetId:
+    for rule in rules:
+        space, name = re.fullmatch(rule.namespace, old.namespace), re.fullmatch(rule.name, old.name)
+        if space and name:
+            old = DatasetId(
+                namespace(space.expand(rule.to_namespace)) if rule.to_namespace else old.namespace,
+                name.expand(rule.to_name) if rule.to_name else old.name,
+            )
+    return old
+
+
+def _scheme(text: str) -> str:
+    text = text.lower().partition("+")[0]
+    return _SCHEMES.get(text, text)
+
+
+def _split(uri: str) -> tuple[str, str, str]:
+    """Scheme, authority and path, without user or query. urlsplit would cut a password or key at "#" or "/"."""
+    if not (match := _URI.fullmatch(uri)):
+        return "", "", uri
+    scheme, rest = _scheme(match[1]), match[2]
+    if scheme not in _FILE_DATABASES:
+        # A password may hold "/", so a colon that starts no port means that one follows.
+        rest = re.sub(r"^[^/:\[]*:(?!\d*(?:[/?;,]|$))(?:[^@]*@)+?(?=[^/@]*(?:/|$))", "", rest)
+    authority, slash, path = re.sub(r"[?;#][^?;#=/]*=.*", "", rest, flags=re.DOTALL).partition("/")
+    if scheme not in _AZURE:
+        authority = authority.rpartition("@")[2]
+    return scheme, authority, slash + path
+
+
+def _absolute(path: str) -> str:
+    return "/" + os.path.abspath(os.path.expanduser(path)).lstrip("/")
+
+
+def _path(space: str, path: str) -> DatasetId:
+    scheme = space.partition(":")[0]
+    if scheme in _BUCKETS or scheme == "kafka":
+        return DatasetId(space, path.strip("/") or "/")
+    return DatasetId(space, posixpath.normpath("/" + path.lstrip("/")))

@@ -1,0 +1,1 @@
+airflow_lineage_provider/provider.yaml
