@@ -1,3 +1,50 @@
-"""Table, file and column lineage for Apache Airflow."""
+"""Table, file and column lineage for Apache Airflow.
+
+Names resolve on first use: Airflow imports this package before its own configuration is ready.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from airflow_lineage_provider.datasets import AUTO, Dataset, File, GlueTable, HadoopFile, Table, Topic, outlets_of
+    from airflow_lineage_provider.integration.emit import emit_dataset_lineage, emit_query_lineage
+    from airflow_lineage_provider.integration.extractors import Extracted, extractor
+    from airflow_lineage_provider.integration.policy import disable_lineage, prepare_dag
+    from airflow_lineage_provider.model import Query
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "AUTO",
+    "Dataset",
+    "Extracted",
+    "File",
+    "GlueTable",
+    "HadoopFile",
+    "Query",
+    "Table",
+    "Topic",
+    "disable_lineage",
+    "emit_dataset_lineage",
+    "emit_query_lineage",
+    "extractor",
+    "outlets_of",
+    "prepare_dag",
+]
+
+_MODULES = {
+    "Extracted": "integration.extractors",
+    "Query": "model",
+    "disable_lineage": "integration.policy",
+    "emit_dataset_lineage": "integration.emit",
+    "emit_query_lineage": "integration.emit",
+    "extractor": "integration.extractors",
+    "prepare_dag": "integration.policy",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES.get(name, 'datasets')}"), name)

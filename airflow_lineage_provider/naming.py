@@ -141,13 +141,19 @@ def table(space: str, name: str | Sequence[str], database: str | None = None, sc
     return DatasetId(space, ".".join(parts))
 
 
-def identifiers(kind: Platform, dotted: str, *, column: bool = False) -> list[str]:
+def column(kind: Platform, name: str) -> str:
+    """A column's name, from the way that SQL would spell it."""
+    quoted = kind.dialect and re.fullmatch(r'["`\[](.+)["`\]]', name)
+    return kind.fold(quoted[1] if quoted else name, bool(quoted), column=True)
+
+
+def identifiers(kind: Platform, dotted: str) -> list[str]:
     """The folded parts of a dotted name, in which any part may be quoted."""
     parts = []
     for match in _PART.finditer(dotted):
         double, back, square, bare, dot = match.groups()
         quoted = double.replace('""', '"') if double else back or square
-        parts.append(kind.fold(quoted or (bare or "").strip(), bool(quoted), column=column))
+        parts.append(kind.fold(quoted or (bare or "").strip(), bool(quoted)))
         if not dot:
             break
     return parts
@@ -186,6 +192,13 @@ def from_uri(uri: str) -> DatasetId:
     if scheme in PLATFORMS:
         return table(f"{scheme}://{authority}", unquote(path).strip("/").replace("/", "."))
     return file(uri)
+
+
+def to_uri(dataset: DatasetId) -> str:
+    """The URI that Airflow's providers give the dataset as an asset."""
+    name = dataset.name.replace(".", "/") if platform(dataset.namespace).scheme in PLATFORMS else dataset.name
+    start = {"file": "file:///", "bigquery": "bigquery://"}.get(dataset.namespace, f"{dataset.namespace}/")
+    return start + name.lstrip("/")
 
 
 @attrs.frozen(kw_only=True)

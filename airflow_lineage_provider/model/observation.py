@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import attrs
 
-from airflow_lineage_provider.model.lineage import Lineage
+from airflow_lineage_provider.model.lineage import DatasetId, Lineage
 
 State = Literal["START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER"]
 
@@ -40,6 +40,12 @@ class Query:
     """By default, the one that the namespace implies."""
     session: str | None = None
     """Queries that name the same session share temp tables and session state."""
+    earlier: bool = False
+    """It ran before this run, and is here only for what it left in the session."""
+    rows: int | None = None
+    into: DatasetId | None = None
+    """The table, perhaps in another database, that the rows of this SELECT were inserted into."""
+    into_columns: tuple[str, ...] = ()
 
 
 @attrs.frozen(kw_only=True)
@@ -57,6 +63,8 @@ class Observation:
     job_facets: Facets = attrs.field(factory=dict)
     from_outside: bool = False
     """The run was closed by a process that never saw its datasets, which are then those of its START."""
+    only_if_open: bool = False
+    """Whether the run was closed is not known, so this close counts only on a host that saw it open."""
     audience: Literal["all", "own", "borrowed"] = "all"
     """The transport taken from the user's OpenLineage settings is "borrowed"; every other destination is "own"."""
 
