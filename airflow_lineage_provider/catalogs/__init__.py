@@ -1,0 +1,1 @@
+"""Lineage to and from data catalogues: DataHub, Apache Atlas and AWS Glue."""

@@ -1,0 +1,5 @@
+"""DataHub: its lineage files and recipes, and its REST API."""
+
+from airflow_lineage_provider.catalogs.datahub.destination import DataHub
+
+__all__ = ["DataHub"]
