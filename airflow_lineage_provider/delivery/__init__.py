@@ -1,0 +1,41 @@
+"""From an observation to its destinations: the outbox, and the relay that empties it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+
+from airflow_lineage_provider.delivery import configuration, control
+from airflow_lineage_provider.delivery.configuration import store_is_written
+from airflow_lineage_provider.delivery.outbox import Outbox
+from airflow_lineage_provider.settings import Settings, file_options
+
+__all__ = ["catch_up", "shell_context", "store_is_written"]
+
+
+def shell_context(settings: Settings) -> control.Context:
+    """The configuration as a command sees it."""
+    variables = {**control.variables(), "AIRFLOW_HOME": str(settings.home)}
+    return control.Context(
+        variables, os.getcwd(), tentative=not configuration.names_destination(settings, file_options())
+    )
+
+
+def catch_up(settings: Settings, seconds: float = 15) -> bool:
+    """Wait for the store to get what the outbox still holds for it. False if that took too long."""
+    import sqlite3  # tasks import this package, and most never open the queue
+
+    from airflow_lineage_provider.delivery import receipts
+
+    outbox, deadline = Outbox.of(settings), time.monotonic() + seconds
+    with contextlib.suppress(OSError, sqlite3.Error):  # what the store has is still worth showing
+        if receipts.store_lags(outbox) and store_is_written(settings):
+            if not control.tell(outbox):
+                control.start(outbox, control.Briefing(context=shell_context(settings)))
+            while receipts.store_lags(outbox):
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(0.02)
+        return True
+    return False

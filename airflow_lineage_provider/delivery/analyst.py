@@ -1,0 +1,131 @@
+"""SQL analysis in a child of the relay, where a hang or a crash costs one record its detail and nothing more."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
+from typing import Any
+
+import attrs
+import msgspec
+
+from airflow_lineage_provider.delivery.outbox import Record
+from airflow_lineage_provider.delivery.queue import Queue
+from airflow_lineage_provider.delivery.schemas import PatientStore, Schemas
+from airflow_lineage_provider.events.analysis import analysed
+from airflow_lineage_provider.model import Gap, Lineage, Observation, Query, merge
+from airflow_lineage_provider.settings import Settings
+
+BUDGET = 30
+_IDLE = 600
+
+
+@attrs.frozen(repr=False)
+class Sources:
+    """What the child needs beside the records."""
+
+    settings: Settings
+    database: Path
+    store: str | None
+    glue: Mapping[str, Any] | None
+
+
+class Analyst:
+    def __init__(self, sources: Sources) -> None:
+        self.sources = sources
+        self._child: tuple[subprocess.Popen[bytes], Connection[Any, Any]] | None = None
+        self._used = 0.0
+        self._fatal: tuple[tuple[Query, ...], str] = ((), "")
+        """The last queries that killed the child, since a run's close repeats those of its START."""
+
+    def is_slow(self, observation: Observation) -> bool:
+        lineage = observation.lineage
+        return bool(observation.queries or (self.sources.glue and (lineage.inputs or lineage.outputs)))
+
+    def analyse(self, observation: Observation) -> Observation:
+        if not self.is_slow(observation):
+            return analysed(observation, self.sources.settings)
+        if not observation.queries or observation.queries != self._fatal[0]:
+            with contextlib.suppress(EOFError, OSError):
+                return self._ask(observation)
+            if (status := self.close()) == -signal.SIGKILL:  # perhaps no fault of this record's
+                with contextlib.suppress(EOFError, OSError):
+                    return self._ask(observation)
+                status = self.close()
+            cause = f"took longer than {BUDGET} seconds" if status == -signal.SIGALRM else "crashed"
+            self._fatal = (observation.queries, cause)
+        return _unanalysed(observation, self.sources.settings, f"The SQL analysis {self._fatal[1]}")
+
+    def _ask(self, observation: Observation) -> Observation:
+        if not self._child:
+            ours, theirs = Pipe()
+            with theirs:
+                command = [sys.executable, "-m", __name__]
+                self._child = subprocess.Popen(command, stdin=theirs.fileno(), cwd="/"), ours
+            ours.send_bytes(msgspec.msgpack.encode(self.sources, enc_hook=str))
+        self._used = time.monotonic()
+        channel = self._child[1]
+        channel.send_bytes(Record(observation).encode())
+        if not channel.poll(2 * BUDGET):  # stopped, so that even its alarm cannot end it
+            raise TimeoutError
+        return Record.decode(channel.recv_bytes()).observation
+
+    def rest_if_idle(self) -> None:
+        if time.monotonic() > self._used + _IDLE:
+            self.close()
+
+    def close(self) -> int | None:
+        """End the child, and give its exit status."""
+        if not self._child:
+            return None
+        (process, channel), self._child = self._child, None
+        channel.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(1)
+        process.kill()
+        return process.wait()
+
+
+def _unanalysed(observation: Observation, settings: Settings, reason: str) -> Observation:
+    """The SQL text and whatever else was known, with a gap in place of the SQL's lineage."""
+    facets = dict(observation.job_facets)
+    if texts := [query.text for query in observation.queries if not query.earlier]:
+        facets["sql"] = {"query": ";\n".join(texts)}
+    lineage = merge(observation.lineage, Lineage(gaps=(Gap(reason),)))
+    return analysed(attrs.evolve(observation, queries=(), lineage=lineage, job_facets=facets), settings)
+
+
+def _serve(channel: Connection[Any, Any]) -> None:
+    sources = msgspec.msgpack.decode(channel.recv_bytes(), type=Sources, dec_hook=lambda kind, value: kind(value))
+    glue = None
+    if sources.glue:
+        from airflow_lineage_provider.catalogs.glue import Glue
+
+        glue = Glue(sources.glue)
+    schemas = Schemas(Queue(sources.database), glue, PatientStore(sources.store) if sources.store else None)
+    while True:
+        observation = Record.decode(channel.recv_bytes()).observation
+        signal.alarm(BUDGET)  # left unhandled, it ends the process even inside compiled code
+        try:
+            observation = analysed(observation, sources.settings, [schemas])
+            if glue:
+                observation = attrs.evolve(observation, lineage=glue.linked(observation.lineage))
+        except Exception as error:  # its message might quote SQL that the settings keep out of events
+            observation = _unanalysed(observation, sources.settings, f"The SQL analysis failed: {type(error).__name__}")
+        signal.alarm(0)
+        channel.send_bytes(Record(observation).encode())
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+    with contextlib.suppress(EOFError, KeyboardInterrupt):
+        _serve(Connection(0))
+    os._exit(0)  # without waiting for a look-up that hangs

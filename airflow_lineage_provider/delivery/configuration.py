@@ -1,0 +1,91 @@
+"""Which destinations the settings name. Tasks ask too, so this loads none of the destinations' libraries."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from airflow_lineage_provider.settings import Option, Settings, SettingsError, file_options
+
+Connect = Callable[[str], Mapping[str, Any]]
+"""Gives an Airflow connection by its id."""
+
+_TOKEN_KEYS = ("apiKey", "api_key", "apikey", "token", "access_token")
+
+
+def borrows_transport(settings: Settings, option: Option) -> bool:
+    """Whether events go to a transport from the user's OpenLineage settings."""
+    switches = (option("openlineage", "disabled"), os.environ.get("OPENLINEAGE_DISABLED"))
+    if settings.transport or any((switch or "").strip().lower() in ("true", "t", "1") for switch in switches):
+        return False
+    if any(option("openlineage", key) for key in ("config_conn_id", "config_path")) or _inline(option):
+        return True
+    if any(os.environ[name] for name in os.environ if name.startswith(("OPENLINEAGE_URL", "OPENLINEAGE__TRANSPORT"))):
+        return True
+    found = next(filter(os.path.isfile, client_files()), None)
+    return found is not None and b"transport" in Path(found).read_bytes() and "transport" in _read_yaml(found)
+
+
+def names_destination(settings: Settings, option: Option) -> bool:
+    """False when events go to the embedded store for want of anything else."""
+    own = settings.store_url or settings.transport or settings.datahub_conn_id or settings.atlas_conn_id
+    return bool(own) or borrows_transport(settings, option)
+
+
+def store_is_written(settings: Settings, option: Option | None = None) -> bool:
+    return bool(settings.store_url) or not names_destination(settings, option or file_options())
+
+
+def client_files() -> list[str]:
+    """Where openlineage-python looks for its configuration."""
+    paths = [os.environ.get("OPENLINEAGE_CONFIG"), "openlineage.yml", "~/.openlineage/openlineage.yml"]
+    return [os.path.expanduser(path) for path in paths if path]
+
+
+def client_config(settings: Settings, option: Option, connect: Connect) -> dict[str, Any] | None:
+    """What to give the OpenLineage client, which adds its own files and variables. None if there is no transport."""
+    if settings.transport:
+        return {"transport": _with_tokens(settings.transport, connect, None)}
+    if not borrows_transport(settings, option):
+        return None
+    if conn_id := option("openlineage", "config_conn_id"):
+        config = connect(conn_id)["extra"]
+    elif path := option("openlineage", "config_path"):
+        config = _read_yaml(path)
+    else:
+        config = {"transport": json.loads(text)} if (text := _inline(option)) else {}
+    return dict(_with_tokens(config, connect, conn_id))
+
+
+def _inline(option: Option) -> str:
+    text = (option("openlineage", "transport") or "").strip()
+    return "" if text == "{}" else text
+
+
+def _read_yaml(path: str) -> dict[str, Any]:
+    try:
+        return dict(yaml.safe_load(Path(path).read_bytes()) or {})
+    except (yaml.YAMLError, TypeError, ValueError):  # their messages would quote the file, secrets and all
+        raise SettingsError(f"{path} is not a YAML mapping") from None
+
+
+def _with_tokens(config: Any, connect: Connect, default: str | None) -> Any:
+    """A copy in which each ``airflow_connection_api_key`` has become the key that its connection holds."""
+    if isinstance(config, list):
+        return [_with_tokens(item, connect, default) for item in config]
+    if not isinstance(config, Mapping):
+        return config
+    if config.get("type") != "airflow_connection_api_key":
+        return {key: _with_tokens(value, connect, default) for key, value in config.items()}
+    if not (conn_id := config.get("conn_id") or default):
+        raise SettingsError("airflow_connection_api_key needs a conn_id")
+    connection = connect(conn_id)
+    keys = [config["extra_key"]] if config.get("extra_key") else _TOKEN_KEYS
+    if not (token := connection["password"] or next(filter(None, map(connection["extra"].get, keys)), None)):
+        raise SettingsError(f"connection {conn_id} holds no password or token")
+    return {"type": "api_key", "apiKey": str(token).strip()}

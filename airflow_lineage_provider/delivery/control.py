@@ -1,0 +1,155 @@
+"""How other processes find, start, wake and brief an outbox's relay.
+
+The relay reads a named pipe. Opening it tells whether a relay runs, writing to it wakes the relay, and what is
+written never reaches the disk, so it may hold credentials.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+import attrs
+import msgspec
+
+from airflow_lineage_provider import __version__
+from airflow_lineage_provider.delivery.outbox import Outbox
+
+VARIABLES = ("AIRFLOW__LINEAGE_PROVIDER__", "AIRFLOW__OPENLINEAGE__", "OPENLINEAGE_", "AIRFLOW_CONFIG", "AIRFLOW_HOME")
+
+Connections = Mapping[str, Mapping[str, Any]]
+"""Airflow connections by id, as plain values."""
+
+
+@attrs.frozen(repr=False)
+class Context:
+    """What a process has that bears on the configuration, other than files, which the relay reads for itself."""
+
+    variables: Mapping[str, str]
+    folder: str
+    secret_options: Mapping[str, str] = attrs.field(factory=dict)
+    """Values from a secrets backend, by ``section.key``."""
+    tentative: bool = False
+    """It names no destination, but comes from a shell, which may just lack the variables that Airflow has."""
+
+
+@attrs.frozen(repr=False)
+class Owner:
+    """The scheduler. Its relay stays while it lives, and collects what tasks park in its database."""
+
+    pid: int
+    born: float
+    database: str
+    fernet_keys: str
+
+    def alive(self) -> bool:
+        import psutil
+
+        try:
+            process = psutil.Process(self.pid)
+            return abs(process.create_time() - self.born) < 2 and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.Error:
+            return False
+
+
+@attrs.frozen(kw_only=True, repr=False)
+class Briefing:
+    context: Context | None = None
+    owner: Owner | None = None
+    connections: Connections = attrs.field(factory=dict)
+    order: Literal["flush", "stop"] | None = None
+    version: str = __version__
+
+
+def variables() -> dict[str, str]:
+    return {name: os.environ[name] for name in os.environ if name.startswith(VARIABLES)}
+
+
+def tell(outbox: Outbox, briefing: Briefing | None = None) -> bool:
+    """Wake the relay without ever blocking. False if none runs."""
+    try:
+        pipe = os.open(f"{outbox.path}/pipe", os.O_WRONLY | os.O_NONBLOCK)
+    except OSError:
+        return False
+    try:
+        # A briefing that a full pipe cuts short is dropped whole, and they are repeated.
+        os.write(pipe, b"\n%b\n" % msgspec.json.encode(briefing) if briefing else b"\n")
+    except BlockingIOError:
+        pass
+    except BrokenPipeError:
+        return False
+    finally:
+        os.close(pipe)
+    return True
+
+
+def start(outbox: Outbox, briefing: Briefing) -> None:
+    """Start a relay, without waiting for it. It counts as running at once, since it is born holding the pipe."""
+    outbox.create()
+    with Pipe(outbox) as pipe, open(os.open(outbox.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb") as log:
+        tell(outbox, briefing)
+        relay = [sys.executable, "-m", f"{__package__}.relay", str(outbox.path)]
+        subprocess.run(
+            # The shell exits at once, so the relay is no child for the caller to reap or to kill with its others.
+            ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh", *relay],
+            stdin=pipe.descriptor,
+            stdout=subprocess.DEVNULL,
+            stderr=log,
+            cwd="/",
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            start_new_session=True,
+            check=True,
+        )
+
+
+def wants_connections(outbox: Outbox) -> bool:
+    return os.path.exists(f"{outbox.path}/wants-connections")
+
+
+def ask_for_connections(outbox: Outbox, wanted: bool) -> None:
+    """Fetching a connection costs a task a request, so it does that only while the relay asks."""
+    flag = outbox.path / "wants-connections"
+    if wanted:
+        flag.touch(0o600)
+    else:
+        flag.unlink(missing_ok=True)
+
+
+class Pipe(contextlib.AbstractContextManager["Pipe"]):
+    """The relay's end. It is open for writing too, so that it never reads as ended."""
+
+    def __init__(self, outbox: Outbox) -> None:
+        path = outbox.path / "pipe"
+        if not path.is_fifo():
+            if path.is_file():  # as a copy of the folder leaves it
+                path.unlink()
+            with contextlib.suppress(FileExistsError):
+                os.mkfifo(path, 0o600)
+        self.descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+        self._path, self._unread = path, b""
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self.descriptor)
+
+    def exists(self) -> bool:
+        """False once the outbox has been deleted."""
+        try:
+            return os.path.samestat(os.fstat(self.descriptor), self._path.stat())
+        except OSError:
+            return False
+
+    def wait(self, seconds: float) -> bool:
+        return bool(select.select([self.descriptor], [], [], seconds)[0])
+
+    def briefings(self) -> Iterator[Briefing]:
+        with contextlib.suppress(BlockingIOError):
+            self._unread += os.read(self.descriptor, 1 << 20)
+        *lines, self._unread = self._unread.split(b"\n")
+        for line in filter(None, lines):
+            with contextlib.suppress(msgspec.DecodeError):
+                yield msgspec.json.decode(line, type=Briefing)

@@ -1,0 +1,172 @@
+"""Keeps the couriers and the analyst in step with the configuration as it changes."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from airflow_lineage_provider import settings as settings_module
+from airflow_lineage_provider.delivery import configuration, control, secrecy
+from airflow_lineage_provider.delivery.analyst import Analyst, Sources
+from airflow_lineage_provider.delivery.control import Connections, Context
+from airflow_lineage_provider.delivery.courier import Courier
+from airflow_lineage_provider.delivery.outbox import Outbox
+from airflow_lineage_provider.delivery.queue import Queue
+from airflow_lineage_provider.delivery.routes import DEFAULT_STORE, Route, routes
+from airflow_lineage_provider.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_REREAD = 60
+"""Seconds between readings of a configuration whose files have not changed: a ``_cmd`` option may have."""
+_FETCH_FAILING, _FETCH_WORKING = 30, 900
+_FETCHER = "airflow_lineage_provider.integration.connections"
+
+
+class Dispatch:
+    def __init__(self, outbox: Outbox, queue: Queue) -> None:
+        self.couriers: dict[str, Courier] = {}
+        self.analyst: Analyst | None = None
+        self.settings = Settings()
+        self._outbox, self._queue = outbox, queue
+        self._files: list[str] = []
+        self._basis: object = None
+        self._read = 0.0
+        self._needed: set[str] = set()
+        self._fetched = -float(_FETCH_WORKING)
+        self._fetcher: subprocess.Popen[bytes] | None = None
+
+    def follow(self, context: Context, connections: Connections) -> None:
+        """Read the configuration again if it may have changed. While it is unreadable, the last good one stands."""
+        if self._state(context, connections) == self._basis and time.monotonic() < self._read + _REREAD:
+            return
+        self._read = time.monotonic()
+        _enter(context)
+        self._files = [str(settings_module.config_path()), *configuration.client_files()]
+        self._basis = self._state(context, connections)
+        try:
+            self._configure(context, connections)
+        except (ValueError, OSError, subprocess.SubprocessError) as error:
+            log.error("The configuration cannot be used: %s", secrecy.describe(error))
+        except Exception:
+            self._basis = None
+            raise
+
+    def reread(self) -> None:
+        self._basis, self._fetched = None, -float(_FETCH_WORKING)
+
+    def _state(self, context: Context, connections: Connections) -> object:
+        return context, connections, [_modified(path) for path in self._files]
+
+    def _configure(self, context: Context, connections: Connections) -> None:
+        from_files, needed = settings_module.file_options(), set()
+
+        def option(section: str, key: str) -> str | None:
+            return from_files(section, key) or context.secret_options.get(f"{section}.{key}")
+
+        def connect(conn_id: str) -> Mapping[str, Any]:
+            needed.add(conn_id)
+            if conn_id not in connections:
+                raise LookupError(f"Airflow has not supplied the connection {conn_id}")
+            return connections[conn_id]
+
+        settings = self.settings = settings_module.load(option)
+        if path := option("openlineage", "config_path"):
+            self._files.append(path)
+            self._basis = self._state(context, connections)
+        secrecy.protect(connections)
+        found = routes(settings, option, connect)
+        self._assign(found, tentative=context.tentative)
+        glue = None
+        if settings.glue_conn_id:
+            with contextlib.suppress(LookupError):
+                glue = connect(settings.glue_conn_id)
+        self._needed = needed
+        store = settings.store if configuration.store_is_written(settings, option) else None
+        sources = Sources(attrs.evolve(settings, transport=None), self._queue.path, store, glue)
+        if not self.analyst or self.analyst.sources != sources:
+            if self.analyst:
+                self.analyst.close()
+            self.analyst = Analyst(sources)
+
+    def _assign(self, found: list[Route], *, tentative: bool) -> None:
+        known = self._queue.destinations()
+        if tentative and known:
+            found = [route for route in found if route.name in known]
+        elif (audiences := {route.name: route.audience for route in found}) != known:
+            # The default store is what remains when settings go missing, so it takes no backlog for good.
+            heirs = [route.name for route in found if not route.unresolved]
+            self._queue.route(audiences, heirs=heirs, move=DEFAULT_STORE not in audiences)
+            log.info("Events go to: %s", ", ".join(audiences))
+        for name in self.couriers.keys() - {route.name for route in found}:
+            self.couriers.pop(name).stop()
+        for route in found:
+            if route.name not in self.couriers:
+                self.couriers[route.name] = Courier(route, self._queue)
+                self.couriers[route.name].start()
+            elif self.couriers[route.name].route != route:
+                self.couriers[route.name].hurry(route)
+
+    def note_connections(self) -> None:
+        self._fetched = time.monotonic()
+
+    def seek_connections(self, connections: Connections) -> bool:
+        """Ask tasks for connections that are missing, old or perhaps wrong, and look for them without a task too.
+
+        That takes Airflow, and a database that workers cannot reach, so a passing process does it.
+        True while a missing connection may be about to come.
+        """
+        missing = self._needed - connections.keys()
+        failing = bool(missing) or any(courier.failures for courier in self.couriers.values())
+        due = time.monotonic() > self._fetched + (_FETCH_FAILING if failing else _FETCH_WORKING)
+        control.ask_for_connections(self._outbox, bool(self._needed) and (failing or due))
+        fetching = self._fetcher is not None and self._fetcher.poll() is None
+        if self._needed and due:
+            if self._fetcher and fetching:
+                self._fetcher.kill()
+            command = [sys.executable, "-m", _FETCHER, str(self._outbox.path)]
+            self._fetcher = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            self.note_connections()
+            fetching = True
+        return bool(missing) and fetching
+
+    def close(self) -> None:
+        """Give each courier a moment to have its last event acknowledged, which saves sending that twice."""
+        for courier in self.couriers.values():
+            courier.stop()
+        deadline = time.monotonic() + 2
+        for courier in self.couriers.values():
+            courier.join(max(0, deadline - time.monotonic()))
+        if self.analyst:
+            self.analyst.close()
+        if self._fetcher:
+            self._fetcher.kill()
+            self._fetcher.wait()
+
+
+def _enter(context: Context) -> None:
+    """Take on another process's variables and working folder, since the OpenLineage client reads both."""
+    wanted = dict(context.variables)
+    # That one would silence our own transport too.
+    if wanted.pop("OPENLINEAGE_DISABLED", "").strip().lower() in ("true", "t", "1"):
+        wanted["AIRFLOW__OPENLINEAGE__DISABLED"] = "true"
+    for name in control.variables().keys() - wanted.keys():
+        del os.environ[name]
+    os.environ.update(wanted)
+    with contextlib.suppress(OSError):
+        os.chdir(context.folder)
+
+
+def _modified(path: str) -> int | None:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return None

@@ -1,0 +1,73 @@
+"""Records leave the inbox as analysed events in the queue."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections import deque
+
+import attrs
+import msgspec
+
+from airflow_lineage_provider.delivery import ledger, schemas
+from airflow_lineage_provider.delivery.analyst import Analyst
+from airflow_lineage_provider.delivery.outbox import Outbox, Record
+from airflow_lineage_provider.delivery.queue import Queue
+from airflow_lineage_provider.events import write_events
+from airflow_lineage_provider.model import Gap, Lineage, Observation, merge
+
+log = logging.getLogger(__name__)
+
+_SLICE = 0.1
+"""Seconds of work before the relay looks up, to wake its couriers and read its briefings."""
+
+
+def take_in(outbox: Outbox, names: deque[str], queue: Queue, analyst: Analyst) -> None:
+    """Take in some of ``names``, from the left. A record is deleted only once the queue has its events."""
+    destinations, deadline = queue.destinations(), time.monotonic() + _SLICE
+    while names and time.monotonic() < deadline:
+        path = outbox.inbox / names[0]
+        try:
+            data = path.read_bytes()
+            record = Record.decode(data)
+        except FileNotFoundError:  # its writer parked it
+            pass
+        except (ValueError, IsADirectoryError, PermissionError) as error:
+            log.error("A damaged record was moved to %s: %s", outbox.set_aside(path), error)
+        else:
+            observation = analyst.analyse(record.observation)
+            with queue.transaction():
+                if path.exists():
+                    _enqueue(queue, destinations, attrs.evolve(record, observation=observation), path.name, data)
+            path.unlink(missing_ok=True)
+        names.popleft()
+
+
+def _enqueue(queue: Queue, destinations: dict[str, str], record: Record, name: str, data: bytes) -> None:
+    for observation in ledger.admit(queue, record.observation):
+        if observation.state == "COMPLETE":
+            schemas.learn(queue, observation.lineage)
+        addressed = [
+            destination
+            for destination, audience in destinations.items()
+            if observation.audience in ("all", audience) and destination not in record.delivered
+        ]
+        for event in _events(observation) if addressed else ():
+            queue.add(
+                event,
+                addressed,
+                run=observation.run.id,
+                audience=observation.audience,
+                record=name,
+                as_written=data if record.awaited else b"",
+            )
+
+
+def _events(observation: Observation) -> list[bytes]:
+    try:
+        return [msgspec.json.encode(event) for event in write_events(observation)]
+    except Exception as error:  # facets come from users' code, and the run matters more than they do
+        gap = Gap(f"Facets were left out, as they could not be written: {type(error).__name__}")
+        lineage = merge(attrs.evolve(observation.lineage, facets=()), Lineage(gaps=(gap,)))
+        plain = attrs.evolve(observation, lineage=lineage, run_facets={}, job_facets={})
+        return [msgspec.json.encode(event) for event in write_events(plain)]

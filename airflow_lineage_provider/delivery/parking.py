@@ -1,0 +1,70 @@
+"""Records that a task could not deliver wait in Airflow's database, as Variables, for the scheduler's side.
+
+XCom will not do: a retry clears it, and Airflow 3.4 refuses it from an attempt that is up for retry.
+"""
+
+from __future__ import annotations
+
+import base64
+import logging
+import zlib
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from airflow_lineage_provider.delivery.outbox import Outbox, new_name
+
+if TYPE_CHECKING:
+    from sqlalchemy.engine import Connection
+
+log = logging.getLogger(__name__)
+
+PREFIX = "lineage_provider.parked_secret."
+"""The word "secret" makes Airflow hide the value from people who may list Variables, but not read that DAG."""
+_PARCEL_BYTES = 2_000_000
+_LARGEST = 256_000_000
+
+
+def parcels(records: Mapping[str, bytes]) -> Iterator[tuple[str, str, list[str]]]:
+    """The key and value of each Variable to set, with the names of the records in it."""
+    names: list[str] = []
+    size = 0
+    for position, name in enumerate(sorted(records), 1):
+        names.append(name)
+        size += len(records[name])
+        if size > _PARCEL_BYTES or position == len(records):
+            packed = zlib.compress(msgspec.msgpack.encode([records[each] for each in names]), 1)
+            yield PREFIX + names[0], base64.b64encode(packed).decode(), names
+            names, size = [], 0
+
+
+def collect(database: Connection, fernet_keys: str, outbox: Outbox) -> int:
+    """Move some parked records to the outbox, within the caller's transaction. Returns how many Variables held them."""
+    import sqlalchemy as sa
+
+    table = sa.table("variable", sa.column("key"), sa.column("val"), sa.column("is_encrypted"))
+    parked = table.c.key.startswith(PREFIX, autoescape=True)
+    # Several schedulers may collect, and each Variable must go to one.
+    query = sa.select(table).where(parked).order_by(table.c.key).limit(20).with_for_update(skip_locked=True)
+    rows = database.execute(query).all()
+    for key, value, encrypted in rows:
+        try:
+            records = _unpacked(value, fernet_keys if encrypted else "")
+        except Exception as error:
+            log.error("The Variable %s cannot be read, and is kept as unreadable.%s: %r", key, key, type(error))
+            database.execute(table.update().where(table.c.key == key).values(key=f"unreadable.{key}"[:250]))
+        else:
+            for record in records:
+                outbox.append(new_name("parked"), record)
+            database.execute(table.delete().where(table.c.key == key))
+    return len(rows)
+
+
+def _unpacked(value: str, fernet_keys: str) -> list[bytes]:
+    data = value.encode()
+    if fernet_keys:
+        from cryptography.fernet import Fernet, MultiFernet
+
+        data = MultiFernet([Fernet(key) for key in fernet_keys.split(",")]).decrypt(data)
+    return msgspec.msgpack.decode(zlib.decompressobj().decompress(base64.b64decode(data), _LARGEST), type=list[bytes])

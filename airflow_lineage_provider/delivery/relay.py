@@ -1,0 +1,223 @@
+"""The process that empties an outbox: one for each, held by a lock."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import logging
+import logging.handlers
+import os
+import signal
+import socket
+import sqlite3
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+import attrs
+
+from airflow_lineage_provider import __version__
+from airflow_lineage_provider.delivery import control, intake, ledger, parking, schemas, secrecy
+from airflow_lineage_provider.delivery.control import Briefing, Connections, Context, Owner, Pipe
+from airflow_lineage_provider.delivery.dispatch import Dispatch
+from airflow_lineage_provider.delivery.outbox import Outbox, private
+from airflow_lineage_provider.delivery.queue import Queue, is_damage
+
+log = logging.getLogger("airflow_lineage_provider.delivery.relay")
+
+IDLE = 60
+_TICK, _GATHER, _PRUNE, _COLLECT = 1, 0.02, 600, 3
+
+
+class Relay:
+    def __init__(self, outbox: Outbox, service: Context | None = None) -> None:
+        """A ``service`` never ends by itself, and its variables win over those that it is briefed with."""
+        self._outbox, self._service = outbox, service
+        self._context = service
+        self._owner: Owner | None = None
+        self._connections: Connections = {}
+        self._deadline = float("inf")
+        self._collector = threading.Thread(target=self._collect_parked, daemon=True)
+
+    def run(self) -> bool:
+        """Returns False if another relay keeps the outbox."""
+        self._outbox.create()
+        with Pipe(self._outbox) as pipe, _locked(self._outbox) as held:
+            if not held:
+                return False
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # the pipe that it was born with
+            socket.setdefaulttimeout(60)  # for users' transports that set none
+            for number in (signal.SIGTERM, signal.SIGINT):
+                signal.signal(number, lambda *_: self._stop(drain=True))
+            log.info("Relay %s started, as process %d", __version__, os.getpid())
+            while not self._serve_or_repair(pipe):
+                time.sleep(_TICK)
+            log.info("Relay stopped")
+        # A record may have come, and rung, between the last look and the closing of the pipe.
+        if self._deadline == float("inf") and self._outbox.names() and not control.tell(self._outbox):
+            control.start(self._outbox, Briefing(context=self._context, connections=self._connections))
+        return True
+
+    def _stop(self, *, drain: bool) -> None:
+        self._deadline = min(self._deadline, time.monotonic() + (5 if drain else 0))
+
+    def _serve_or_repair(self, pipe: Pipe) -> bool:
+        """True when it is time to end."""
+        try:
+            with (
+                contextlib.closing(Queue(self._outbox.database)) as queue,
+                contextlib.closing(Dispatch(self._outbox, queue)) as dispatch,
+            ):
+                self._serve(pipe, queue, dispatch)
+            return True
+        except Exception as error:
+            log.error("The relay will try again after: %s", secrecy.describe(error))
+            if is_damage(error):
+                with contextlib.suppress(OSError, sqlite3.Error):
+                    _rebuild(self._outbox)
+            return time.monotonic() > self._deadline or not pipe.exists()
+
+    def _serve(self, pipe: Pipe, queue: Queue, dispatch: Dispatch) -> None:
+        names: deque[str] = deque()
+        busy, ticked, pruned = time.monotonic(), 0.0, -float(_PRUNE)
+        while (now := time.monotonic()) < self._deadline and pipe.exists():
+            # Listed first, so that each record is handled after the briefing that its writer gave.
+            names = names or deque(self._outbox.ready())
+            for briefing in pipe.briefings():
+                self._hear(briefing, dispatch)
+                busy = now
+            if self._context:
+                dispatch.follow(self._context, self._connections)
+            awaiting = dispatch.seek_connections(self._connections) and dispatch.settings.glue_conn_id
+            if working := bool(names and dispatch.analyst and not awaiting):
+                self._take_in(names, queue, dispatch)
+                busy = now
+            if now > ticked + _TICK or self._deadline < float("inf"):
+                ticked = now
+                if any(courier.found_damage for courier in dispatch.couriers.values()):
+                    raise sqlite3.DatabaseError("the queue is damaged")
+                if now > pruned + _PRUNE:
+                    pruned = now
+                    ledger.prune(queue)
+                    schemas.prune(queue)
+                    self._outbox.sweep()
+                if dispatch.analyst:
+                    dispatch.analyst.rest_if_idle()
+                if any(queue.waiting(name, 1) for name in dispatch.couriers) or (names and dispatch.analyst):
+                    busy = now
+                elif self._deadline < float("inf") or (now > busy + IDLE and not self._kept()):
+                    if names:  # for want of a usable configuration, which a new relay would lack too
+                        self._stop(drain=False)
+                    return
+            if not (working and names) and pipe.wait(_TICK if self._deadline == float("inf") else 0.1):
+                time.sleep(_GATHER)  # leave the processor to the task that rang, and take its records together
+
+    def _take_in(self, names: deque[str], queue: Queue, dispatch: Dispatch) -> None:
+        assert dispatch.analyst
+        try:
+            intake.take_in(self._outbox, names, queue, dispatch.analyst)
+        except sqlite3.OperationalError as error:  # a full disk, which the couriers may yet make room on
+            log.error("Records stay in the inbox: %s", error)
+            time.sleep(_TICK)
+        limit = dispatch.settings.outbox_max_mb
+        if limit and (dropped := queue.trim(limit * 1_000_000)):
+            log.error("The outbox is at its limit of %d MB, so its %d oldest events were dropped", limit, dropped)
+        for courier in dispatch.couriers.values():
+            courier.wake()
+
+    def _kept(self) -> bool:
+        return bool(self._service or (self._owner and self._owner.alive()))
+
+    def _hear(self, briefing: Briefing, dispatch: Dispatch) -> None:
+        if briefing.order == "stop" or (briefing.version != __version__ and not self._service):
+            self._stop(drain=False)
+        if from_owner := bool(briefing.owner and briefing.owner.alive()):
+            self._owner = briefing.owner
+            if self._collector.ident is None:
+                self._collector.start()
+        if context := briefing.context:
+            # While the scheduler lives, a `dags test` with other variables must not divert its events.
+            outranked = self._owner and not from_owner and briefing.order != "flush" and self._owner.alive()
+            if not self._context or not (context.tentative or outranked):
+                own = self._service.variables if self._service else {}
+                self._context = attrs.evolve(context, variables={**context.variables, **own})
+        if briefing.order == "flush":
+            dispatch.reread()
+            for courier in dispatch.couriers.values():
+                courier.hurry()
+        if briefing.connections:
+            self._connections = {**self._connections, **briefing.connections}
+            dispatch.note_connections()
+
+    def _collect_parked(self) -> None:
+        """A task parks after it has reported its state, so often after its DAG run has ended: no hook follows."""
+        time.sleep(_COLLECT)
+        import sqlalchemy as sa
+
+        engines: dict[str, sa.engine.Engine] = {}
+        reported = ""
+        while owner := self._owner:
+            try:
+                secrecy.protect({"url": owner.database})
+                if owner.database not in engines:
+                    engines[owner.database] = sa.create_engine(owner.database, pool_size=1, pool_recycle=1800)
+                with engines[owner.database].begin() as database:
+                    found = parking.collect(database, owner.fernet_keys, self._outbox)
+            except Exception as error:
+                if reported != (reported := secrecy.describe(error)):
+                    log.warning("Parked records will be collected only when DAG runs end: %s", reported)
+                found = 0
+            if found:
+                control.tell(self._outbox)
+            else:
+                time.sleep(_COLLECT)
+
+
+@contextlib.contextmanager
+def _locked(outbox: Outbox) -> Iterator[bool]:
+    """Waits long enough for a relay that is ending."""
+    with open(outbox.path / "lock", "a", opener=private) as lock:
+        for _ in range(200):
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.05)
+        else:
+            yield False
+            return
+        with contextlib.suppress(OSError):
+            lock.truncate(0)
+            os.write(lock.fileno(), b"%d\n" % os.getpid())
+        yield True
+
+
+def _rebuild(outbox: Outbox) -> None:
+    damaged = outbox.set_aside(outbox.database)
+    for suffix in ("-wal", "-shm"):
+        with contextlib.suppress(FileNotFoundError):
+            os.rename(f"{outbox.database}{suffix}", f"{damaged}{suffix}")
+    with contextlib.closing(Queue(outbox.database)) as queue:
+        queue.salvage(damaged)
+    log.error("The queue was damaged. What could be read goes on, and the file is kept as %s", damaged)
+
+
+def log_to(handler: logging.Handler) -> None:
+    handler.setFormatter(secrecy.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(handlers=[handler], force=True)
+    logging.raiseExceptions = False
+    for name in ("airflow_lineage_provider", "openlineage.client.transport.console"):
+        logging.getLogger(name).setLevel(logging.INFO)
+
+
+if __name__ == "__main__":
+    _outbox = Outbox(Path(sys.argv[1]))
+    log_to(logging.handlers.RotatingFileHandler(_outbox.log, maxBytes=5_000_000, backupCount=1, encoding="utf-8"))
+    os.dup2(1, 2)  # from here on, nothing reaches the log unmasked
+    try:
+        Relay(_outbox).run()
+    except Exception:
+        log.exception("The relay failed")
+    os._exit(0)  # without waiting for a transport's threads

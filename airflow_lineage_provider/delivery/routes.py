@@ -1,0 +1,132 @@
+"""The destinations that a configuration names, and how to open each."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Literal, Protocol
+
+import attrs
+
+from airflow_lineage_provider.delivery import configuration, secrecy
+from airflow_lineage_provider.delivery.configuration import Connect
+from airflow_lineage_provider.events import Event
+from airflow_lineage_provider.settings import Option, Settings
+
+DEFAULT_STORE = "store"
+
+
+class Sender(Protocol):
+    def send(self, events: Sequence[Event]) -> None:
+        """Return only once the destination has the events."""
+
+    def close(self) -> None: ...
+
+
+@attrs.frozen(repr=False)
+class Route:
+    name: str
+    """Made from the address, so that it outlasts a change of credentials and is the same on every host."""
+    open: Callable[[], Sender] = attrs.field(eq=False)
+    basis: object
+    """What ``open`` depends on. The route is opened anew when this changes."""
+    audience: Literal["own", "borrowed"] = "own"
+    batch: int = 1
+    unresolved: bool = False
+    """It holds the place of a transport whose configuration cannot be read, and collects its events."""
+
+
+@attrs.frozen
+class _Calling:
+    send: Callable[[Sequence[Event]], object]
+
+    def close(self) -> None: ...
+
+
+def routes(settings: Settings, option: Option, connect: Connect) -> list[Route]:
+    """A destination that is misconfigured gets a route that fails to open, so the others go on."""
+    found = [*_store(settings, option), *_transports(settings, option, connect), *_catalogs(settings, connect)]
+    seen: Counter[str] = Counter()
+    for position, route in enumerate(found):
+        seen[route.name] += 1
+        if seen[route.name] > 1:
+            found[position] = attrs.evolve(route, name=f"{route.name} #{seen[route.name]}")
+    return found
+
+
+def _store(settings: Settings, option: Option) -> Iterator[Route]:
+    def open_store() -> Sender:
+        from airflow_lineage_provider.store import Store
+
+        return _Calling(Store(settings.store).add)  # type: ignore[return-value]
+
+    if configuration.store_is_written(settings, option):
+        secrecy.protect({"url": settings.store})
+        name = f"store {_address(settings.store_url, path=True)}" if settings.store_url else DEFAULT_STORE
+        yield Route(name, open_store, settings.store, batch=200)
+
+
+def _transports(settings: Settings, option: Option, connect: Connect) -> list[Route]:
+    audience: Literal["own", "borrowed"] = "own" if settings.transport else "borrowed"
+    try:
+        if (config := configuration.client_config(settings, option, connect)) is None:
+            return []
+        from airflow_lineage_provider.delivery import transports
+
+        secrecy.protect(config.get("transport"))
+        # The client would merge the user's other transport, and its credentials, into one of our own.
+        whole = config["transport"] if settings.transport else transports.borrowed_transport(config)
+        secrecy.protect(whole)
+        found, limit = [], settings.max_event_kb * 1000
+        for part in transports.separated(whole):
+            client = transports.client(config)
+            opener = functools.partial(transports.Sender, client, part, limit)
+            found.append(Route(_name(part), opener, (part, client.config, limit), audience))
+        if not found:
+            raise ValueError("the composite transport lists no transports")
+        return found
+    except Exception as error:
+        return [attrs.evolve(_failing("openlineage", error), audience=audience, unresolved=True)]
+
+
+def _catalogs(settings: Settings, connect: Connect) -> Iterator[Route]:
+    def open_catalog(name: str, connection: Mapping[str, Any]) -> Sender:
+        from airflow_lineage_provider.catalogs import atlas, datahub
+
+        catalog = (datahub.DataHub if name == "datahub" else atlas.Atlas)(connection, settings)
+        return _Calling(lambda events: [catalog.send(event) for event in events])  # type: ignore[return-value]
+
+    for name, conn_id in (("datahub", settings.datahub_conn_id), ("atlas", settings.atlas_conn_id)):
+        if conn_id:
+            try:
+                connection = connect(conn_id)
+            except LookupError as error:
+                yield _failing(name, error)
+            else:
+                yield Route(name, functools.partial(open_catalog, name, connection), (connection, settings))
+
+
+def _failing(name: str, error: Exception) -> Route:
+    reason = secrecy.describe(error)
+
+    def fail() -> Sender:
+        raise ConnectionError(reason)
+
+    return Route(name, fail, reason)
+
+
+def _name(transport: Mapping[str, Any]) -> str:
+    if transport["type"] == "transform":
+        return _name(transport["transport"])
+    if isinstance(url := transport.get("url"), str):
+        return _address(url)
+    detail = transport.get("topic") or _address(str(transport.get("log_file_path", "")), path=True)
+    return f"{transport['type']} {detail}".strip()
+
+
+def _address(url: str, *, path: bool = False) -> str:
+    """A URL without the parts that may hold a credential."""
+    url = re.sub("(?<=://).*@", "", url.strip()).partition("?")[0]
+    return url if path else "/".join(url.split("/")[:3])

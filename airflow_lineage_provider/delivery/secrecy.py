@@ -1,0 +1,59 @@
+"""Keeps the relay's own credentials out of its log and out of the errors that it stores."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Mapping
+from urllib.parse import quote, unquote, urlsplit
+
+from airflow_lineage_provider import redaction
+
+_PUBLIC = {"type", "name", "topic", "host", "conn_type", "schema", "endpoint", "bootstrap.servers", "log_file_path"}
+_SHORTEST = 5
+_known: set[str] = set()
+
+
+def protect(config: object) -> None:
+    """Treat as secret every text in a configuration or connection, except those that are known not to be."""
+    global _known
+    found = {text for text in _texts(config) if len(text) >= _SHORTEST}
+    _known = _known | found | {quote(text, safe="") for text in found} | {repr(text)[1:-1] for text in found}
+
+
+def _texts(value: object, key: str = "") -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from _texts(item, name)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts(item, key)
+    elif isinstance(value, str) and "://" in value and key in ("url", "host"):
+        before, _, rest = value.partition("://")[2].rpartition("@")
+        password = before.partition(":")[2] or before
+        yield from (password, unquote(password), urlsplit(f"//{rest}".replace("[", "").replace("]", "")).query)
+    elif isinstance(value, str) and key not in _PUBLIC:
+        yield from (value, value.strip().rpartition(" ")[2])  # a header's token, without "Bearer"
+
+
+def masked(text: str) -> str:
+    for secret in sorted(_known, key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return redaction.text(text)
+
+
+def describe(error: BaseException) -> str:
+    """One line, with the start of the server's answer, which usually says what it disliked."""
+    response = getattr(error, "response", None)
+    if hasattr(response, "status_code") and response is not None:
+        text = f"HTTP {response.status_code} {response.reason or ''} {response.text[:20_000]}"
+    else:
+        # Wrappers bury the cause, and some quote the whole event.
+        while (cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__)) is not None:
+            error = cause
+        text = f"{type(error).__name__}: {str(error)[:20_000]}"
+    return "".join(filter(str.isprintable, " ".join(masked(text).split())))[:300]
+
+
+class Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return masked(super().format(record))
