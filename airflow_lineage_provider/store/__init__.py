@@ -1,0 +1,50 @@
+"""The lineage store: OpenLineage events on SQLite or PostgreSQL, and the graph that they describe.
+
+Names resolve lazily, so that ``store.results`` can be used without loading SQLAlchemy.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from airflow_lineage_provider.store.results import (
+    DatasetDetail,
+    DatasetSummary,
+    Direction,
+    Graph,
+    InvalidEvent,
+    Job,
+    JobDetail,
+    Node,
+    OutputLineage,
+    RunSummary,
+    StoreError,
+    UnknownName,
+)
+
+if TYPE_CHECKING:
+    from airflow_lineage_provider.store.api import Store
+
+__all__ = [
+    "DatasetDetail",
+    "DatasetSummary",
+    "Direction",
+    "Graph",
+    "InvalidEvent",
+    "Job",
+    "JobDetail",
+    "Node",
+    "OutputLineage",
+    "RunSummary",
+    "Store",
+    "StoreError",
+    "UnknownName",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Store":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from airflow_lineage_provider.store.api import Store
+
+    return Store

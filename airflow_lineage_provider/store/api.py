@@ -1,0 +1,213 @@
+"""The store's front door. Each method is one transaction."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_lineage_provider.events import Event
+from airflow_lineage_provider.model import Column, DatasetFacet, DatasetId, Field, JobId, Lineage, Schema
+from airflow_lineage_provider.store import details, history, names, tables, traversal, writing
+from airflow_lineage_provider.store.current import END_OF_TIME, Reader
+from airflow_lineage_provider.store.database import Database, chunks
+from airflow_lineage_provider.store.results import (
+    DatasetDetail,
+    DatasetSummary,
+    Direction,
+    Graph,
+    Job,
+    JobDetail,
+    OutputLineage,
+    RunSummary,
+)
+from airflow_lineage_provider.store.tables import Kind
+
+
+class Store:
+    """Opens the store at a SQLAlchemy URL, creating and migrating it as needed. Threads may share one.
+
+    Any method may raise ``StoreError``. Those that take a name raise ``UnknownName`` for one that is not there.
+    """
+
+    def __init__(self, url: str) -> None:
+        self._database = Database(url)
+        self._at = END_OF_TIME
+        self._dags: frozenset[str | None] | None = None
+
+    def __str__(self) -> str:
+        """Its URL, without secrets."""
+        return str(self._database)
+
+    def __enter__(self) -> Store:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def at(self, time: datetime | None) -> Store:
+        """A view whose every query answers as of ``time``, which has a time zone. None is now."""
+        view = copy.copy(self)
+        view._at = END_OF_TIME if time is None else tables.to_micros(time)
+        return view
+
+    def only(self, dag_ids: Iterable[str | None] | None) -> Store:
+        """A view of only these DAGs' jobs, the jobs that they launched, and the datasets that those name.
+
+        Put None among the ids to include jobs that belong to no DAG, such as imported ones. None alone is no limit.
+        """
+        view = copy.copy(self)
+        if dag_ids is not None:
+            view._dags = frozenset(dag_ids) if self._dags is None else self._dags.intersection(dag_ids)
+        return view
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[Reader]:
+        with self._database.transaction() as connection:
+            yield Reader(connection, self._at, self._dags)
+
+    def add(self, events: Iterable[Event]) -> int:
+        """Store run, job and dataset events, and count those that were new. After ``InvalidEvent``, none is stored."""
+        size = 500
+        with self._database.transaction(write=True) as connection:
+            return sum(writing.add(connection, chunk, n * size) for n, chunk in enumerate(chunks(events, size)))
+
+    check = staticmethod(writing.check)
+
+    def schema(self, dataset: DatasetId) -> Schema | None:
+        """The columns that a successful run last gave a dataset, unless it has since been altered or dropped."""
+        with self._reading() as reader:
+            return details.schema(reader, dataset)
+
+    def search(self, text: str = "", limit: int | None = None) -> list[DatasetSummary]:
+        """Datasets whose full name holds every word of ``text``, in any case. The closest come first."""
+        with self._reading() as reader:
+            return list(details.search(reader, text, limit))
+
+    def resolve(self, name: str) -> DatasetId:
+        """The dataset that a full name, a URI or a unique ending such as ``mart.totals`` stands for."""
+        with self._reading() as reader:
+            return names.find_dataset(reader, name)
+
+    def resolve_job(self, name: str) -> JobId:
+        """The job that ``namespace/name``, a name or a unique ending stands for."""
+        with self._reading() as reader:
+            return names.find_job(reader, name)
+
+    def dataset(self, dataset: DatasetId) -> DatasetDetail:
+        with self._reading() as reader:
+            return details.dataset_detail(reader, dataset)
+
+    def columns(self, datasets: Collection[DatasetId]) -> dict[DatasetId, tuple[Field, ...]]:
+        """Each dataset's known columns: those of its schema, then any others that a current edge names."""
+        with self._reading() as reader:
+            return details.columns(reader, datasets)
+
+    def facets(self, datasets: Collection[DatasetId]) -> dict[DatasetId, tuple[DatasetFacet, ...]]:
+        """Each dataset's facets that the model has no field for: the newest of each name in current lineage."""
+        with self._reading() as reader:
+            return details.dataset_facets(reader, datasets)
+
+    def trace(
+        self,
+        start: DatasetId | Column,
+        direction: Direction,
+        *,
+        depth: int | None = None,
+        limit: int | None = None,
+        columns: bool = False,
+    ) -> Graph:
+        """What a dataset or a column comes from or feeds, across symlinks.
+
+        It goes at most ``depth`` jobs away, and takes at most ``limit`` new neighbours from each dataset.
+        A dataset's graph has column edges if ``columns`` is set; a column's has those on its path.
+        """
+        with self._reading() as reader:
+            if isinstance(start, Column):
+                details.require(reader, start.dataset)
+                return traversal.trace_column(reader, start, direction, depth, limit)
+            details.require(reader, start)
+            return traversal.trace_dataset(reader, start, direction, depth, limit, columns)
+
+    def dag(self, dag_id: str, *, columns: bool = False) -> Graph:
+        """The current lineage of a DAG's tasks and of the jobs that they launched. Every depth is 0."""
+        with self._reading() as reader:
+            return traversal.dag_graph(reader, names.storable(dag_id), columns)
+
+    def dag_ids(self) -> list[str]:
+        """The DAGs that have runs in the store."""
+        dag_id = tables.runs.c.dag_id
+        with self._reading() as reader:
+            rows = reader.rows(sa.select(dag_id).distinct().where(dag_id.is_not(None), reader.permitted()))
+        return sorted(row.dag_id for row in rows)
+
+    def job(self, job: JobId, runs: int = 10) -> JobDetail:
+        with self._reading() as reader:
+            return details.job_detail(reader, job, runs)
+
+    def lineage(self, job: JobId) -> Lineage:
+        """A job's current lineage, which is empty if the job is unknown or has never succeeded."""
+        with self._reading() as reader:
+            return details.job_lineage(reader, job)
+
+    def jobs_with_gaps(self) -> list[Job]:
+        """Jobs whose current lineage has gaps."""
+        with self._reading() as reader:
+            return details.jobs_with_gaps(reader)
+
+    def runs(
+        self,
+        *,
+        dataset: DatasetId | None = None,
+        job: JobId | None = None,
+        dag_id: str | None = None,
+        dag_run_id: str | None = None,
+        queries: bool = False,
+        limit: int | None = 20,
+    ) -> list[RunSummary]:
+        """The newest runs that meet every condition given. Tasks' queries are listed if ``queries`` is set."""
+        kinds = [Kind.RUN, *((Kind.QUERY, Kind.HOOK_QUERY) if queries else (Kind.QUERY,) if dataset else ())]
+        with self._reading() as reader:
+            where = _conditions(reader, [dataset] if dataset else None, job, dag_id, dag_run_id)
+            found = history.recent(reader, tables.runs.c.kind.in_(list(map(int, kinds))), *where, limit=limit)
+            return list(history.summaries(reader, found))
+
+    def events(
+        self,
+        *,
+        datasets: Collection[DatasetId] | None = None,
+        job: JobId | None = None,
+        dag_id: str | None = None,
+        dag_run_id: str | None = None,
+    ) -> Iterator[Event]:
+        """Stream the events, as they were stored and oldest first, of the runs that meet every condition given.
+
+        A DAG's and a task's include their queries'; a DAG's also those of the jobs that its tasks launched.
+        """
+        with self._reading() as reader:
+            yield from history.stream(reader, *_conditions(reader, datasets, job, dag_id, dag_run_id))
+
+    def outputs(self, datasets: Iterable[DatasetId] | None = None) -> Iterator[OutputLineage]:
+        """Stream the current lineage into each of these datasets, or into all, leaving out those with no writer."""
+        with self._reading() as reader:
+            yield from details.output_lineages(reader, details.all_datasets(reader) if datasets is None else datasets)
+
+
+def _conditions(
+    reader: Reader, found: Collection[DatasetId] | None, job: JobId | None, dag_id: str | None, dag_run_id: str | None
+) -> list[Any]:
+    runs = tables.runs
+    where = [] if found is None else [history.naming(list(found))]
+    if job:
+        where.append(runs.c.job_id.in_(details.job_ids(reader, job)))
+    for column, text in ((runs.c.dag_id, dag_id), (runs.c.dag_run_id, dag_run_id)):
+        if text is not None:
+            where.append(column == names.storable(text))
+    return where

@@ -1,0 +1,107 @@
+"""Runs and events, as they happened."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from airflow_lineage_provider.events import Event
+from airflow_lineage_provider.model import DatasetId, JobId
+from airflow_lineage_provider.store import packing
+from airflow_lineage_provider.store.current import AT, Reader, grouped
+from airflow_lineage_provider.store.database import KEYS, chunks
+from airflow_lineage_provider.store.intake import Head
+from airflow_lineage_provider.store.results import RunSummary
+from airflow_lineage_provider.store.tables import (
+    Role,
+    datasets,
+    events,
+    from_micros,
+    job_facets,
+    jobs,
+    mentions,
+    runs,
+    shapes,
+)
+
+CLOSED = ("COMPLETE", "ABORT", "FAIL")
+
+_BODIES = sa.select(events.c.run_id, events.c.time, events.c.state, events.c.digest, events.c.body).where(
+    events.c.run_id.in_(KEYS), events.c.time <= AT
+)
+
+
+def naming(found: Sequence[DatasetId]) -> Any:
+    """The condition on ``runs`` for those that read or wrote, or meant to, one of the datasets."""
+    named = (
+        sa.select(events.c.run_id)
+        .join_from(datasets, mentions, mentions.c.dataset_id == datasets.c.id)
+        .join(events, events.c.shape_id == mentions.c.shape_id)
+        .where(datasets.c.digest.in_(list(map(packing.dataset_digest, found))), mentions.c.role <= int(Role.WRITTEN))
+        .correlate(None)
+    )
+    return runs.c.id.in_(named)
+
+
+def recent(reader: Reader, *where: Any, limit: int | None) -> Sequence[Any]:
+    query = (
+        sa.select(runs, jobs.c.namespace, jobs.c.name)
+        .join_from(runs, jobs, jobs.c.id == runs.c.job_id)
+        .where(*where, reader.permitted(), sa.or_(runs.c.time <= AT, runs.c.started <= AT))
+    )
+    return reader.rows(query.order_by(runs.c.time.desc(), runs.c.digest).limit(limit))
+
+
+def summaries(reader: Reader, found: Sequence[Any]) -> Iterator[RunSummary]:
+    for chunk in chunks(found):
+        told = grouped((row.run_id, row) for row in reader.fetch(_BODIES, (run.id for run in chunk)))
+        for run in chunk:
+            yield _summary(run, sorted(told[run.id], key=lambda e: (e.state in CLOSED, e.time, e.digest)), reader.at)
+
+
+def _summary(run: Any, told: Sequence[Any], at: int) -> RunSummary:
+    heads = [msgspec.convert(packing.unpack(event.body), Head) for event in reversed(told)]
+    places = [head.place for head in heads]
+    errors = [error.message for head in heads if (error := head.run_facets.error_message)]
+    state = run.state if run.time <= at else told[-1].state
+    job = heads[0].job or run
+    return RunSummary(
+        id=run.uuid,
+        job=JobId(job.namespace, job.name),
+        state=state,
+        started=from_micros(run.started),
+        ended=from_micros(run.time) if state in CLOSED else None,
+        parent_id=run.parent,
+        dag_id=run.dag_id,
+        dag_run_id=run.dag_run_id,
+        task_id=run.task_id,
+        map_index=None if run.map_index == -1 else run.map_index,
+        try_number=next((place.try_number for place in places if place.try_number), None),
+        log_url=next((place.log_url for place in places if place.log_url), None),
+        skipped=state == "ABORT" and places[0].state == "skipped",
+        error=next(filter(None, errors), None),
+    )
+
+
+def stream(reader: Reader, *where: Any) -> Iterator[Event]:
+    """Events in order of time, with a run's START first. The database does the sorting, and only of their keys."""
+    order = (
+        sa.select(events.c.id)
+        .join_from(events, runs, runs.c.id == events.c.run_id)
+        .where(*where, reader.permitted(), events.c.time <= AT)
+        .order_by(events.c.time, events.c.state != "START", events.c.digest)
+        .execution_options(stream_results=True)
+    )
+    parts = (
+        sa.select(events.c.id, shapes.c.body, job_facets.c.body, events.c.body)
+        .join_from(events, shapes, shapes.c.id == events.c.shape_id)
+        .join(job_facets, job_facets.c.id == events.c.job_facets_id)
+        .where(events.c.id.in_(KEYS))
+    )
+    with reader.connection.execute(order, {"at": reader.at}) as result:
+        for chunk in chunks(result.scalars(), 200):
+            bodies = {key: packed for key, *packed in reader.fetch(parts, chunk)}
+            yield from (packing.join(*map(packing.unpack, bodies[key])) for key in chunk)

@@ -1,0 +1,148 @@
+"""What the store's queries give back, and how they fail."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Literal
+
+import attrs
+
+from airflow_lineage_provider.model import (
+    Column,
+    ColumnEdge,
+    DatasetId,
+    Field,
+    Flow,
+    Gap,
+    JobId,
+    Lineage,
+    State,
+    Symlink,
+)
+
+Direction = Literal["upstream", "downstream", "both"]
+
+
+class StoreError(OSError):
+    """The database cannot be reached or used. Trying again may help."""
+
+
+class InvalidEvent(ValueError):
+    """The event at position ``index`` is not OpenLineage. Trying again will not help."""
+
+    def __init__(self, reason: str, index: int = 0) -> None:
+        super().__init__(reason)
+        self.index = index
+
+
+class UnknownName(LookupError):
+    """A name that fits nothing, or several things if ``ambiguous``. ``candidates`` are what may have been meant."""
+
+    def __init__(self, kind: str, name: str, candidates: Sequence[object] = (), *, ambiguous: bool = False) -> None:
+        problem = f"{name!r} fits more than one {kind}" if ambiguous else f"no {kind} is called {name!r}"
+        hint = "" if not candidates else ":" if ambiguous else ". Did you mean one of these?"
+        super().__init__("\n  ".join([problem + hint, *map(str, candidates)]))
+        self.candidates, self.ambiguous = tuple(candidates), ambiguous
+
+
+@attrs.frozen
+class Job:
+    """A task, another producer's job or an imported declaration. A task stands for its queries too."""
+
+    id: JobId
+    kind: str | None = None
+    """From the ``jobType`` facet: TASK, DAG, MODEL and so on."""
+    dag_id: str | None = None
+    task_id: str | None = None
+    """For another producer's job, the DAG and task that launched it."""
+    owners: tuple[str, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+
+
+@attrs.frozen(kw_only=True)
+class RunSummary:
+    id: str
+    job: JobId
+    state: State
+    started: datetime | None
+    ended: datetime | None
+    parent_id: str | None
+    dag_id: str | None
+    dag_run_id: str | None
+    task_id: str | None
+    map_index: int | None
+    try_number: int | None
+    log_url: str | None
+    """As the producer gave it: check its scheme before making it a link."""
+    skipped: bool
+    error: str | None
+
+
+@attrs.frozen
+class DatasetSummary:
+    id: DatasetId
+    last_written: datetime | None
+    """When a successful run last wrote it."""
+
+
+@attrs.frozen(kw_only=True)
+class DatasetDetail:
+    id: DatasetId
+    columns: tuple[Field, ...]
+    all_columns: bool
+    """False when ``columns`` are only those that some edge names."""
+    writers: tuple[Job, ...]
+    readers: tuple[Job, ...]
+    last_written: datetime | None
+    dropped: bool
+    aliases: tuple[DatasetId, ...]
+    """Other names for the same data."""
+    gaps: tuple[tuple[JobId, Gap], ...]
+    """Its writers' gaps that concern it or no dataset in particular, and its readers' gaps that name it."""
+
+
+@attrs.frozen(kw_only=True)
+class JobDetail:
+    job: Job
+    description: str | None
+    sql: tuple[str, ...]
+    """Of its newest successful run and that run's queries; failing that, of its newest run."""
+    lineage: Lineage
+    runs: tuple[RunSummary, ...]
+    """Newest first."""
+
+
+@attrs.frozen
+class OutputLineage:
+    """All the current lineage into one dataset, which is the only output of ``lineage``."""
+
+    dataset: DatasetId
+    lineage: Lineage
+    jobs: tuple[Job, ...]
+
+
+@attrs.frozen
+class Node:
+    """A dataset's place in a graph."""
+
+    depth: int = 0
+    """Jobs between it and the start: negative upstream, positive downstream."""
+    hidden_upstream: int = 0
+    hidden_downstream: int = 0
+    """Neighbours that the graph leaves out, counted in the directions that were asked for."""
+
+
+@attrs.frozen(kw_only=True)
+class Graph:
+    """Every dataset that a flow, edge or link names is in ``datasets``, and every job in ``jobs``."""
+
+    datasets: Mapping[DatasetId, Node] = attrs.field(factory=dict)
+    jobs: Mapping[JobId, Job] = attrs.field(factory=dict)
+    flows: Mapping[JobId, tuple[Flow, ...]] = attrs.field(factory=dict)
+    edges: Mapping[JobId, frozenset[ColumnEdge]] = attrs.field(factory=dict)
+    links: frozenset[Symlink] = frozenset()
+    columns: frozenset[Column] = frozenset()
+    """In a column's trace, the columns on its path."""
+    untraced: Mapping[JobId, tuple[Flow, ...]] = attrs.field(factory=dict)
+    """In a column's trace, the flows that have no column lineage: the path may go on there, and is not followed."""
