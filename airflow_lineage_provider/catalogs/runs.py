@@ -1,4 +1,4 @@
-"""Which events change a catalogue."""
+"""Which events change a catalogue, and which belong together."""
 
 from __future__ import annotations
 
@@ -13,14 +13,15 @@ def succeeded(event: Event) -> Observation | None:
     if event.get("eventType") != "COMPLETE":
         return None
     run = read_event(event)
-    if (
-        is_query(run)
-        and run.parent
-        and re.fullmatch(rf"{re.escape(run.parent.job.name)}\.query\.\d+", run.run.job.name)
-    ):
-        return None
-    return run
+    repeated = run.parent and re.fullmatch(re.escape(run.parent.job.name) + r"\.query\.\d+", run.run.job.name)
+    return None if repeated else run
 
 
-def is_query(run: Observation) -> bool:
-    return run.job_facets.get("jobType", {}).get("jobType") == "QUERY"
+def task_key(run: Observation) -> tuple[str, ...]:
+    """The same for a task's queries and its mapped instances, within one DAG run."""
+    facet = run.run_facets.get("airflowRun", {})
+    return (facet["dagId"], facet["runId"], facet["taskId"]) if "taskId" in facet else (run.run.id,)
+
+
+def map_index(run: Observation) -> int:
+    return int(run.run_facets.get("airflowRun", {}).get("mapIndex", -1))

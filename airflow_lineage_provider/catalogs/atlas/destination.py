@@ -10,6 +10,7 @@ from typing import Any
 
 import attrs
 import requests
+from requests.auth import HTTPBasicAuth
 
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.catalogs import runs
@@ -27,7 +28,8 @@ class Atlas:
     def __init__(self, connection: Connection, settings: Settings) -> None:
         self._server = Server(connection, "/api/atlas/v2")
         if login := connection.get("login"):
-            self._server.session.auth = (login.encode(), (connection.get("password") or "").encode())
+            password = connection.get("password") or ""
+            self._server.session.auth = HTTPBasicAuth(login.encode(), password.encode())  # as text, it is Latin-1
         extra = connection.get("extra") or {}
         self._cluster = extra.get("cluster") or "primary"
         self._clusters = {naming.namespace(space): name for space, name in extra.get("clusters", {}).items()}
@@ -117,7 +119,7 @@ def _processes(
     """For each flow, the task's process and then those of its columns.
 
     In Atlas each input of a process feeds each output, so every flow needs its own. Its outputs are part of its name:
-    the next run replaces their lineage, and leaves that of yesterday's file, or of a mapped sibling's, alone.
+    the next run replaces their lineage, and leaves that of yesterday's file alone. So is its map index.
     """
     job, lineage = run.run.job, run.lineage
     edges: dict[DatasetId, dict[Entity, list[ColumnEdge]]] = defaultdict(lambda: defaultdict(list))
@@ -132,7 +134,7 @@ def _processes(
     }
     for flow in lineage.flows():
         inputs, outputs = sorted(flow.inputs), sorted(flow.outputs)
-        digest = hashlib.sha256("\n".join(map(str, outputs)).encode()).hexdigest()[:12]
+        digest = hashlib.sha256("\n".join(map(str, [runs.map_index(run), *outputs])).encode()).hexdigest()[:12]
         ends = {"inputs": list(map(dataset, inputs)), "outputs": list(map(dataset, outputs))}
         task = Entity(typedefs.TASK, f"{job.name}:{digest}@{job.namespace}", job.name, attributes, related=ends)
         children = [

@@ -47,8 +47,8 @@ class DataHub:
         entity = functools.cache(self._platforms.entity)
         nodes = [node for node in united(self._platforms.nodes(run.lineage, entity)).values() if node]
         outputs = {node.entity for node in nodes}
-        # A task's queries add to one another, and an account with a gap must not erase a whole one.
-        written = self._written_by(run.parent.id if run.parent and runs.is_query(run) else run.run.id)
+        # The parts of a task add to one another, and an account with a gap must not erase a whole one.
+        written = self._written_by(runs.task_key(run))
         partial = {entity(gap.dataset) if gap.dataset in run.lineage.outputs else None for gap in run.lineage.gaps}
         replaced = set() if self._preserve or None in partial else outputs - written - partial
         self.write(nodes, replaced, run.time, map(entity, run.lineage.inputs | run.lineage.outputs))

@@ -29,7 +29,7 @@ class Place:
 
     platform: str = attrs.field(validator=attrs.validators.instance_of(str))
     platform_instance: str | None = None
-    env: str = attrs.field(default="PROD", converter=str.upper)
+    env: str = attrs.field(default="PROD", converter=lambda env: str(env).upper())
     convert_urns_to_lowercase: bool = attrs.field(
         # DataHub's own Snowflake source lowers names by default, and lineage must land on its datasets.
         default=attrs.Factory(lambda self: self.platform == "snowflake", takes_self=True),

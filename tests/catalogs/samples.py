@@ -1,0 +1,61 @@
+"""Short ways to write runs and DataHub names."""
+
+import json
+import os
+import subprocess
+import uuid
+from datetime import datetime, timezone
+from pathlib import Path
+
+import pytest
+
+from airflow_lineage_provider import naming
+from airflow_lineage_provider.events import write_events
+from airflow_lineage_provider.model import Column, ColumnEdge, JobId, Lineage, Observation, Run
+
+
+def table(name, namespace="postgres://db:5432"):
+    return naming.table(namespace, name)
+
+
+def edge(source, source_column, target, target_column, *kind):
+    return ColumnEdge(Column(source, source_column), Column(target, target_column), *kind)
+
+
+def lineage(inputs=(), outputs=(), edges=(), **more):
+    return Lineage(inputs=frozenset(inputs), outputs=frozenset(outputs), edges=frozenset(edges), **more)
+
+
+def event(inputs=(), outputs=(), edges=(), *, job="shop.load", state="COMPLETE", dag_run=None, map_index=-1, **more):
+    """``job`` is a task's name, or that of one of its queries."""
+    dag, task, *query = job.split(".")
+    facet = {"dagId": dag, "taskId": task, "runId": dag_run or str(uuid.uuid4()), "mapIndex": map_index}
+    observation = Observation(
+        run=Run(JobId("default", job), str(uuid.uuid4())),
+        parent=Run(JobId("default", f"{dag}.{task}" if query else dag), str(uuid.uuid4())),
+        state=state,
+        time=datetime.now(timezone.utc),
+        lineage=lineage(inputs, outputs, edges, **more),
+        run_facets={"airflowRun": facet},
+    )
+    return json.loads(json.dumps(write_events(observation)[0]))
+
+
+def urn(name, platform="postgres", env="PROD"):
+    return f"urn:li:dataset:(urn:li:dataPlatform:{platform},{name},{env})"
+
+
+def field(name, column, **more):
+    return f"urn:li:schemaField:({urn(name, **more)},{column})"
+
+
+def oracle(files=(), proposals=()):
+    """What DataHub's own code makes of lineage files, and of our proposals."""
+    python = Path(os.environ.get("LINEAGE_VENVS", ""), "datahub", "bin", "python")
+    if not python.exists():
+        pytest.skip("needs a virtualenv with acryl-datahub at $LINEAGE_VENVS/datahub")
+    question = json.dumps({"files": list(map(str, files)), "proposals": proposals})
+    script = Path(__file__).with_name("datahub_oracle.py")
+    done = subprocess.run([python, "-I", script], input=question, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return json.loads(done.stdout)
