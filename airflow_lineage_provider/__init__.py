@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from airflow_lineage_provider.datasets import AUTO, Dataset, File, GlueTable, HadoopFile, Table, Topic, outlets_of
     from airflow_lineage_provider.integration.emit import emit_dataset_lineage, emit_query_lineage
     from airflow_lineage_provider.integration.extractors import Extracted, extractor
-    from airflow_lineage_provider.integration.policy import disable_lineage, prepare_dag
+    from airflow_lineage_provider.integration.operators import ImportLineageOperator
+    from airflow_lineage_provider.integration.preparation import prepare_dag
+    from airflow_lineage_provider.integration.switches import disable_lineage
     from airflow_lineage_provider.model import Query
 
 __version__ = "0.1.0"
@@ -22,6 +24,7 @@ __all__ = [
     "File",
     "GlueTable",
     "HadoopFile",
+    "ImportLineageOperator",
     "Query",
     "Table",
     "Topic",
@@ -35,12 +38,13 @@ __all__ = [
 
 _MODULES = {
     "Extracted": "integration.extractors",
+    "ImportLineageOperator": "integration.operators",
     "Query": "model",
-    "disable_lineage": "integration.policy",
+    "disable_lineage": "integration.switches",
     "emit_dataset_lineage": "integration.emit",
     "emit_query_lineage": "integration.emit",
     "extractor": "integration.extractors",
-    "prepare_dag": "integration.policy",
+    "prepare_dag": "integration.preparation",
 }
 
 

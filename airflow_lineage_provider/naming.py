@@ -194,6 +194,10 @@ def from_uri(uri: str) -> DatasetId:
     return file(uri)
 
 
+def is_file(dataset: DatasetId) -> bool:
+    return dataset.namespace.partition(":")[0] in _FILE_SYSTEMS
+
+
 def to_uri(dataset: DatasetId) -> str:
     """The URI that Airflow's providers give the dataset as an asset."""
     name = dataset.name.replace(".", "/") if platform(dataset.namespace).scheme in PLATFORMS else dataset.name

@@ -37,6 +37,10 @@ config:
         description: Seconds that a task may wait, in all, for delivery on a host that may not outlive it.
         type: float
         default: "5"
+      extract_timeout:
+        description: Seconds that a task may spend, in all, in extractors and `get_openlineage_facets_on_*` methods.
+        type: float
+        default: "5"
       outbox_dir:
         description: Folder of the outboxes, one for each OS user. Unset, it is under `AIRFLOW_HOME`.
         type: string

@@ -52,6 +52,7 @@ class Settings:
     transport: Mapping[str, Any] | None = attrs.field(default=None, repr=False)
     store_url: str | None = attrs.field(default=None, repr=False)
     flush_timeout: float = 5
+    extract_timeout: float = 5
     outbox_dir: str | None = None
     outbox_max_mb: int = 1024
     max_event_kb: int = 950
@@ -136,6 +137,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "disabled_for_operators": lambda text: tuple(text.replace(",", " ").replace(";", " ").split()),
     "transport": functools.partial(_json, dict),
     "flush_timeout": functools.partial(_positive, float),
+    "extract_timeout": functools.partial(_positive, float),
     "outbox_max_mb": functools.partial(_positive, int),
     "max_event_kb": functools.partial(_positive, int),
     "include_sql": boolean,

@@ -9,6 +9,7 @@ import attrs
 
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.model import (
+    DatasetFacet,
     DatasetId,
     Gap,
     Lineage,
@@ -19,6 +20,8 @@ from airflow_lineage_provider.model import (
     merge,
 )
 from airflow_lineage_provider.settings import Settings
+
+_SINK = "lineage_provider_sink"
 
 
 @attrs.define
@@ -36,27 +39,29 @@ class _Schemas:
 
 def analysed(observation: Observation, settings: Settings, lookups: Sequence[SchemaLookup] = ()) -> Observation:
     """The observation with its queries turned into lineage and an ``sql`` facet."""
-    lineage = merge(observation.lineage, query_lineage(observation, lookups, settings.rewrite_rules))
+    schemas = _Schemas(dict(observation.lineage.schemas), lookups, settings.rewrite_rules)
+    lineage = merge(query_lineage(observation.queries, schemas), observation.lineage)
     if settings.rewrite_rules:
         lineage = lineage.renamed(functools.partial(naming.rewrite, settings.rewrite_rules))
     facets = dict(observation.job_facets)
     if not settings.include_sql:
         facets.pop("sql", None)
-    elif queries := observation.queries:
+    elif queries := [query for query in observation.queries if query.text and not query.earlier]:
         texts = [query.text for query in queries]
-        text = texts[0] if len(texts) == 1 else ";\n".join(text.strip().rstrip(";") for text in texts)
+        text = texts[0] if len(texts) == 1 else "\n;\n".join(text.strip().rstrip(";") for text in texts)
         dialect = _dialect(queries[0])
         facets["sql"] = {"query": text, **({"dialect": dialect} if dialect else {})}
     return attrs.evolve(observation, lineage=lineage, queries=(), job_facets=facets)
 
 
-def query_lineage(
-    observation: Observation, lookups: Sequence[SchemaLookup] = (), rules: Sequence[naming.Rule] = ()
-) -> Lineage:
-    """What the observation's queries read and wrote, before any rewrite."""
-    schemas = _Schemas(dict(observation.lineage.schemas), lookups, rules)
+def query_lineage(queries: Iterable[Query], schemas: _Schemas | None = None) -> Lineage:
+    """What the queries read and wrote, before any rewrite."""
+    schemas = schemas or _Schemas({}, (), ())
+    sessions: dict[str | int, list[Query]] = {}
+    for position, query in enumerate(queries):
+        sessions.setdefault(query.session or position, []).append(query)
     parts = []
-    for session in _sessions(observation.queries):
+    for session in sessions.values():
         parts.append(_analyse(session, schemas))
         schemas.known.update(parts[-1].schemas)
     return merge(*parts)
@@ -66,18 +71,45 @@ def _dialect(query: Query) -> str | None:
     return query.dialect or naming.platform(query.namespace).dialect
 
 
-def _sessions(queries: Iterable[Query]) -> Iterable[list[Query]]:
-    sessions: dict[str | int, list[Query]] = {}
-    for position, query in enumerate(queries):
-        sessions.setdefault(query.session or position, []).append(query)
-    return sessions.values()
-
-
-def _analyse(session: list[Query], schemas: SchemaLookup) -> Lineage:
-    first = session[0]
-    if not first.namespace:
+def _analyse(session: list[Query], schemas: _Schemas) -> Lineage:
+    query = session[0]
+    if not query.namespace:
         return Lineage(gaps=(Gap("The query's tables cannot be named, because its namespace is not known"),))
     from airflow_lineage_provider.sql import analyze  # a relay that sees no SQL need not load sqlglot
 
-    texts = [query.text for query in session]
-    return analyze(texts, _dialect(first), first.database, first.schema, schemas, namespace=first.namespace).lineage
+    def run(texts: list[str], lookup: SchemaLookup, since: int = 0) -> Lineage:
+        defaults = (query.database, query.schema)
+        return analyze(texts, _dialect(query), *defaults, lookup, namespace=query.namespace or "", since=since).lineage
+
+    if query.into:
+        sink = _Sink(query.into, schemas)
+        return run([_writing_to_sink(query)], sink).renamed(sink.real)
+    own = [query for query in session if not query.earlier]
+    lineage = run([query.text for query in session], schemas, len(session) - len(own))
+    if len(own) == 1 and own[0].rows is not None and len(lineage.outputs) == 1:
+        statistics = DatasetFacet(min(lineage.outputs), "outputFacets", "outputStatistics", {"rowCount": own[0].rows})
+        return attrs.evolve(lineage, facets=(*lineage.facets, statistics))
+    return lineage
+
+
+@attrs.frozen
+class _Sink:
+    """Stands in for a table that a SELECT's rows were carried to, which its own database cannot name."""
+
+    table: DatasetId
+    schemas: SchemaLookup
+
+    def real(self, dataset: DatasetId) -> DatasetId:
+        return self.table if dataset.name.lower().endswith(_SINK) else dataset
+
+    def schema(self, dataset: DatasetId) -> Schema | None:
+        return self.schemas.schema(self.real(dataset))
+
+
+def _writing_to_sink(query: Query) -> str:
+    if query.into is None or query.into_columns is None:
+        return f"CREATE TABLE {_SINK} AS\n{query.text}"
+    quote = "`" if _dialect(query) in ("bigquery", "databricks", "hive", "mysql", "spark") else '"'
+    names = (naming.column(naming.platform(query.into.namespace), name) for name in query.into_columns)
+    columns = ", ".join(quote + name.replace(quote, quote * 2) + quote for name in names)
+    return f"INSERT INTO {_SINK} {columns and f'({columns})'}\n{query.text}"

@@ -45,7 +45,8 @@ class Query:
     rows: int | None = None
     into: DatasetId | None = None
     """The table, perhaps in another database, that the rows of this SELECT were inserted into."""
-    into_columns: tuple[str, ...] = ()
+    into_columns: tuple[str, ...] | None = None
+    """Its columns that took the rows: empty for all of them in order, None if they are named as in the SELECT."""
 
 
 @attrs.frozen(kw_only=True)

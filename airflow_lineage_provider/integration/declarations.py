@@ -1,0 +1,172 @@
+"""A running task's inlets and outlets: inherited, rendered and named, on copies."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import attrs
+import jinja2
+import pendulum
+from airflow.sdk import Asset, AssetAlias, BaseOperator
+
+from airflow_lineage_provider import naming
+from airflow_lineage_provider.datasets import Dataset, Inherited, Table, Topic
+from airflow_lineage_provider.integration import foreign, inheritance
+from airflow_lineage_provider.integration.places import Places
+from airflow_lineage_provider.integration.safety import describe, guarded, log, warn
+from airflow_lineage_provider.model import Gap, Lineage, merge
+
+SIDES = ("inlets", "outlets")
+
+
+class _Shortened(list[Any]):
+    """A list that lost some entries. The rest keep their positions, or ``outlets[1]`` would be another file."""
+
+    def __init__(self, entries: Iterable[Any] = ()) -> None:
+        entries = list(entries)
+        super().__init__(entry for entry in entries if entry is not None)
+        self.lost = [position for position, entry in enumerate(entries) if entry is None]
+
+    def __getitem__(self, position: Any) -> Any:
+        if isinstance(position, int):
+            position += len(self) + len(self.lost) if position < 0 else 0
+            if position in self.lost or position < 0:
+                raise IndexError(f"there is no dataset at position {position}; the log says if it was dropped")
+            position -= sum(lost < position for lost in self.lost)
+        return super().__getitem__(position)
+
+
+class Declarations:
+    def __init__(self, ti: Any, context: Any, places: Places) -> None:
+        self._ti, self._context, self._places = ti, context, places
+        self._lists: dict[str, list[Any]] = {}
+        self._gaps: dict[Gap, None] = {}
+        self._announced: set[str] = set()
+        self._warned: set[str] = set()
+
+    def resolved(self, side: str) -> list[Any]:
+        """The list that the operator, its templates and the context share from now on."""
+        task = self._ti.task
+        if side not in self._lists:
+            self._lists[side] = declared = list(getattr(task, side))  # what a template sees of its own list
+            markers = [item for item in declared if isinstance(item, Inherited)]
+            entries = []
+            for item in declared:
+                if not isinstance(item, Inherited):
+                    entries.append(self._settled_or_none(item))
+                elif item is markers[0] and side == "inlets":
+                    entries += self._inherited(markers)
+            self._lists[side] = _Shortened(entries) if any(entry is None for entry in entries) else entries
+            self._context[side] = self._lists[side]
+            if isinstance(task, BaseOperator):  # a task that failed to unmap is shared with its siblings
+                setattr(task, side, self._lists[side])
+        return self._lists[side]
+
+    def current(self, side: str) -> list[Any]:
+        """All that is on one side now, whether the task appended to the list or replaced it."""
+        lists = [self.resolved(side), self._context[side]]
+        if isinstance(self._ti.task, BaseOperator):
+            lists.append(getattr(self._ti.task, side))
+        items = {id(item): item for items in lists for item in items if not isinstance(item, Inherited)}
+        return [item for item in map(self._settled_or_none, items.values()) if item is not None]
+
+    def lineage(self) -> Lineage:
+        inlets, outlets = map(self.current, SIDES)
+        aliased = [a for a in foreign.aliased_assets(self._context, outlets) if a.uri not in self._announced]
+        return merge(self.lineage_of(inlets, outlets + aliased), Lineage(gaps=tuple(self._gaps)))
+
+    def lineage_of(self, inputs: Iterable[Any], outputs: Iterable[Any], *, expected: bool = False) -> Lineage:
+        """What any mix of datasets, ours or other tools', says. One that cannot be named costs only itself.
+
+        Inlets and outlets may hold things meant for other tools, which are an error only where ``expected``.
+        """
+        parts = []
+        for written, items in ((False, inputs), (True, outputs)):
+            for item in items:
+                try:
+                    parts.append(self.lineage_of_one(item, written))
+                except Exception as error:
+                    if isinstance(error, foreign.UnknownKind) and not expected:
+                        log.info("Lineage: %s", error)
+                    else:
+                        self._drop(item, error)
+        return merge(*parts)
+
+    def lineage_of_one(self, item: Any, written: bool) -> Lineage:
+        return self.settle(item).lineage(written) if isinstance(item, Dataset) else foreign.lineage(item, written)
+
+    def settle(self, dataset: Dataset) -> Dataset:
+        """A rendered copy with its id worked out."""
+        if dataset.settled:
+            return dataset
+        dataset = dataset.rendered(self._render)
+        if not (isinstance(dataset, Table) and dataset.conn_id):
+            return dataset.named(foreign.without_templates(dataset.identify()))
+        place = self._places.locate(dataset.conn_id)
+        if isinstance(dataset, Topic):
+            return dataset.named(foreign.without_templates(naming.dataset(place.namespace, dataset.name)))
+        return dataset.named(foreign.without_templates(place.table(dataset.name)))
+
+    def aliased(self) -> list[Dataset]:
+        return [outlet for outlet in self.current("outlets") if isinstance(outlet, Dataset) and outlet.asset_alias]
+
+    def announce(self) -> None:
+        """Attach outlets to their asset aliases. Airflow acts on them only if the task succeeds."""
+        for outlet in self.aliased():
+            with guarded(f"attach {outlet!r} to its asset alias"):
+                asset = Asset(naming.to_uri(outlet.id))
+                if asset.uri not in self._announced:
+                    events = self._context["outlet_events"][AssetAlias(outlet.asset_alias or "")]
+                    events.add(asset, extra=dict(outlet.partition))
+                    self._announced.add(asset.uri)
+
+    def _inherited(self, markers: list[Inherited]) -> list[Dataset]:
+        datasets, problems = inheritance.inherit(self._ti, markers)
+        for problem in problems:
+            self._note(problem)
+        return datasets
+
+    def _settled_or_none(self, item: Any) -> Any:
+        try:
+            if isinstance(item, Dataset):
+                return self.settle(item)
+            if foreign.is_openlineage(item) and "{" in item.namespace + item.name:
+                return attrs.evolve(item, namespace=self._render(item.namespace), name=self._render(item.name))
+        except Exception as error:
+            self._drop(item, error)
+            return None
+        return item
+
+    def _drop(self, item: Any, error: Exception) -> None:
+        shown = repr(item) if isinstance(item, Dataset) else f"{type(item).__name__}({getattr(item, 'name', '')!r})"
+        warn_as, reason = f"{shown} was dropped", describe(error)
+        # Events never hold template braces, so only the log can name the dataset.
+        self._note(f"{warn_as}: {reason}", f"A declared {type(item).__name__} was dropped: {reason.partition('{')[0]}")
+
+    def _note(self, warning: str, reason: str | None = None) -> None:
+        if warning not in self._warned:
+            self._warned.add(warning)
+            warn(warning)
+        self._gaps[Gap(reason or warning)] = None
+
+    def _render(self, text: str) -> str:
+        if "{" not in text and not self._has_own_delimiters:
+            return text
+        dag_run = self._context["dag_run"]
+        # A run without a logical date is dated by when it was due, as its run id is.
+        date = pendulum.instance(dag_run.logical_date or dag_run.run_after)
+        extras = {"execution_date": date, "map_index": self._ti.map_index}
+        rendered: str = self._environment.from_string(text).render({**extras, **self._context})
+        return rendered
+
+    @property
+    def _has_own_delimiters(self) -> bool:
+        return any(key.endswith("_start_string") for key in self._ti.task.dag.jinja_environment_kwargs or ())
+
+    @functools.cached_property
+    def _environment(self) -> Any:
+        environment = self._ti.task.dag.get_template_env(force_sandboxed=True)
+        environment.undefined = jinja2.StrictUndefined  # a blank would name some other dataset
+        return environment

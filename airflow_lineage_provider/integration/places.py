@@ -1,0 +1,122 @@
+"""Where an Airflow connection points, worked out from its fields and without opening it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+from airflow.sdk import BaseHook
+
+from airflow_lineage_provider import naming
+from airflow_lineage_provider.model import DatasetId, Query
+
+_SCHEMES = {
+    "aws": "awsathena",
+    "gcpbigquery": "bigquery",
+    "google_cloud_platform": "bigquery",
+    "hive_cli": "hive",
+    "hiveserver2": "hive",
+    "spark_sql": "spark",
+}
+_HOOK_ATTRIBUTES = ("database", "schema", "catalog", "options", "account", "region", "region_name", "service_name")
+_JDBC = re.compile(r"jdbc:(\w+)://([^/;?]*)(?:/([\w$-]+)|.*?;database(?:Name)?=([^;]+))?")
+_REDSHIFT_HOST = re.compile(r"([^.]+)\.[^.]+\.([^.]+)\.redshift[\w-]*\.amazonaws\.com(?:\.cn)?")
+
+
+@attrs.frozen
+class Place:
+    """A database server, and where unqualified names look on it."""
+
+    namespace: str = attrs.field(converter=lambda text: naming.namespace(text))
+    database: str | None = None
+    schema: str | None = None
+
+    def table(self, name: str) -> DatasetId:
+        return naming.table(self.namespace, name, self.database, self.schema)
+
+    def query(self, text: str, **fields: Any) -> Query:
+        return Query(text, self.namespace, self.database, self.schema, **fields)
+
+
+class Places:
+    """Fetches each connection at most once for a task."""
+
+    def __init__(self) -> None:
+        self._fetched: dict[str, Any] = {}
+
+    def locate(self, conn_id: str, overrides: Mapping[str, Any] | None = None) -> Place:
+        if conn_id not in self._fetched:
+            self._fetched[conn_id] = BaseHook.get_connection(conn_id)
+        return place_of(self._fetched[conn_id], overrides or {})
+
+    def locate_hook(self, hook: Any) -> Place:
+        """Only plain attributes are read, as a hook's properties may connect."""
+        own = vars(hook)
+        overrides = {key: own.get(key) or own.get(f"_{key}") for key in _HOOK_ATTRIBUTES}
+        overrides["schema"] = overrides["schema"] or own.get("_DbApiHook__schema")
+        if hasattr(connection := own.get("_connection"), "conn_type"):
+            return place_of(connection, overrides)
+        return self.locate(getattr(hook, hook.conn_name_attr), overrides)
+
+
+def place_of(connection: Any, overrides: Mapping[str, Any]) -> Place:
+    """``overrides`` are an operator's or a hook's arguments, which beat the connection's own fields."""
+    given = {key: value for key, value in overrides.items() if value and isinstance(value, str)}
+    extra = {key.rpartition("__")[2]: value for key, value in connection.extra_dejson.items()} | given
+    kind, host, port = connection.conn_type or "", connection.host or "", connection.port
+    schema = given.get("schema") or connection.schema or None  # for most servers, this field is the database
+    if jdbc := _JDBC.match(host):
+        kind, host, port, schema = jdbc[1], jdbc[2], None, jdbc[3] or jdbc[4]
+    scheme = naming.platform(_SCHEMES.get(kind, kind)).scheme or kind.replace("_", "-")
+    if scheme == "redshift" or (scheme == "postgres" and (extra.get("redshift") or _REDSHIFT_HOST.match(host))):
+        scheme, host = "redshift", _redshift_cluster(host, extra)
+    machine = f"{scheme}://{host.rpartition('://')[2].rstrip('/') or 'localhost'}"
+    server = f"{machine}:{port}" if port else machine
+    database = given.get("database") or schema
+    match scheme:
+        case "postgres" | "redshift":
+            path = re.search(r"search_path=\s*([^\s,]+)", extra.get("options") or "")
+            place = Place(server, database or extra.get("dbname") or connection.login, path[1] if path else None)
+        case "sqlite" | "duckdb":
+            place = Place(f"{scheme}://{(host or database or '').removeprefix('file:')}")
+        case "snowflake":
+            account = ".".join(filter(None, [extra.get("account") or host, extra.get("region")]))
+            place = Place(f"snowflake://{account}", extra.get("database"), schema)
+        case "bigquery":
+            place = Place(scheme, extra.get("project_id") or extra.get("project"))
+        case "awsathena":
+            endpoint = f"awsathena://athena.{_region(extra)}.amazonaws.com"
+            place = Place(endpoint, extra.get("catalog", "awsdatacatalog"), database or "default")
+        case "trino" | "presto":
+            place = Place(f"{machine}:{port or 8080}", extra.get("catalog", "hive"), database)
+        case "databricks":
+            place = Place(machine, extra.get("catalog"), database)
+        case "oracle":
+            service = extra.get("service_name") or extra.get("sid") or schema
+            place = Place(server, service, schema if schema and schema != service else connection.login)
+        case "kafka":
+            brokers = extra.get("bootstrap.servers")
+            place = Place(f"kafka://{brokers.partition(',')[0].rpartition('://')[2]}" if brokers else server)
+        case "mssql":
+            place = Place(server, database)
+        case "druid":
+            place = Place(server)
+        case _:
+            place = Place(server, None, database)
+    return attrs.evolve(place, schema=place.schema or naming.platform(place.namespace).default_schema)
+
+
+def _region(extra: Mapping[str, Any]) -> str:
+    if region := extra.get("region_name") or os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION"):
+        return str(region)
+    raise LookupError("the connection names no AWS region")
+
+
+def _redshift_cluster(host: str, extra: Mapping[str, Any]) -> str:
+    if match := _REDSHIFT_HOST.fullmatch(host):
+        return f"{match[1]}.{match[2]}"
+    cluster = extra.get("cluster_identifier") or extra.get("cluster-identifier")
+    return f"{cluster}.{extra.get('region') or _region(extra)}" if cluster else host

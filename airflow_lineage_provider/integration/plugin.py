@@ -1,0 +1,27 @@
+"""The Airflow plugin. Tasks forked from a process that loaded it find everything imported already."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from airflow.plugins_manager import AirflowPlugin
+
+from airflow_lineage_provider.integration import (  # noqa: F401
+    emit,
+    hooks,
+    listener,
+    macros,
+    operator_lineage,
+    page,
+    preparation,
+    templating,
+)
+
+
+class LineagePlugin(AirflowPlugin):
+    name = "lineage_provider"
+    listeners = [listener]
+    hook_lineage_readers = [hooks.reader()]
+    macros = [macros.parent_id, macros.root_parent_id, macros.run_id, macros.spark_conf]
+    fastapi_apps: list[Any] = page.fastapi_apps()
+    external_views: list[Any] = page.external_views()

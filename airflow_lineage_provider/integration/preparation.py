@@ -1,0 +1,80 @@
+"""Turn every way of writing inlets and outlets into plain lists, when the DAG is parsed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+from airflow.sdk import AssetAlias
+
+from airflow_lineage_provider.datasets import AUTO, Dataset, Inherited, outlets_of
+from airflow_lineage_provider.integration import switches
+from airflow_lineage_provider.integration.safety import guarded, warn
+
+T = TypeVar("T")
+
+_EXTENSION = "airflow_lineage_provider.integration.templating.RenderedDatasets"
+_KEYS = {"auto", "task_ids", "datasets"}
+
+
+def prepare_dag(dag: T) -> T:
+    """Do what the policy does, for a script that calls ``dag.test()`` and so bypasses policies."""
+    for task in dag.tasks:  # type: ignore[attr-defined]
+        prepare_task(task)
+    return dag
+
+
+def prepare_task(task: Any) -> None:
+    try:  # not `guarded`, which costs more than all the rest does for most of a large DAG's tasks
+        if task.inlets or task.outlets:
+            _prepare_lists(task)
+        if switches.has_disabled_class(task):
+            switches.disable_lineage(task)
+    except Exception:
+        with guarded(f"prepare the inlets and outlets of {task.task_id}"):
+            raise
+
+
+def _prepare_lists(task: Any) -> None:
+    for side in ("inlets", "outlets"):
+        current = getattr(task, side)
+        if (items := list(_items(task, _as_written(task, side, current), side))) != current:
+            setattr(task, side, items)
+    ours = [item for item in task.inlets + task.outlets if isinstance(item, Dataset | Inherited)]
+    if not ours:
+        return
+    aliases = dict.fromkeys(AssetAlias(d.asset_alias) for d in task.outlets if isinstance(d, Dataset) and d.asset_alias)
+    if missing := [alias for alias in aliases if alias not in task.outlets]:
+        task.outlets = task.outlets + missing
+    options = task.dag.jinja_environment_kwargs or {}
+    extensions = list(options.get("extensions", ["jinja2.ext.do"]))  # giving any replaces Airflow's own
+    if _EXTENSION not in extensions:
+        task.dag.jinja_environment_kwargs = {**options, "extensions": [*extensions, _EXTENSION]}
+
+
+def _as_written(task: Any, side: str, current: Any) -> Any:
+    """An operator keeps only a dict's keys and a string's letters. The argument itself is in a private place."""
+    written = getattr(task, "_BaseOperator__init_kwargs", {}).get(side)
+    if isinstance(written, Mapping | str) and current[: len(written)] == list(written):
+        return [written, *current[len(written) :]]
+    return current
+
+
+def _items(task: Any, value: Any, side: str) -> Iterator[Any]:
+    if isinstance(value, list | tuple | set | frozenset):
+        for item in value:
+            yield from _items(task, item, side)
+    elif isinstance(value, Mapping) and value.keys() & _KEYS:
+        if unknown := value.keys() - _KEYS:
+            warn(f"{side} of {task.task_id}: {sorted(unknown)} ignored; the keys are auto, task_ids and datasets")
+        if value.get("auto"):
+            yield AUTO
+        if value.get("task_ids"):
+            yield outlets_of(value["task_ids"])
+        yield from _items(task, value.get("datasets"), side)
+    elif isinstance(value, str) and side == "inlets" and value.lower() == "auto":  # as Airflow 2 spelt them
+        yield AUTO
+    elif isinstance(value, str) and side == "inlets" and value in task.dag.task_dict:
+        yield outlets_of(value)
+    elif value is not None:
+        yield value

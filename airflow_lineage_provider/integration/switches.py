@@ -1,0 +1,46 @@
+"""Switching lineage off for a DAG, a task or an operator class."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+from airflow_lineage_provider.integration.configuration import settings
+
+T = TypeVar("T")
+
+_OFF = "_lineage_disabled"
+
+
+def disable_lineage(target: T) -> T:
+    """Record nothing for this DAG or task. It is kept in ``params``, which the scheduler can see too."""
+    owner: Any = getattr(target, "operator", target)
+    owner.params[_OFF] = True
+    return target
+
+
+def is_disabled(dag: Any, task: Any = None) -> bool:
+    return settings().disabled or any(param(owner, _OFF) for owner in (dag, task) if owner)
+
+
+def has_disabled_class(task: Any) -> bool:
+    names = settings().disabled_for_operators
+    return bool(names) and any(name in names or name.rpartition(".")[2] in names for name in class_names(task))
+
+
+def param(owner: Any, key: str) -> Any:
+    return owner.params[key] if key in owner.params else None  # noqa: SIM401
+
+
+def class_name(task: Any) -> str:
+    """The operator's class, also for a mapped or serialised task."""
+    module = getattr(task, "_task_module", None) or getattr(task, "task_module", None) or type(task).__module__
+    return f"{module}.{task.task_type}"
+
+
+def class_names(task: Any) -> list[str]:
+    """A live task's class and its bases."""
+    return [qualified(base) for base in getattr(task, "operator_class", type(task)).__mro__]
+
+
+def qualified(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__name__}"

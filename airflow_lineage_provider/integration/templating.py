@@ -1,0 +1,28 @@
+"""Gives operators' templates the rendered ``inlets`` and ``outlets``. No listener runs early enough to."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import jinja2
+import jinja2.ext
+from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
+
+from airflow_lineage_provider.integration.attempt import attempt_of
+from airflow_lineage_provider.integration.safety import guarded
+
+
+class RenderedDatasets(jinja2.ext.Extension):
+    def __init__(self, environment: jinja2.Environment) -> None:
+        super().__init__(environment)
+
+        class Context(environment.context_class):  # type: ignore[name-defined, misc]
+            def resolve_or_missing(self, key: str) -> Any:
+                if key in ("inlets", "outlets") and key not in self.vars:
+                    ti = self.parent.get("ti")
+                    if isinstance(ti, RuntimeTaskInstance):
+                        with guarded(f"render {key}"):
+                            return attempt_of(ti).declarations.resolved(key)
+                return super().resolve_or_missing(key)
+
+        environment.context_class = Context
