@@ -12,9 +12,9 @@ import sqlalchemy as sa
 
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.model import Column, DatasetFacet, DatasetId, Field, JobId, Lineage, Schema
-from airflow_lineage_provider.store import details, history, names, tables, traversal, writing
+from airflow_lineage_provider.store import details, history, names, tables, traversal, upkeep, writing
 from airflow_lineage_provider.store.current import END_OF_TIME, Reader
-from airflow_lineage_provider.store.database import Database, chunks
+from airflow_lineage_provider.store.database import Database
 from airflow_lineage_provider.store.results import (
     DatasetDetail,
     DatasetSummary,
@@ -23,9 +23,10 @@ from airflow_lineage_provider.store.results import (
     Job,
     JobDetail,
     OutputLineage,
+    Pruned,
     RunSummary,
 )
-from airflow_lineage_provider.store.tables import Kind
+from airflow_lineage_provider.store.tables import Kind, Role
 
 
 class Store:
@@ -75,9 +76,8 @@ class Store:
 
     def add(self, events: Iterable[Event]) -> int:
         """Store run, job and dataset events, and count those that were new. After ``InvalidEvent``, none is stored."""
-        size = 500
         with self._database.transaction(write=True) as connection:
-            return sum(writing.add(connection, chunk, n * size) for n, chunk in enumerate(chunks(events, size)))
+            return writing.add(connection, events)
 
     check = staticmethod(writing.check)
 
@@ -91,10 +91,23 @@ class Store:
         with self._reading() as reader:
             return list(details.search(reader, text, limit))
 
+    def dataset_ids(self) -> list[DatasetId]:
+        with self._reading() as reader:
+            return list(details.all_datasets(reader))
+
+    def summaries(self, datasets: Iterable[DatasetId]) -> list[DatasetSummary]:
+        with self._reading() as reader:
+            return list(details.summaries(reader, datasets))
+
     def resolve(self, name: str) -> DatasetId:
         """The dataset that a full name, a URI or a unique ending such as ``mart.totals`` stands for."""
         with self._reading() as reader:
             return names.find_dataset(reader, name)
+
+    def resolve_column(self, dataset: DatasetId, name: str) -> Column:
+        """A dataset's column, from its name in any case."""
+        with self._reading() as reader:
+            return details.find_column(reader, dataset, name)
 
     def resolve_job(self, name: str) -> JobId:
         """The job that ``namespace/name``, a name or a unique ending stands for."""
@@ -141,6 +154,11 @@ class Store:
         with self._reading() as reader:
             return traversal.dag_graph(reader, names.storable(dag_id), columns)
 
+    def around(self, datasets: Collection[DatasetId] | None, *, columns: bool = True) -> Graph:
+        """The whole current lineage of each job that reads or writes one of these datasets, or any. Depths are 0."""
+        with self._reading() as reader:
+            return traversal.around(reader, datasets, columns)
+
     def dag_ids(self) -> list[str]:
         """The DAGs that have runs in the store."""
         dag_id = tables.runs.c.dag_id
@@ -156,6 +174,11 @@ class Store:
         """A job's current lineage, which is empty if the job is unknown or has never succeeded."""
         with self._reading() as reader:
             return details.job_lineage(reader, job)
+
+    def declarations(self, namespace: str) -> dict[JobId, Event]:
+        """The current job event of each job in a namespace."""
+        with self._reading() as reader:
+            return history.declarations(reader, names.storable(namespace))
 
     def jobs_with_gaps(self) -> list[Job]:
         """Jobs whose current lineage has gaps."""
@@ -175,14 +198,16 @@ class Store:
         """The newest runs that meet every condition given. Tasks' queries are listed if ``queries`` is set."""
         kinds = [Kind.RUN, *((Kind.QUERY, Kind.HOOK_QUERY) if queries else (Kind.QUERY,) if dataset else ())]
         with self._reading() as reader:
-            where = _conditions(reader, [dataset] if dataset else None, job, dag_id, dag_run_id)
+            where = _conditions(reader, job, dag_id, dag_run_id)
+            if dataset:
+                where.append(history.mentioning(reader, [dataset], [Role.READ, Role.WRITTEN]))
             found = history.recent(reader, tables.runs.c.kind.in_(list(map(int, kinds))), *where, limit=limit)
             return list(history.summaries(reader, found))
 
     def events(
         self,
         *,
-        datasets: Collection[DatasetId] | None = None,
+        writing: Collection[DatasetId] | None = None,
         job: JobId | None = None,
         dag_id: str | None = None,
         dag_run_id: str | None = None,
@@ -192,21 +217,47 @@ class Store:
         A DAG's and a task's include their queries'; a DAG's also those of the jobs that its tasks launched.
         """
         with self._reading() as reader:
-            yield from history.stream(reader, *_conditions(reader, datasets, job, dag_id, dag_run_id))
+            wrote = [] if writing is None else [history.mentioning(reader, writing, [Role.WRITTEN])]
+            yield from history.stream(reader, *wrote, *_conditions(reader, job, dag_id, dag_run_id))
 
     def outputs(self, datasets: Iterable[DatasetId] | None = None) -> Iterator[OutputLineage]:
         """Stream the current lineage into each of these datasets, or into all, leaving out those with no writer."""
         with self._reading() as reader:
             yield from details.output_lineages(reader, details.all_datasets(reader) if datasets is None else datasets)
 
+    def prune(
+        self,
+        before: datetime | None = None,
+        *,
+        job: JobId | None = None,
+        dag_id: str | None = None,
+        dry_run: bool = False,
+    ) -> Pruned:
+        """Delete the history up to ``before`` that current lineage does not rest on, or all of a job's or a DAG's.
 
-def _conditions(
-    reader: Reader, found: Collection[DatasetId] | None, job: JobId | None, dag_id: str | None, dag_run_id: str | None
-) -> list[Any]:
+        The graph as of ``before``, and of any later time, stays as it was.
+        """
+        if [before, job, dag_id].count(None) != 2:
+            raise TypeError("prune takes one of before, job and dag_id")
+        with self._database.transaction(write=True) as connection:
+            reader = Reader(connection, tables.to_micros(before) if before else END_OF_TIME)
+            chosen = sa.select(tables.runs.c.id).where(*_conditions(reader, job, dag_id, None))
+            pruned = upkeep.delete(reader, upkeep.expired(reader) if before else [r.id for r in reader.rows(chosen)])
+            if dry_run:
+                connection.rollback()
+        if pruned.runs and not dry_run:
+            self._database.compact()
+        return pruned
+
+    def rebuild(self) -> None:
+        """Derive every table afresh from the stored events."""
+        with self._database.transaction(write=True) as connection:
+            upkeep.rebuild(Reader(connection))
+
+
+def _conditions(reader: Reader, job: JobId | None, dag_id: str | None, dag_run_id: str | None) -> list[Any]:
     runs = tables.runs
-    where = [] if found is None else [history.naming(list(found))]
-    if job:
-        where.append(runs.c.job_id.in_(details.job_ids(reader, job)))
+    where = [runs.c.job_id.in_(details.job_ids(reader, job))] if job else []
     for column, text in ((runs.c.dag_id, dag_id), (runs.c.dag_run_id, dag_run_id)):
         if text is not None:
             where.append(column == names.storable(text))

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import sqlalchemy as sa
 
-from airflow_lineage_provider.model import WHOLE, DatasetFacet, DatasetId, Field, Gap, JobId, Lineage, Schema
+from airflow_lineage_provider.model import WHOLE, Column, DatasetFacet, DatasetId, Field, Gap, JobId, Lineage, Schema
 from airflow_lineage_provider.store import history, names, traversal
 from airflow_lineage_provider.store.current import Reader, Work, added_up, describe, face, grouped, succeeded
 from airflow_lineage_provider.store.database import KEYS, chunks
@@ -18,6 +18,7 @@ from airflow_lineage_provider.store.results import (
     DatasetSummary,
     Job,
     JobDetail,
+    JobGap,
     OutputLineage,
     UnknownName,
 )
@@ -99,13 +100,30 @@ def columns(reader: Reader, found: Collection[DatasetId]) -> dict[DatasetId, tup
     return {dataset: all_of(dataset) for dataset in found}
 
 
+def find_column(reader: Reader, dataset: DatasetId, name: str) -> Column:
+    """Any name will do for a dataset none of whose columns is known: its trace shows where they might lead."""
+    named = [dataset, *traversal.aliases(reader, dataset)]
+    known = list(dict.fromkeys(field.name for fields in columns(reader, named).values() for field in fields))
+    found = [name] if name in known else [other for other in known if other.lower() == name.lower()]
+    if len(found) > 1:
+        raise UnknownName("column", name, found, ambiguous=True)
+    if not found and known:
+        near = UnknownName.among("column", name, known).candidates
+        raise UnknownName(f"known column of {dataset.name}", name, near or known[:20])
+    return Column(dataset, found[0] if found else name)
+
+
 def search(reader: Reader, text: str, limit: int | None) -> Iterator[DatasetSummary]:
     query = sa.select(datasets.c.namespace, datasets.c.name).where(*names.containing(datasets.c.folded, text))
     # Sorted here, because the databases' collations differ.
     found = [DatasetId(*row) for row in sorted(map(tuple, reader.rows(query.where(names.seen_dataset(reader)))))]
     if last := names.leaf(text.strip()):
         found.sort(key=lambda dataset: (names.leaf(dataset.name) != last, last not in names.leaf(dataset.name)))
-    for chunk in chunks(found[:limit]):
+    return summaries(reader, found[:limit])
+
+
+def summaries(reader: Reader, found: Iterable[DatasetId]) -> Iterator[DatasetSummary]:
+    for chunk in chunks(found):
         written = last_mentions(reader, chunk, Role.WRITTEN)
         yield from (DatasetSummary(d, from_micros(written[d].time) if d in written else None) for d in chunk)
 
@@ -128,8 +146,8 @@ def dataset_detail(reader: Reader, dataset: DatasetId) -> DatasetDetail:
     described = descriptions(reader, [dataset]).get(dataset)
     known, fields = _schema(dataset, described), columns(reader, [dataset])[dataset]
     written = last_mentions(reader, [dataset], Role.WRITTEN).get(dataset)
-    gaps = [(job.id, gap) for job in writers.values() for gap in job.gaps if gap.dataset in (None, dataset)]
-    gaps += [(job.id, gap) for job in readers.values() for gap in job.gaps if gap.dataset == dataset]
+    gaps = [JobGap(job.id, gap) for job in writers.values() for gap in job.gaps if gap.dataset in (None, dataset)]
+    gaps += [JobGap(job.id, gap) for job in readers.values() for gap in job.gaps if gap.dataset == dataset]
     revived = written and written.time > last_mentions(reader, [dataset], Role.DESCRIBED).get(dataset, written).time
     return DatasetDetail(
         id=dataset,
@@ -191,7 +209,7 @@ def jobs_with_gaps(reader: Reader) -> list[Job]:
 def all_datasets(reader: Reader) -> Iterator[DatasetId]:
     last = 0
     query = sa.select(datasets.c.id, datasets.c.namespace, datasets.c.name).order_by(datasets.c.id).limit(500)
-    while rows := reader.rows(query.where(datasets.c.id > last)):
+    while rows := reader.rows(query.where(datasets.c.id > last, names.seen_dataset(reader))):
         yield from (DatasetId(row.namespace, row.name) for row in rows)
         last = rows[-1].id
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -13,7 +13,7 @@ from airflow_lineage_provider.model import DatasetId, JobId
 from airflow_lineage_provider.store import packing
 from airflow_lineage_provider.store.current import AT, Reader, grouped
 from airflow_lineage_provider.store.database import KEYS, chunks
-from airflow_lineage_provider.store.intake import Head
+from airflow_lineage_provider.store.intake import JOB_EVENTS, Head
 from airflow_lineage_provider.store.results import RunSummary
 from airflow_lineage_provider.store.tables import (
     Role,
@@ -34,16 +34,16 @@ _BODIES = sa.select(events.c.run_id, events.c.time, events.c.state, events.c.dig
 )
 
 
-def naming(found: Sequence[DatasetId]) -> Any:
-    """The condition on ``runs`` for those that read or wrote, or meant to, one of the datasets."""
-    named = (
+def mentioning(reader: Reader, found: Iterable[DatasetId], roles: Iterable[Role]) -> Any:
+    """The condition on ``runs`` for those, successful or not, that gave one of the datasets one of the roles."""
+    rows = reader.fetch(sa.select(datasets.c.id).where(datasets.c.digest.in_(KEYS)), map(packing.dataset_digest, found))
+    ids = sa.bindparam("ids", [row.id for row in rows], literal_execute=True, expanding=True)  # too many to bind
+    return runs.c.id.in_(
         sa.select(events.c.run_id)
-        .join_from(datasets, mentions, mentions.c.dataset_id == datasets.c.id)
-        .join(events, events.c.shape_id == mentions.c.shape_id)
-        .where(datasets.c.digest.in_(list(map(packing.dataset_digest, found))), mentions.c.role <= int(Role.WRITTEN))
+        .join_from(mentions, events, events.c.shape_id == mentions.c.shape_id)
+        .where(mentions.c.dataset_id.in_(ids), mentions.c.role.in_(list(map(int, roles))))
         .correlate(None)
     )
-    return runs.c.id.in_(named)
 
 
 def recent(reader: Reader, *where: Any, limit: int | None) -> Sequence[Any]:
@@ -84,6 +84,13 @@ def _summary(run: Any, told: Sequence[Any], at: int) -> RunSummary:
         skipped=state == "ABORT" and places[0].state == "skipped",
         error=next(filter(None, errors), None),
     )
+
+
+def declarations(reader: Reader, namespace: str) -> dict[JobId, Event]:
+    ids = reader.rows(sa.select(jobs.c.id).where(jobs.c.namespace == namespace, jobs.c.source.startswith(JOB_EVENTS)))
+    current = sorted((run.time, run.id) for found in reader.standing(row.id for row in ids).values() for run in found)
+    found = (event for chunk in chunks(key for _, key in current) for event in stream(reader, runs.c.id.in_(chunk)))
+    return {JobId(namespace, event["job"]["name"]): event for event in found}
 
 
 def stream(reader: Reader, *where: Any) -> Iterator[Event]:

@@ -21,7 +21,7 @@ Name = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*$")]  # PostgreSQL cannot 
 Key = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+$", max_length=500)]  # nor index long text
 Index = Annotated[int, msgspec.Meta(ge=-1, lt=2**31)]
 
-DATASET_EVENTS = "dataset events of "
+JOB_EVENTS, DATASET_EVENTS = "job events of ", "dataset events of "
 
 
 class _Part(msgspec.Struct, rename="camel"):
@@ -181,7 +181,7 @@ def _job(head: _Whole) -> tuple[Json, Kind]:
     elif head.dataset or not head.job:
         raise ValueError("an event needs either a `job` or a `dataset`")
     elif not head.run:
-        named, source, kind = head.job, f"job events of {source}", Kind.DECLARATION
+        named, source, kind = head.job, JOB_EVENTS + source, Kind.DECLARATION
     elif source == OURS and (parent := head.run_facets.parent) and job_type(head.job.facets) == "QUERY":
         from_hook = re.fullmatch(rf"{re.escape(parent.job.name)}\.query\.\d+", head.job.name)
         named, kind = parent.job, Kind.HOOK_QUERY if from_hook else Kind.QUERY

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import difflib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -13,10 +12,9 @@ import sqlalchemy as sa
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.model import DatasetId, JobId
 from airflow_lineage_provider.store.current import AT, Reader
+from airflow_lineage_provider.store.intake import DATASET_EVENTS
 from airflow_lineage_provider.store.results import UnknownName
 from airflow_lineage_provider.store.tables import datasets, events, jobs, mentions, runs
-
-T = TypeVar("T")
 
 _CANDIDATES = 20
 
@@ -64,7 +62,7 @@ def find_dataset(reader: Reader, text: str) -> DatasetId:
         ending = datasets.c.folded.endswith(spelling.lower(), autoescape=True)
         if found := _best("dataset", spelling, select(datasets.c.leaf == leaf(spelling), ending), str):
             return found
-    raise UnknownName("dataset", text, similar(text, select(), str))
+    raise UnknownName.among("dataset", text, select())
 
 
 def find_job(reader: Reader, text: str) -> JobId:
@@ -73,11 +71,11 @@ def find_job(reader: Reader, text: str) -> JobId:
     near = [JobId(*row) for row in reader.rows(query.where(jobs.c.leaf == leaf(text)))]
     if found := _best("job", text, near, _full_name):
         return found
-    raise UnknownName("job", text, similar(text, (row.name for row in reader.rows(query)), str))
+    raise UnknownName.among("job", text, {row.name for row in reader.rows(query)})
 
 
 def is_job() -> Any:
-    return jobs.c.source.not_like("dataset events of %")
+    return ~jobs.c.source.startswith(DATASET_EVENTS)
 
 
 def _full_name(job: JobId) -> str:
@@ -102,18 +100,3 @@ def _best(kind: str, text: str, options: Sequence[Named], full: Callable[[Named]
             shown = [o if isinstance(o, DatasetId) else full(o) for o in found[:_CANDIDATES]]
             raise UnknownName(kind, text, shown, ambiguous=True)
     return None
-
-
-def similar(text: str, options: Iterable[T], spell: Callable[[T], str]) -> list[T]:
-    """Options that hold the text, or whose last parts are spelt nearly like it."""
-    text = text.lower()
-    parts = len(re.findall(r"[./]", text)) + 1
-    matcher, scored = difflib.SequenceMatcher(b=text), []
-    for option in options:
-        name = spell(option).lower()
-        matcher.set_seq1(".".join(re.split(r"[./]", name)[-parts:]))
-        if text in name:
-            scored.append((-0.9, name, option))
-        elif matcher.real_quick_ratio() >= 0.7 and matcher.quick_ratio() >= 0.7 and (ratio := matcher.ratio()) >= 0.7:
-            scored.append((-ratio, name, option))
-    return [option for *_, option in sorted(scored, key=lambda found: found[:2])[:5]]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import difflib
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -41,9 +43,23 @@ class UnknownName(LookupError):
 
     def __init__(self, kind: str, name: str, candidates: Sequence[object] = (), *, ambiguous: bool = False) -> None:
         problem = f"{name!r} fits more than one {kind}" if ambiguous else f"no {kind} is called {name!r}"
-        hint = "" if not candidates else ":" if ambiguous else ". Did you mean one of these?"
-        super().__init__("\n  ".join([problem + hint, *map(str, candidates)]))
+        self.problem = problem + ("" if not candidates else ":" if ambiguous else ". Did you mean one of these?")
         self.candidates, self.ambiguous = tuple(candidates), ambiguous
+        super().__init__("\n  ".join([self.problem, *map(str, candidates)]))
+
+    @classmethod
+    def among(cls, kind: str, name: str, options: Iterable[object]) -> UnknownName:
+        """With the options that hold the name, or whose last parts are spelt nearly like it."""
+        parts = re.split(r"[./]", name.lower())
+        matcher, scored = difflib.SequenceMatcher(b=".".join(parts)), []
+        for option in options:
+            text = str(option).lower()
+            matcher.set_seq1(".".join(re.split(r"[./]", text)[-len(parts) :]))
+            if name.lower() in text:
+                scored.append((-0.9, text, option))
+            elif all(ratio() >= 0.7 for ratio in (matcher.real_quick_ratio, matcher.quick_ratio)):
+                scored.append((-matcher.quick_ratio(), text, option))
+        return cls(kind, name, [option for *_, option in sorted(scored, key=lambda found: found[:2])[:5]])
 
 
 @attrs.frozen
@@ -86,6 +102,12 @@ class DatasetSummary:
     """When a successful run last wrote it."""
 
 
+@attrs.frozen
+class JobGap:
+    job: JobId
+    gap: Gap
+
+
 @attrs.frozen(kw_only=True)
 class DatasetDetail:
     id: DatasetId
@@ -98,7 +120,7 @@ class DatasetDetail:
     dropped: bool
     aliases: tuple[DatasetId, ...]
     """Other names for the same data."""
-    gaps: tuple[tuple[JobId, Gap], ...]
+    gaps: tuple[JobGap, ...]
     """Its writers' gaps that concern it or no dataset in particular, and its readers' gaps that name it."""
 
 
@@ -120,6 +142,15 @@ class OutputLineage:
     dataset: DatasetId
     lineage: Lineage
     jobs: tuple[Job, ...]
+
+
+@attrs.frozen
+class Pruned:
+    """How many of each were deleted."""
+
+    runs: int
+    events: int
+    datasets: int
 
 
 @attrs.frozen

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from airflow_lineage_provider.model import WHOLE, Column, ColumnEdge, DatasetId, Flow, JobId, Symlink
 from airflow_lineage_provider.store.current import Reader, Work, grouped
 from airflow_lineage_provider.store.results import Direction, Graph, Job, Node
-from airflow_lineage_provider.store.tables import Role, runs
+from airflow_lineage_provider.store.tables import Role, jobs, runs
 
 UP, DOWN = -1, 1
 _WAYS = {"upstream": (UP,), "downstream": (DOWN,), "both": (UP, DOWN)}
@@ -33,6 +33,12 @@ def _order(dataset: DatasetId) -> tuple[str, str]:
     return dataset.namespace, dataset.name
 
 
+def _apart(one: DatasetId, other: DatasetId) -> bool:
+    """Two files of one table are each the table's data, but not each other's."""
+    short, long = sorted((one.name, other.name), key=len)
+    return one.namespace == other.namespace and not long.startswith(short.rstrip("/") + "/") and short != "/"
+
+
 @attrs.define
 class _Walk:
     reader: Reader
@@ -50,20 +56,32 @@ class _Walk:
 
     def aliases(self, found: Collection[DatasetId]) -> dict[DatasetId, set[DatasetId]]:
         """All the names for each dataset's data, its own among them."""
-        names = {dataset: {dataset} for dataset in found}
-        pending = set(found)
+        linked: dict[DatasetId, set[DatasetId]] = defaultdict(set)
+        places, asked, pending = set(), set(found), set(found)
         while pending:
             works = self.reader.touching(pending, Role.LINKED)
             links = {s for work in works for s in work.lineage.symlinks if s.dataset in pending or s.other in pending}
-            pending = {end for link in links for end in (link.dataset, link.other)} - names.keys()
-            self.links |= links
             for link in links:
-                same = names.get(link.dataset, {link.dataset}) | names.get(link.other, {link.other})
-                names.update(dict.fromkeys(same, same))
-        return names
+                linked[link.dataset].add(link.other)
+                linked[link.other].add(link.dataset)
+                places.add(link.other if link.type == "LOCATION" else link.dataset)
+            self.links |= links
+            pending = linked.keys() - asked
+            asked |= pending
+
+        def same(origin: DatasetId) -> set[DatasetId]:
+            names = fresh = {origin}
+            while fresh:
+                fresh = {other for name in fresh for other in linked.get(name, ())} - names
+                if origin in places:
+                    fresh = {other for other in fresh if other not in places or not _apart(origin, other)}
+                names = names | fresh
+            return names
+
+        return {dataset: same(dataset) for dataset in found}
 
     def reach(self, found: Collection[DatasetId], depth: int) -> list[DatasetId]:
-        reached = sorted(self.aliases(found), key=_order)
+        reached = sorted(set[DatasetId]().union(*self.aliases(found).values()), key=_order)
         for dataset in reached:
             self.depths.setdefault(dataset, depth)
         return reached
@@ -82,16 +100,17 @@ class _Walk:
 
     def graph(self, hidden: Mapping[int, Mapping[DatasetId, int]], **parts: Any) -> Graph:
         up, down = hidden.get(UP, {}), hidden.get(DOWN, {})
+        links = frozenset(s for s in self.links if s.dataset in self.depths and s.other in self.depths)
         nodes = {d: Node(depth, up.get(d, 0), down.get(d, 0)) for d, depth in self.depths.items()}
-        return Graph(datasets=nodes, jobs=jobs_of(self.works), links=frozenset(self.links), **parts)
+        return Graph(datasets=nodes, jobs=jobs_of(self.works), links=links, **parts)
 
 
 def jobs_of(works: Iterable[Work]) -> dict[JobId, Job]:
     """One job for all the sources that report it."""
-    jobs: dict[JobId, Job] = {}
+    found: dict[JobId, Job] = {}
     for job in (work.job for work in works):
-        if (known := jobs.setdefault(job.id, job)) is not job:
-            jobs[job.id] = Job(
+        if (known := found.setdefault(job.id, job)) is not job:
+            found[job.id] = Job(
                 job.id,
                 known.kind or job.kind,
                 known.dag_id or job.dag_id,
@@ -99,11 +118,11 @@ def jobs_of(works: Iterable[Work]) -> dict[JobId, Job]:
                 tuple(dict.fromkeys(known.owners + job.owners)),
                 tuple(dict.fromkeys(known.gaps + job.gaps)),
             )
-    return jobs
+    return found
 
 
 def aliases(reader: Reader, dataset: DatasetId) -> list[DatasetId]:
-    return sorted(_Walk(reader, False).aliases([dataset]).keys() - {dataset})
+    return sorted(_Walk(reader, False).aliases([dataset])[dataset] - {dataset})
 
 
 def _levels(depth: int | None) -> Iterable[int]:
@@ -175,6 +194,17 @@ def dag_graph(reader: Reader, dag_id: str, columns: bool) -> Graph:
     rows = reader.rows(sa.select(runs.c.job_id).distinct().where(runs.c.dag_id == dag_id))
     works = [work for work in reader.works((row.job_id for row in rows), columns=columns) if work.flows]
     return graph_of(reader, [work for work in works if any(run.dag_id == dag_id for run in work.runs)])
+
+
+def around(reader: Reader, found: Collection[DatasetId] | None, columns: bool) -> Graph:
+    if found is None:
+        works = reader.works((row.id for row in reader.rows(sa.select(jobs.c.id))), columns=columns)
+        return graph_of(reader, [work for work in works if work.flows])
+    wanted = set(found)
+    works = [work for role in _ROLES.values() for work in reader.touching(wanted, role, columns=columns)]
+    return graph_of(
+        reader, [w for w in dict.fromkeys(works) if w.flows and wanted & (w.lineage.inputs | w.lineage.outputs)]
+    )
 
 
 def graph_of(reader: Reader, works: Collection[Work]) -> Graph:

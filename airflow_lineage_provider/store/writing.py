@@ -14,7 +14,7 @@ from sqlalchemy.engine import Connection
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.model import DatasetId, Field, Lineage
 from airflow_lineage_provider.store import packing, tables
-from airflow_lineage_provider.store.database import KEYS, fetch
+from airflow_lineage_provider.store.database import KEYS, chunks, fetch
 from airflow_lineage_provider.store.intake import Entry, prepare
 from airflow_lineage_provider.store.names import leaf
 from airflow_lineage_provider.store.packing import Json
@@ -33,10 +33,15 @@ def check(event: Event) -> None:
         _derive(prepare(event).shape)
 
 
-def add(connection: Connection, events: Sequence[Event], first_index: int) -> int:
+def add(connection: Connection, events: Iterable[Event]) -> int:
     """Store the events that are new, and count them."""
-    entries, places = {}, {}
-    for index, event in enumerate(events, first_index):
+    return sum(_add(connection, chunk) for chunk in chunks(enumerate(events)))
+
+
+def _add(connection: Connection, events: Iterable[tuple[int, Event]]) -> int:
+    entries: dict[bytes, Entry] = {}
+    places: dict[bytes, int] = {}
+    for index, event in events:
         with _refusing(index):
             entry = prepare(event)
         entries[entry.digest] = entry

@@ -1,0 +1,74 @@
+"""``airflow-lineage upstream`` and ``airflow-lineage downstream``"""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from airflow_lineage_provider.cli import output, reading
+from airflow_lineage_provider.export import dot, mermaid
+from airflow_lineage_provider.model import Column, DatasetId
+from airflow_lineage_provider.store import Graph
+
+if TYPE_CHECKING:
+    from airflow_lineage_provider.store import Store
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help=reading.DATASET)
+    parser.add_argument("--column", metavar="C", help="Follow this one column.")
+    parser.add_argument("--depth", type=reading.count, metavar="N", help="Go at most this many jobs away.")
+    parser.add_argument("--limit", type=reading.count, metavar="N", help="Take at most N neighbours of each dataset.")
+    reading.add_at(parser)
+    output.add_format(parser, "tree", "mermaid", "dot")
+
+
+def run(args: argparse.Namespace) -> int:
+    with reading.open_store(args.at) as store, output.progress("Following the lineage"):
+        dataset = store.resolve(args.name)
+        start = dataset if args.column is None else store.resolve_column(dataset, args.column)
+        graph = store.trace(start, args.command, depth=args.depth, limit=args.limit)
+        hint = _replaced(store, dataset) if args.command == "upstream" and not graph.jobs else None
+    if args.format == "json":
+        output.write_json(_document(graph, start, args.command))
+    elif args.format == "tree":
+        from airflow_lineage_provider.cli import tree
+
+        tree.show(graph, start, upstream=args.command == "upstream")
+    else:
+        print({"mermaid": mermaid, "dot": dot}[args.format].render(graph), end="")
+    if hint:
+        output.note(hint)
+    return 0
+
+
+def _replaced(store: Store, dataset: DatasetId) -> str | None:
+    """Yesterday's file has no current writer, which must not read as having no upstream."""
+    detail = store.dataset(dataset)
+    if detail.writers or not detail.last_written:
+        return None
+    return f"a newer run replaced the one that wrote it: see --at {detail.last_written.isoformat()}"
+
+
+def _document(graph: Graph, start: DatasetId | Column, direction: str) -> dict[str, Any]:
+    return {
+        "start": start if isinstance(start, Column) else {"dataset": start, "name": None},
+        "direction": direction,
+        "datasets": [
+            {**attrs.asdict(dataset), "depth": abs(node.depth), "hidden": node.hidden_upstream + node.hidden_downstream}
+            for dataset, node in graph.datasets.items()
+        ],
+        "jobs": list(graph.jobs.values()),
+        "owners": sorted({owner for job in graph.jobs.values() for owner in job.owners}),
+        **{
+            key: [{"job": job, **attrs.asdict(part, recurse=False)} for job, parts in by_job.items() for part in parts]
+            for key, by_job in {
+                "flows": graph.flows,
+                "columns": {job: sorted(edges) for job, edges in graph.edges.items()},
+                "untraced": graph.untraced,
+            }.items()
+        },
+        "links": graph.links,
+    }

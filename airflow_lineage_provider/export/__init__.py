@@ -1,0 +1,1 @@
+"""Lineage in other formats."""

@@ -1,0 +1,61 @@
+"""What an export's NAME stands for: a dataset with everything upstream of it, a DAG, or ``DAG_ID/RUN_ID``."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import attrs
+
+from airflow_lineage_provider.events import Event
+from airflow_lineage_provider.model import DatasetId
+from airflow_lineage_provider.store import Graph, UnknownName
+
+if TYPE_CHECKING:
+    from airflow_lineage_provider.store import Store
+
+
+@attrs.frozen
+class Dag:
+    id: str
+    run_id: str | None = None
+
+
+def select(store: Store, name: str) -> DatasetId | Dag:
+    """A DAG's id comes before a dataset's short name, since the dataset has a longer name and the DAG has not."""
+    dag_id, _, run_id = name.partition("/")
+    if not store.runs(dag_id=dag_id, limit=1):
+        return store.resolve(name)
+    if run_id and not store.runs(dag_id=dag_id, dag_run_id=run_id, limit=1):
+        try:
+            return store.resolve(name)
+        except UnknownName as error:
+            recent = dict.fromkeys(f"{dag_id}/{run.dag_run_id}" for run in store.runs(dag_id=dag_id, limit=200))
+            raise error if error.ambiguous else UnknownName("DAG run", name, list(recent)[:5]) from None
+    return Dag(dag_id, run_id or None)
+
+
+def graph(store: Store, name: str | None) -> Graph:
+    """The current graph, with its columns. For a dataset it reaches both ways."""
+    if name is None:
+        return store.around(None)
+    chosen = select(store, name)
+    return store.dag(chosen.id, columns=True) if isinstance(chosen, Dag) else store.trace(chosen, "both", columns=True)
+
+
+def datasets(store: Store, name: str | None) -> list[DatasetId] | None:
+    """None stands for all."""
+    if name is None:
+        return None
+    chosen = select(store, name)
+    return list((store.dag(chosen.id) if isinstance(chosen, Dag) else store.trace(chosen, "upstream")).datasets)
+
+
+def events(store: Store, name: str | None) -> Iterator[Event]:
+    """For a dataset, the events of the runs that wrote it or anything upstream of it."""
+    if name is None:
+        return store.events()
+    chosen = select(store, name)
+    if isinstance(chosen, Dag):
+        return store.events(dag_id=chosen.id, dag_run_id=chosen.run_id)
+    return store.events(writing=store.trace(chosen, "upstream").datasets)

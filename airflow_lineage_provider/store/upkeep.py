@@ -1,0 +1,101 @@
+"""Deleting history, and deriving everything afresh."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from airflow_lineage_provider.model import DatasetId
+from airflow_lineage_provider.store import details, history, writing
+from airflow_lineage_provider.store.current import AT, Reader
+from airflow_lineage_provider.store.database import KEYS, chunks
+from airflow_lineage_provider.store.results import Pruned
+from airflow_lineage_provider.store.tables import (
+    Role,
+    datasets,
+    events,
+    job_facets,
+    jobs,
+    mentions,
+    metadata,
+    runs,
+    shapes,
+)
+
+
+def expired(reader: Reader) -> list[int]:
+    """The runs before the reader's moment that no answer about that moment, or a later one, depends on."""
+    later = runs.alias("later")
+    goes_on = sa.exists().where(later.c.job_id == runs.c.job_id, later.c.batch == runs.c.batch, later.c.time > AT)
+    old = {row.id for row in reader.rows(sa.select(runs.c.id).where(runs.c.time <= AT, ~goes_on))}
+    if not old:
+        return []
+    kept = {row.id for row in reader.rows(sa.select(runs.c.id))} - old
+    for chunk in chunks(row.id for row in reader.rows(sa.select(jobs.c.id))):
+        kept.update(run.id for found in reader.standing(chunk).values() for run in found)
+    named = _named(reader, kept, list(Role))
+    fresh = {run for role in (Role.WRITTEN, Role.DESCRIBED) for run in _last(reader, named, role)} - kept
+    while fresh:  # a run that is kept for one table's columns must not bring back another's
+        kept |= fresh
+        fresh = set(_last(reader, _named(reader, fresh, [Role.DESCRIBED]), Role.DESCRIBED)) - kept
+    fresh = kept
+    while fresh:  # a launched job belongs to a DAG only through its ancestors
+        links = reader.fetch(sa.select(runs.c.parent, runs.c.root).where(runs.c.id.in_(KEYS), runs.c.adopted), fresh)
+        ancestors = {uuid for link in links for uuid in link if uuid}
+        fresh = {row.id for row in reader.fetch(sa.select(runs.c.id).where(runs.c.uuid.in_(KEYS)), ancestors)} - kept
+        kept = kept | fresh
+    return sorted(old - kept)
+
+
+def _named(reader: Reader, run_ids: Iterable[int], roles: Iterable[Role]) -> set[DatasetId]:
+    used = {
+        row.shape_id for row in reader.fetch(sa.select(events.c.shape_id).where(events.c.run_id.in_(KEYS)), run_ids)
+    }
+    rows = reader.connection.execute(
+        sa.select(mentions.c.shape_id, datasets.c.namespace, datasets.c.name)
+        .join_from(mentions, datasets, datasets.c.id == mentions.c.dataset_id)
+        .where(mentions.c.role.in_(list(map(int, roles))))
+    )
+    return {DatasetId(namespace, name) for shape, namespace, name in rows if shape in used}
+
+
+def _last(reader: Reader, found: Iterable[DatasetId], role: Role) -> Iterator[int]:
+    for chunk in chunks(found):
+        yield from (row.run_id for row in details.last_mentions(reader, chunk, role).values())
+
+
+def delete(reader: Reader, run_ids: Iterable[int]) -> Pruned:
+    """Delete runs with their events, and then whatever no event uses."""
+
+    def remove(table: sa.Table, where: Any, **values: Any) -> int:
+        return reader.connection.execute(table.delete().where(where), values).rowcount
+
+    def unused(table: sa.Table, reference: Any) -> Any:
+        return sa.except_(sa.select(table.c.id).correlate(None), sa.select(reference).correlate(None))
+
+    run_count = event_count = 0
+    for chunk in chunks(run_ids):
+        event_count += remove(events, events.c.run_id.in_(KEYS), keys=chunk)
+        run_count += remove(runs, runs.c.id.in_(KEYS), keys=chunk)
+    remove(mentions, mentions.c.shape_id.in_(unused(shapes, events.c.shape_id)))
+    references = {
+        shapes: events.c.shape_id,
+        job_facets: events.c.job_facets_id,
+        jobs: runs.c.job_id,
+        datasets: mentions.c.dataset_id,
+    }
+    counts = {table: remove(table, table.c.id.in_(unused(table, column))) for table, column in references.items()}
+    return Pruned(run_count, event_count, counts[datasets])
+
+
+def rebuild(reader: Reader) -> None:
+    with tempfile.TemporaryFile() as spool:
+        spool.writelines(msgspec.json.encode(event) + b"\n" for event in history.stream(reader))
+        for table in metadata.sorted_tables:
+            reader.connection.execute(table.delete())
+        spool.seek(0)
+        writing.add(reader.connection, map(msgspec.json.decode, spool))
