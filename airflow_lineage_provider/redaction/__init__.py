@@ -1,47 +1,36 @@
-"""Take secrets out of whatever is about to be stored, sent or logged."""
+"""Take secrets out of whatever is about to be stored, sent or logged. docs/secrets.md gives the rules."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Mapping
 from typing import Any
 
-import attrs
+from airflow_lineage_provider.redaction import facets
+from airflow_lineage_provider.redaction.cleaner import Cleaner
+from airflow_lineage_provider.redaction.observations import redact
 
-from airflow_lineage_provider.model import Observation
-
-_USER = re.compile(r"(?<=://)[^\s/@:]*:[^\s@]*@")
-_NAMED = re.compile(r"(?i)((?:password|secret|token|key|sig|credentials|identified by)\w{0,20}[\s=]{1,9})'[^']*'")
+__all__ = ["event", "name", "redact", "sql", "text"]
 
 
 def text(value: str) -> str:
-    """Free text, such as an error message, without the credentials that its own form gives away."""
-    return _NAMED.sub(r"\1'***'", _USER.sub("", value))
+    """Free text, such as a log message, without the credentials that their form or place gives away."""
+    return Cleaner().prose(value)
+
+
+def name(value: str) -> str:
+    """A dataset's name, path or URI without credentials. Unlike in ``text``, quotes mean nothing here."""
+    return Cleaner().path(value)
 
 
 def sql(value: str, dialect: str | None = None) -> str:
     """SQL without credentials, and with the same lineage."""
-    return text(value)
-
-
-def redact(observation: Observation, mask: Callable[[str], str]) -> Observation:
-    """The observation without secrets. ``mask`` is Airflow's masker."""
-    return attrs.evolve(
-        observation,
-        queries=tuple(attrs.evolve(query, text=sql(mask(query.text))) for query in observation.queries),
-        run_facets=_plain(observation.run_facets, mask),
-        job_facets=_plain(observation.job_facets, mask),
-    )
+    return Cleaner().sql(value, dialect)
 
 
 def event(value: dict[str, Any]) -> dict[str, Any]:
-    """Another producer's OpenLineage event without secrets."""
-    return {key: _plain(item, str) for key, item in value.items()}
-
-
-def _plain(value: Any, mask: Callable[[str], str]) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _plain(item, mask) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item, mask) for item in value]
-    return text(mask(value)) if isinstance(value, str) else value
+    """Another producer's OpenLineage event without credentials."""
+    cleaner = Cleaner()
+    # The job goes first, because its SQL tells what the run's error message may have quoted.
+    cleaned: dict[str, Any] = facets.cleaned(
+        {key: value[key] for key in sorted(value, key=lambda key: key != "job")}, cleaner
+    )
+    return cleaned

@@ -1,0 +1,139 @@
+"""What a string is. It is a secret unless its place or its shape shows it to be a name, SQL or plain data."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import Literal
+
+import attrs
+
+from airflow_lineage_provider.redaction import forms
+from airflow_lineage_provider.redaction import vocabulary as known
+from airflow_lineage_provider.redaction.places import Place
+
+Kind = Literal["secret", "name", "sql", "data"]
+
+_HARMLESS = r"""(?x)
+    \d{4}-\d\d(?:-\d\d(?:[T\ ]\d\d:[\d:.]+(?:Z|\ ?[+-][\d:]+|\ UTC)?)?)? | \d\d:\d\d(?::\d\d)? | [\W_]{1,4} | \\\w{1,3}
+  | -?\d{1,4}\ (?i:second|minute|hour|day|week|month|year)(?i:s)? | \$(?:\.[A-Za-z_]+\d?|\[[\d*]+\])+
+  | (?i:(?:(?:yyyy|yy|mm|mon|dd|hh24|hh|mi|ss|%[a-z])[-/:.\ t]?){1,8})
+  | (?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Za-z_]+
+"""
+_LOCATION = r"""(?xi)
+    (?:s3[an]?|gc?s|abfss?|wasbs?|azure|hdfs|dbfs|file|oss|r2):/.*
+  | [\w./*{}=~-]+\.(?:[ct]sv|jsonl?|parquet|orc|avro|txt|xlsx?|gz|db|duckdb|sqlite)
+"""
+_STATEMENT = r"""(?xi) (?:[\s(]|\\[nrt]|--[^\n]*\n|/\*[^*]*\*/|<<\w+>>)*
+    (?: select|insert|update|delete|merge|with|create|alter|drop|truncate|copy|unload|begin|declare|call|exec|execute
+      | use|set|grant|refresh|replace|rename|load|export|if|from ) (?:[\s(*]|\\[nrt])
+"""
+_CLAUSE = r"(?i)(?:^|[\s)])(?:select|from|join|where|into|values|set|group by|order by|union|as|on|and)(?:\s|\(|$)"
+_DOTTED = r"(?:[a-z_]+\d{0,4}\.)+(?:[a-z_]+\d{0,4})?|(?:[A-Z_]+\d{0,4}\.)+(?:[A-Z_]+\d{0,4})?"
+_MIXED = r"(?<![^\W_])(?=[^\W_]{6})(?:[^\W\d_]+\d|\d+[a-z])"
+_BUILDS_SQL = r"(?i)\b(?:identifier|exec|execute|prepare|sp_executesql|getvariable)\b|\btable\s*\(\s*[$:]|\$\{"
+_NAME_VARIABLE = r"""(?xi) (?: \b(?:identifier|table)\s*\(\s* | (?:\b(?:from|into|join|table|update)\ |\.)
+    (?: '\s*(?:\+|\|\||,)\s*(?:\w+\()? | \$\{(?:\w+:)? ) ) [$:@]?(\w+)"""
+
+
+@attrs.frozen
+class Script:
+    """All the SQL that may use the variables which a text sets."""
+
+    text: str
+
+    @functools.cached_property
+    def builds_sql(self) -> bool:
+        return bool(re.search(_BUILDS_SQL, self.text))
+
+    @functools.cached_property
+    def wary(self) -> bool:
+        return forms.mentions_credential(self.text)
+
+    @functools.cached_property
+    def name_variables(self) -> frozenset[str]:
+        return frozenset(re.findall(_NAME_VARIABLE, self.text.lower()))
+
+
+def kind_of(value: str, place: Place, wary: bool) -> Kind:
+    """``wary`` says that the statement mentions a credential, so that none of its values passes as plain data."""
+    if wary and follows_credential(place):
+        return "secret"
+    if len(value) > 6 and re.match(_STATEMENT, value):
+        return "sql"
+    if _holds_name(place):
+        return "name"
+    if not wary and _holds_data(value, place) and not forms.keylike(value):
+        return "data"
+    if place.context == "dynamic" and re.search(_CLAUSE, value):
+        return "sql"
+    if re.fullmatch(_LOCATION, value) or (place.context == "dynamic" and re.fullmatch(_DOTTED, value)):
+        return "name"
+    return "data" if _holds_plain_option(place) or _harmless(value) else "secret"
+
+
+def kind_of_variable(value: str, place: Place, declaration: str, script: Script) -> Kind:
+    """A variable may be passed anywhere, so its value stays only in a script that builds names or SQL."""
+    if not script.builds_sql:
+        return kind_of(value, place, script.wary)
+    if script.name_variables.isdisjoint(re.findall(r"\w+", declaration.lower())[-8:]):
+        return kind_of(value, attrs.evolve(place, context="dynamic"), script.wary)
+    return "secret" if follows_credential(place) else "name"
+
+
+def follows_credential(place: Place) -> bool:
+    return place.sign in ("", "=", "=>", ":=", ":") and forms.names_credential(place.word)
+
+
+def is_option_name(value: str, place: Place, after: str) -> bool:
+    """Whether this is the first string in ``'a' = 'b'``, ``'a': 'b'`` or ``OPTIONS ('a' 'b')``."""
+    paired = after[:1] == "=" or (after[:1] == ":" and after != "::") or (place.function and after[:1] in ("'", '"'))
+    if not paired or follows_credential(place):
+        return value == "search_path"
+    return bool(re.fullmatch(r"[A-Za-z_][\w.\- ]*", value)) and not re.search(_MIXED, value)
+
+
+def is_string(quoted: str, place: Place, doubtful: bool, wary: bool) -> bool:
+    """Whether double quotes hold a value here, where they usually make a name. ``doubtful`` ones may do either."""
+    if place.function in known.NAME_ARGUMENTS and place.function != "named_struct":
+        return True
+    credential = wary and follows_credential(place)
+    if not place.verb:
+        valued = doubtful and (place.word == "default" or place.function == "options")
+        return place.sign == "=" or credential or valued
+    if credential and place.sign == "=":
+        return doubtful or bool(place.function)
+    keyed = place.argument > 0 and forms.mentions_credential(place.function)
+    return doubtful and (keyed or (wary and place.verb == "values") or (bool(place.function) and forms.keylike(quoted)))
+
+
+def _holds_name(place: Place) -> bool:
+    word, sign = place.word, place.sign
+    if place.verb and sign.endswith(("->", "->>", "#>", "#>>", "[")):
+        return True
+    if place.context == "query":
+        return not sign and (word in known.BEFORE_NAME or word == "as")
+    if word in known.NAME_OPTIONS or word in known.BEFORE_NAME or (word == "to" and place.context == "copy"):
+        return True
+    if sign.startswith("=") and not word.startswith("@"):
+        return False
+    return place.context == "names" or place.argument in known.NAME_ARGUMENTS.get(place.function, ())
+
+
+def _holds_data(value: str, place: Place) -> bool:
+    if place.context == "query":
+        return bool(place.sign) or not place.word or place.word in known.BEFORE_DATA
+    if place.context == "prose":
+        return not re.search(_MIXED, value)
+    return place.context == "dynamic" or (place.word in ("default", "is") and place.context != "variable")
+
+
+def _holds_plain_option(place: Place) -> bool:
+    last = re.split(r"[._]", place.word)[-1]
+    return place.context != "query" and place.sign != "," and not known.PLAIN_OPTIONS.isdisjoint([place.word, last])
+
+
+def _harmless(value: str) -> bool:
+    return (
+        len(value) < 3 or value.lower() in known.HARMLESS or (len(value) < 60 and bool(re.fullmatch(_HARMLESS, value)))
+    )

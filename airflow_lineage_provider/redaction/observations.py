@@ -1,0 +1,124 @@
+"""Clean every string in an observation, and leave alone the parts that hold nothing to clean."""
+
+from __future__ import annotations
+
+import functools
+from collections import deque
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import attrs
+import msgspec
+
+from airflow_lineage_provider import naming
+from airflow_lineage_provider.model import DatasetFacet, DatasetId, Field, Gap, Observation, Partition, Query, Run
+from airflow_lineage_provider.redaction import facets, forms, known
+from airflow_lineage_provider.redaction.cleaner import Cleaner, code_of
+from airflow_lineage_provider.redaction.judging import Script
+
+
+def redact(observation: Observation, mask: known.Mask) -> Observation:
+    """The observation without secrets, and with only plain values in its facets. ``mask`` is Airflow's masker."""
+    script = Script(";\n".join([query.text for query in observation.queries]))
+    earlier = _masked_in((observation.root or observation.parent or observation.run).id)
+    cleaner = Cleaner(script if observation.queries else None, earlier=earlier)
+    # One call tells whether the masker has anything to do, which it seldom has.
+    everything = _strings(observation)
+    if everything is None or _knows_any(mask, everything):
+        cleaner.masker, cleaner.public = mask, known.plain_words(" ".join(_names(observation, script)))
+    texts = [cleaner.sql(query.text, _dialect(query)) for query in observation.queries]
+    earlier.extend(cleaner.scanner.taken)
+    changes = {
+        "queries": tuple(map(_with_text, observation.queries, texts)),
+        "run_facets": facets.cleaned(observation.run_facets, cleaner),
+        "job_facets": facets.cleaned(observation.job_facets, cleaner),
+    }
+    lineage = observation.lineage
+    has_text = lineage.facets or lineage.gaps or lineage.partitions or lineage.schemas
+    if has_text or cleaner.masker or forms.may_hold_keys(everything or ""):
+        for field in ("run", "parent", "root", "lineage", "queries"):
+            changes[field] = _rebuilt(changes.get(field) or getattr(observation, field), cleaner, {})
+    return attrs.evolve(observation, **changes)
+
+
+def _with_text(query: Query, text: str) -> Query:
+    return query if text is query.text else attrs.evolve(query, text=text)
+
+
+def _rebuilt(value: Any, cleaner: Cleaner, done: dict[object, Any]) -> Any:
+    """A model value with its strings cleaned: as names, unless they are known to be something else."""
+    if isinstance(value, str | DatasetId):
+        if value not in done:
+            done[value] = cleaner.label(value) if isinstance(value, str) else _dataset(value, cleaner)
+        return done[value]
+    if isinstance(value, tuple | frozenset):
+        return type(value)([_rebuilt(item, cleaner, done) for item in value])
+    if isinstance(value, Mapping):
+        return {_rebuilt(key, cleaner, done): _rebuilt(item, cleaner, done) for key, item in value.items()}
+    if not attrs.has(type(value)):
+        return value
+    fields = _not_names(value, cleaner)
+    for field in attrs.fields(type(value)):
+        if field.name not in fields:
+            fields[field.name] = _rebuilt(getattr(value, field.name), cleaner, done)
+    return type(value)(**fields)
+
+
+def _not_names(value: object, cleaner: Cleaner) -> dict[str, Any]:
+    match value:
+        case Run():
+            return {"id": value.id}
+        case Query():
+            return {"text": value.text}
+        case Gap():
+            return {"reason": cleaner.error(value.reason)}
+        case Field(description=str(description)):
+            return {"description": cleaner.prose(description)}
+        case DatasetFacet():
+            return {"body": facets.cleaned(value.body, cleaner, value.name)}
+        case Partition():
+            return {"dimensions": tuple(facets.cleaned(dict(value.dimensions), cleaner).items())}
+    return {}
+
+
+def _dataset(dataset: DatasetId, cleaner: Cleaner) -> DatasetId:
+    clean = cleaner.label if _is_table(dataset) else cleaner.path
+    return DatasetId(cleaner.label(dataset.namespace), clean(dataset.name))
+
+
+@functools.lru_cache(16)
+def _masked_in(run_id: str) -> deque[str]:
+    """What this process has masked in a run's SQL. A task's error may quote a query that was reported before it."""
+    return deque(maxlen=1000)
+
+
+def _strings(observation: Observation) -> str | None:
+    """All its strings, unescaped, with other bytes between them. None if it holds something odd."""
+    try:
+        return msgspec.msgpack.encode(observation).decode(errors="replace")
+    except Exception:
+        return None
+
+
+def _knows_any(mask: known.Mask, text: str) -> bool:
+    if (plain := known.unescaped(text)) != text:
+        text += plain
+    return mask(text) != text
+
+
+def _dialect(query: Query) -> str | None:
+    return query.dialect or naming.platform(query.namespace).dialect
+
+
+def _is_table(dataset: DatasetId) -> bool:
+    return bool(naming.platform(dataset.namespace).scheme)
+
+
+def _names(observation: Observation, script: Script) -> Iterator[str]:
+    yield from naming.PLATFORMS
+    yield from attrs.astuple(observation.run.job)
+    for dataset in observation.lineage.inputs | observation.lineage.outputs:
+        yield from (dataset.namespace, dataset.name if _is_table(dataset) else "")
+    for query in observation.queries:
+        yield from (naming.namespace(query.namespace or ""), query.database or "", query.schema or "")
+        yield code_of(query.text, _dialect(query), script)

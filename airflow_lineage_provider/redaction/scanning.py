@@ -1,0 +1,148 @@
+"""Walk through SQL or prose, and mask each string that has no reason to stay."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+
+import attrs
+
+from airflow_lineage_provider.redaction import forms, judging, quoting, unquoted
+from airflow_lineage_provider.redaction.forms import MASK
+from airflow_lineage_provider.redaction.judging import Kind, Script
+from airflow_lineage_provider.redaction.places import Place, last_word
+from airflow_lineage_provider.redaction.quoting import Statement, Style, Token
+
+Edit = tuple[int, int, str]
+
+_QUOTED_MASK = f"'{MASK}'"
+_DEEPEST = 6
+
+
+@attrs.define
+class Scanner:
+    script: Script = Script("")
+    mask: Callable[[str], str] = str
+    """Applied to the data and comments that stay."""
+    taken: list[str] = attrs.field(factory=list)
+    """What has been masked so far."""
+    _depth: int = 0
+
+    def sql(self, text: str, style: Style | None) -> str:
+        return forms.without_keys(self._scanned(text, quoting.statements(text, style)), self.taken)
+
+    def prose(self, text: str) -> str:
+        text = forms.without_assignments(forms.without_keys(text, self.taken), self.taken)
+        quoted = "'" in text or '"' in text or "$" in text
+        if quoted or (" " in text and (forms.mentions_credential(text) or unquoted.possible(text))):
+            return self._scanned(text, [quoting.prose(text)])
+        return text
+
+    def name(self, text: str) -> str:
+        text = forms.without_keys(text, self.taken)
+        partitioned = "/" in text and "=" in text and re.fullmatch(r"[\w=./*-]+", text)  # as in token=5/part-0
+        return text if partitioned else forms.without_assignments(text, self.taken)
+
+    def _scanned(self, text: str, statements: list[Statement]) -> str:
+        edits: set[Edit] = set()
+        for statement in statements:
+            edits.update(self._edits(text, statement))
+        parts, done = [], 0
+        for start, end, new in sorted(edits):
+            if start < done:  # two readings disagree on where a secret ends
+                parts[-1] = _QUOTED_MASK
+            else:
+                parts += [text[done:start], new]
+            done = max(done, end)
+        return "".join(parts) + text[done:]
+
+    def _edits(self, text: str, statement: Statement) -> Iterator[Edit]:
+        style, prose = statement.style, statement.style is quoting.PROSE
+        source = text[statement.start : statement.end]
+        wary = forms.mentions_credential(source)
+        if wary or unquoted.possible(source):
+            for start, end in unquoted.secrets(text, statement):
+                self.taken.append(text[start:end].strip('"`[]'))
+                yield start, end, f'"{MASK}"' if text[start] == '"' else _QUOTED_MASK
+        place, outer = Place("prose" if prose else "start"), []
+        done = after_string = statement.start
+        for token in statement.tokens:
+            start, end = token.span()
+            mark, code, done = text[start], text[done:start], end
+            if code:
+                place.advance(code, prose)
+            if mark == "(":
+                outer.append(place)
+                place = Place(place.context) if prose and code[-1:] == " " else place.inside()
+            elif mark == ")":
+                place = outer.pop() if outer else place
+                place.word = place.sign = ""
+            elif mark in "-/#":
+                yield from self._comment(token)
+            elif mark == "*":  # Airflow's masker took a word of the code, which must still parse
+                yield start - len(last_word(code).rpartition(".")[2]), end, _QUOTED_MASK
+            elif mark in "`[" or (mark == '"' and _is_identifier(token, place, style, wary)):
+                place.word, place.sign = token[0][1:-1].lower(), ""
+            else:
+                opening, content, closing = quoting.parts(token, style)
+                value = quoting.unescaped(content, opening, style)
+                if not closing and not self._depth:  # cut short, perhaps before what would give it away
+                    kind: Kind = "secret"
+                elif place.context != "query" and judging.is_option_name(
+                    value, place, text[end : end + 40].lstrip()[:2]
+                ):
+                    place.word, place.sign, kind = value.lower(), "", "name"
+                elif place.context == "variable":
+                    kind = judging.kind_of_variable(value, place, text[after_string:start], self.script)
+                else:
+                    kind = judging.kind_of(value, place, wary)
+                after_string = end
+                if (new := self._value(value, kind, style)) == value:
+                    continue
+                if kind == "secret" and statement.broken:
+                    self.taken.append(text[start : statement.end])
+                    yield start, statement.end, _QUOTED_MASK
+                    return
+                if kind == "secret" and code[-1:] in ("x", "X", "b", "B") and len(last_word(code)) == 1:
+                    yield start - 1, end, _QUOTED_MASK  # X'..' takes only digits
+                else:
+                    yield start, end, opening + quoting.escaped(new, opening, style) + closing
+
+    def _value(self, value: str, kind: Kind, style: Style) -> str:
+        if value in ("", MASK):
+            return value
+        if kind == "secret" or self._depth == _DEEPEST:
+            self.taken.append(value)
+            return MASK
+        if kind == "name":
+            return self.name(value)
+        self._depth += 1
+        new = self.sql(value, style) if kind == "sql" and style is not quoting.PROSE else self._data(value)
+        self._depth -= 1
+        return new
+
+    def _data(self, value: str) -> str:
+        if (new := self.mask(value)) != value:
+            self.taken.append(value)
+        return self.prose(new)
+
+    def _comment(self, token: Token) -> Iterator[Edit]:
+        raw, block = token[0], token[0].startswith("/*")
+        start = token.start() + (1 if raw[0] == "#" else 2)
+        end = token.end() - (2 if block and raw[2:].endswith("*/") else raw.endswith("\r"))
+        content = token.string[start:end]
+        if forms.mentions_credential(content):
+            self.taken.append(content.strip())
+            yield start, end, f" {MASK}" + " " * block
+        elif (new := self._data(content)) != content:
+            yield start, end, new.replace(MASK + "/", MASK + " /")
+
+
+def _is_identifier(token: Token, place: Place, style: Style, wary: bool) -> bool:
+    if style.double:
+        return False
+    text, (start, end) = token.string, token.span()
+    if "." in (text[start - 1 : start], text[end : end + 1]):
+        return True
+    bigquery_string = token[0].startswith('"""') or last_word(text[max(start - 3, 0) : start]).lower() in ("b", "r")
+    return not (bigquery_string or judging.is_string(token[0], place, style.double is None, wary))

@@ -1,0 +1,66 @@
+"""Passwords that SQL takes without quotes, or in the quotes of a name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from airflow_lineage_provider.redaction import forms, vocabulary
+from airflow_lineage_provider.redaction.quoting import Statement
+
+_BEFORE_PASSWORD = (
+    r"(?i)\bidentified\s+(?:with\s+\w+\s+)?by\s+(?!values\b|random\s+password)",
+    r"(?i)\bidentified\s+by\s+\S+\s+(?:replace|set)\s+",
+    r"(?i)\bconn(?:ect)?\s+(?:\w+/|to\s+\S+\s+user\s+\w+\s+using\s+)|\.logon\s+[^\s,]{1,200}\s*,\s*",
+    r"(?i)\bsp_(?:password\s+(?:\S+\s*,\s*)?|addlogin\s+\S+\s*,\s*)",
+    r"(?i)\bsp_password\s+|\b(?=0x[0-9a-f]{32})",
+)
+# In a query, "a.token = b.token" compares columns, so assignments count only from one of these verbs to a query's.
+_OPTIONS, _QUERY = "|".join(sorted(vocabulary.OPTION_VERBS)), "|".join(sorted(vocabulary.QUERY_VERBS))
+_OUTSIDE_QUERIES = (
+    rf"(?is)(?:\A(?!{_QUERY})|(?<![\w.])(?:{_OPTIONS})\s+(?=\w)(?!from|as\b)).*?(?=(?<![\w.=])(?:{_QUERY})\b|\Z)"
+)
+_ACCOUNT = r"""(?xi) \b(?:create|alter|modify|add)\s+(?:(?!table|view|function|proc)\w+\s+){0,4}?
+    (?:user|role|login|secret|credential|server|connection|source|link|key|authorization|profile)\b"""
+_NAME = r"(?<![\w.@-])([\w.@-]+)(\s*=(?!>)\s*|\s+)"
+_VALUE = r""""[^"]*"?|`[^`]*`?|\[[^\]]*\]?|(?![('])(?:[^\s,()']|[,()'](?=[^\s,()']))+"""
+_NO_SECRET = r"""(?xis) [@:$&]\w+ | \? | %\w | %\(\w+\)s | \$?\{.* | (?:\w{1,2}|_\w+|u&)'.* | \w+\(.* | \$\w*\$.* | \W?\*\*\*\W?
+  | null|true|false|none|default|on|off|for|to|from|by|if|as|with|in|is|expire|expired|history|policy|type|identified"""
+
+
+def possible(text: str) -> bool:
+    """Whether a text that mentions no credential may hold one all the same."""
+    text = text.lower()
+    return "connect" in text or "conn " in text or "logon" in text or "sp_add" in text or "0x" in text or "key" in text
+
+
+def secrets(text: str, statement: Statement) -> Iterator[tuple[int, int]]:
+    code = _code(text, statement)
+    starts = [found.end() for pattern in _BEFORE_PASSWORD for found in re.finditer(pattern, code)]
+    for part in re.finditer(_OUTSIDE_QUERIES, code):
+        account = re.search(_ACCOUNT, part[0])
+        for name in re.finditer(_NAME, part[0]):
+            word = name[1].lower()
+            if "=" in name[2]:
+                announced = forms.names_credential(word) or word.endswith(("key", "key_id"))
+            else:
+                in_account = account is not None and name.start() >= account.end()
+                announced = in_account and word.endswith(("password", "secret", "token", "key_id"))
+            if announced:
+                starts.append(part.start() + name.end())
+    done = 0
+    for start in sorted(statement.start + start for start in starts):
+        if start >= done and (value := re.compile(_VALUE).match(text, start, statement.end)):
+            done = value.end()
+            if not re.fullmatch(_NO_SECRET, value[0]) and not text.startswith("(", done):
+                yield value.span()
+
+
+def _code(text: str, statement: Statement) -> str:
+    """The statement with comments and whatever is quoted blanked out, at the same positions."""
+    parts, done = [], statement.start
+    for token in statement.tokens:
+        if (mark := token[0][0]) not in "()":
+            parts += [text[done : token.start()], (" " if mark in "-/#" else "'") * len(token[0])]
+            done = token.end()
+    return "".join(parts) + text[done : statement.end]

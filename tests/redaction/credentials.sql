@@ -1,0 +1,307 @@
+-- Ways to write a credential. `-- dialect` starts a case; each «secret» in it must go.
+
+-- postgres
+CREATE USER loader WITH PASSWORD '«»' VALID UNTIL '2030-01-01'
+-- postgres
+ALTER ROLE loader ENCRYPTED PASSWORD E'«»\'«»'
+-- postgres
+ALTER ROLE loader PASSWORD $pw$«»'«»$pw$
+-- postgres
+ALTER ROLE loader PASSWORD U&'«»'
+-- postgres
+ALTER ROLE loader PASSWORD '«»'
+  '«»'
+-- postgres
+CREATE USER MAPPING FOR loader SERVER far OPTIONS (user 'loader', password '«»')
+-- postgres
+ALTER USER MAPPING FOR loader SERVER far OPTIONS (SET password '«»')
+-- postgres
+CREATE SUBSCRIPTION s CONNECTION 'host=db user=rep password=«» dbname=shop' PUBLICATION p
+-- postgres
+SELECT * FROM dblink('host=db password=''«» «»''', 'SELECT id FROM orders') AS t(id int)
+-- postgres
+SELECT dblink_connect('far', 'postgresql://rep:«»@db/shop')
+-- postgres
+INSERT INTO cards SELECT pgp_sym_encrypt(pan, '«»') FROM raw_cards
+-- postgres
+SELECT hmac(email, '«»', 'sha256') FROM people
+-- postgres
+UPDATE accounts SET hash = crypt('«»', gen_salt('bf')) WHERE id = 4
+-- postgres
+SELECT aws_s3.table_import_from_s3('t', '', '(format csv)', 'bucket', 'k.csv', 'eu-west-1', '«»', '«»')
+-- postgres
+SELECT aws_commons.create_aws_credentials('«»', '«»', '')
+-- postgres
+COPY t FROM PROGRAM 'curl -u loader:«» https://example.com/t.csv'
+-- postgres
+SET app.signing TO '«»'
+-- postgres
+SELECT set_config('app.pepper', '«»', false)
+-- postgres
+ALTER SYSTEM SET archive_command TO 'upload --login «» %p'
+-- postgres
+DO $$ BEGIN CREATE ROLE r LOGIN PASSWORD '«»'; INSERT INTO audit SELECT * FROM roles; END $$
+-- postgres
+DO $$ BEGIN EXECUTE 'ALTER ROLE r PASSWORD ''«»'''; END $$
+-- postgres
+DO $$ BEGIN EXECUTE format('ALTER ROLE %I PASSWORD %L', 'r', '«»'); END $$
+-- postgres
+DO $$ DECLARE p text := '«»'; BEGIN EXECUTE 'ALTER ROLE r PASSWORD ' || quote_literal(p); END $$
+-- postgres
+CREATE FUNCTION f() RETURNS text AS $py$
+k = "«»"
+return k $py$ LANGUAGE plpython3u
+-- postgres
+CREATE FUNCTION f() RETURNS text AS 'SELECT sign_it(x, ''«»'') FROM t' LANGUAGE sql
+-- postgres
+INSERT INTO logins (name, password) VALUES ('ann', '«»'), ('bo', '«»')
+-- postgres
+UPDATE settings SET value = '«»' WHERE name = 'smtp_password'
+-- postgres
+INSERT INTO settings VALUES ('mail', '{"host": "mx", "api_key": "«»"}')
+-- postgres
+INSERT INTO sources VALUES (1, 'mysql://root:«»@db/shop')
+-- postgres
+INSERT INTO links VALUES ('https://a.blob.core.windows.net/c/f.csv?sv=2022-11-02&sig=«»')
+-- postgres
+SELECT 1 -- the password is «»
+-- postgres
+/* «» is last year's token */ SELECT 1
+-- postgres
+-- SELECT * FROM s3('https://b.example.com/k', '«»', '«»')
+SELECT 1
+-- postgres
+/* it's /* nested */ and it's fine */ CALL register('«»')
+-- redshift
+COPY t FROM 's3://b/k' CREDENTIALS 'aws_access_key_id=«»;aws_secret_access_key=«»;token=«»' CSV
+-- redshift
+COPY t FROM 's3://b/k' ACCESS_KEY_ID '«»' SECRET_ACCESS_KEY '«»' SESSION_TOKEN '«»'
+-- redshift
+UNLOAD ('SELECT * FROM t WHERE s = \'a\'') TO 's3://b/k' MASTER_SYMMETRIC_KEY '«»' ENCRYPTED
+-- redshift
+COPY t FROM 's3://b/k' WITH CREDENTIALS AS '«»'
+-- redshift
+CREATE IDENTITY PROVIDER p TYPE azure NAMESPACE 'aad' PARAMETERS '{"client_id": "1", "client_secret": "«»"}'
+-- snowflake
+CREATE STAGE s URL = 's3://b/k/' CREDENTIALS = (AWS_KEY_ID = '«»' AWS_SECRET_KEY = '«»') ENCRYPTION = (MASTER_KEY = '«»')
+-- snowflake
+COPY INTO t FROM 'azure://a.blob.core.windows.net/c' CREDENTIALS=(AZURE_SAS_TOKEN='?sv=2020&sig=«»')
+-- snowflake
+CREATE SECRET s TYPE = GENERIC_STRING SECRET_STRING = $$«»$$
+-- snowflake
+ALTER USER u SET PASSWORD = "«»"
+-- snowflake
+CREATE USER u PASSWORD = «» MUST_CHANGE_PASSWORD = TRUE
+-- snowflake
+CREATE SECURITY INTEGRATION i TYPE = API_AUTHENTICATION OAUTH_CLIENT_ID = '«»' OAUTH_CLIENT_SECRET = '«»'
+-- snowflake
+SET p = '«»'; ALTER USER u SET PASSWORD = $p
+-- snowflake
+SET (a, b) = ('«»', '«»')
+-- snowflake
+SET t = 'orders'; SET k = '«»'; COPY INTO IDENTIFIER($t) FROM 's3://b/k' CREDENTIALS = (AWS_SECRET_KEY = $k)
+-- snowflake
+// don't share
+SELECT DECRYPT_RAW(c, X'«hex»', iv), SYSTEM$VERIFY('«»') FROM t
+-- snowflake
+EXECUTE IMMEDIATE 'CREATE USER u PASSWORD = \'«»\''
+-- snowflake
+CREATE PROCEDURE p() RETURNS STRING LANGUAGE JAVASCRIPT AS $$ var k = '«»'; return k; $$
+-- snowflake
+PUT file:///tmp/a.csv @s; ALTER STAGE s SET CREDENTIALS = (AWS_TOKEN = '«»')
+-- bigquery
+SELECT AEAD.DECRYPT_STRING(KEYS.KEYSET_CHAIN("gcp-kms://k", b"«»"), c, 'x') FROM d.t
+-- bigquery
+SELECT d.lookup(x, '''«»'«»''', """«»"«»""", r'«»') FROM d.t
+-- bigquery
+CREATE FUNCTION d.f(x STRING) RETURNS STRING REMOTE WITH CONNECTION `p.us.c` OPTIONS (user_defined_context = [("k", "«»")])
+-- bigquery
+# don't rerun
+DECLARE k STRING DEFAULT "«»"; SELECT d.sign(x, k) FROM d.t
+-- bigquery
+SELECT * FROM EXTERNAL_QUERY("p.us.c", "SELECT AES_DECRYPT(c, '«»') FROM t")
+-- mysql
+CREATE USER 'app'@'%' IDENTIFIED BY '«»'
+-- mysql
+ALTER USER app IDENTIFIED WITH caching_sha2_password BY "«»" REPLACE '«»'
+-- mysql
+CREATE USER app IDENTIFIED WITH mysql_native_password AS '*«»'
+-- mysql
+CREATE USER app IDENTIFIED WITH caching_sha2_password AS 0x«hex»
+-- mysql
+GRANT SELECT, INSERT ON shop.* TO app IDENTIFIED VIA ed25519 USING PASSWORD('«»')
+-- mysql
+SET PASSWORD FOR 'app'@'%' = '«»'
+-- mysql
+CHANGE REPLICATION SOURCE TO SOURCE_USER='rep', SOURCE_PASSWORD='«»\'«»'
+-- mysql
+CREATE TABLE t (id INT) ENGINE=FEDERATED CONNECTION='mysql://app:«»@db:3306/shop/t'
+-- mysql
+SELECT AES_DECRYPT(c, UNHEX(SHA2('«»', 512))) FROM t # it's secret
+-- mysql
+/*!50001 CREATE USER app IDENTIFIED BY '«»' */
+-- mysql
+SET @k := '«»'; SELECT AES_ENCRYPT(c, @k) FROM t
+-- mysql
+LOAD DATA FROM S3 's3://«»:«»/«»@b/k' INTO TABLE t
+-- tsql
+CREATE LOGIN app WITH PASSWORD = N'«»', CHECK_POLICY = OFF
+-- tsql
+ALTER LOGIN app WITH PASSWORD = 0x«hex» HASHED
+-- tsql
+CREATE DATABASE SCOPED CREDENTIAL c WITH IDENTITY = 'SHARED ACCESS SIGNATURE', SECRET = 'sv=2022&sig=«»'
+-- tsql
+SELECT 1
+EXEC sp_addlinkedsrvlogin 'far', 'false', NULL, 'app', '«»'
+-- tsql
+EXEC master..sp_addlogin [o'neil], '«»'
+-- tsql
+EXEC sp_password «», «», app
+-- tsql
+SELECT * FROM OPENROWSET('MSOLEDBSQL', 'Server=far;UID=app;PWD={«»;«»}', 'SELECT a FROM t')
+-- tsql
+SELECT * FROM OPENROWSET('SQLOLEDB', 'far'; 'app'; '«»', 'SELECT a FROM t')
+-- tsql
+SELECT * FROM OPENDATASOURCE('SQLNCLI', 'Data Source=far;User ID=app;Password=«»').shop.dbo.t
+-- tsql
+SELECT a FROM t WHERE b = 1
+OPEN SYMMETRIC KEY k DECRYPTION BY PASSWORD = '«»'
+-- tsql
+CREATE SYMMETRIC KEY k WITH KEY_SOURCE = '«»', IDENTITY_VALUE = '«»'
+-- tsql
+DECLARE @p nvarchar(50) = N'«»'; EXEC('CREATE LOGIN app WITH PASSWORD = ''' + @p + '''')
+-- tsql
+EXEC('CREATE LOGIN app WITH PASSWORD = ''' + '«»' + '''')
+-- tsql
+SELECT DecryptByPassPhrase('«»', c) FROM t
+-- tsql
+EXEC xp_cmdshell 'bcp t out f -U app -P «»'
+-- tsql
+COPY INTO t FROM 'https://a.blob.core.windows.net/c/f?sv=1&sig=«»' WITH (CREDENTIAL = (IDENTITY = 'Key', SECRET = '«»'))
+-- oracle
+CREATE USER app IDENTIFIED BY «» DEFAULT TABLESPACE users
+-- oracle
+ALTER USER app IDENTIFIED BY "«»'«»" REPLACE «»
+-- oracle
+ALTER USER app IDENTIFIED /* now */ BY
+   «»#«»;
+-- oracle
+CREATE USER app IDENTIFIED BY VALUES 'S:«»'
+-- oracle
+CREATE DATABASE LINK far CONNECT TO app IDENTIFIED BY «» USING 'far'
+-- oracle
+GRANT CONNECT TO app IDENTIFIED BY «»
+-- oracle
+ADMINISTER KEY MANAGEMENT ALTER KEYSTORE PASSWORD IDENTIFIED BY «» SET «» WITH BACKUP
+-- oracle
+CONNECT app/«»@far
+-- oracle
+BEGIN DBMS_CLOUD.CREATE_CREDENTIAL('c', 'app', q'[«»'«»]'); END;
+-- oracle
+BEGIN EXECUTE IMMEDIATE q'!ALTER USER app IDENTIFIED BY «»!'; END;
+-- oracle
+BEGIN EXECUTE IMMEDIATE 'ALTER USER app IDENTIFIED BY "«»"'; END;
+-- teradata
+CREATE USER app FROM dbc AS PERM = 0, PASSWORD = «»;
+-- teradata
+.LOGON far/app,«»
+-- teradata
+CREATE AUTHORIZATION a AS DEFINER TRUSTED USER '«key»' PASSWORD '«»'
+-- clickhouse
+SELECT * FROM s3('https://b.s3.amazonaws.com/k.csv', '«»', '«»', 'CSV')
+-- clickhouse
+INSERT INTO FUNCTION s3('https://b.s3.amazonaws.com/k.csv', '«»', '«»', '«»') SELECT * FROM t
+-- clickhouse
+SELECT * FROM s3Cluster('c', 'https://b.s3.amazonaws.com/k.csv', '«»', '«»')
+-- clickhouse
+SELECT * FROM mysql('db:3306', 'database', 'table', 'user', '«»')
+-- clickhouse
+SELECT * FROM remote('far', shop.t, 'app', '«»')
+-- clickhouse
+SELECT * FROM remote('far', database, table, 'app', '«»')
+-- clickhouse
+CREATE TABLE t (a Int32) ENGINE = PostgreSQL('db:5432', 'shop', 't', 'app', '«»')
+-- clickhouse
+CREATE DATABASE d ENGINE = MySQL('db:3306', 'shop', 'app', '«»')
+-- clickhouse
+CREATE TABLE t (a Int32) ENGINE = Redis('far:6379', 0, '«»') PRIMARY KEY a
+-- clickhouse
+SELECT * FROM azureBlobStorage('DefaultEndpointsProtocol=https;AccountName=a;AccountKey=«»==', 'c', 'k.csv')
+-- clickhouse
+SELECT * FROM url('https://example.com/k.csv', CSV, headers('X-Auth' = '«»'))
+-- clickhouse
+CREATE DICTIONARY d (a UInt64) PRIMARY KEY a SOURCE(MYSQL(user 'app' password '«»' db 'shop'))
+-- clickhouse
+CREATE NAMED COLLECTION c AS k = '«»', url = 'https://example.com/'
+-- clickhouse
+BACKUP TABLE t TO S3('https://b.s3.amazonaws.com/k', '«»', '«»')
+-- clickhouse
+SELECT a FROM t WHERE b = 1 SETTINGS custom_login = '«»'
+-- duckdb
+CREATE SECRET s (TYPE s3, KEY_ID '«»', SECRET '«»', REGION 'eu-west-1')
+-- duckdb
+CREATE OR REPLACE PERSISTENT SECRET (TYPE s3, KEY_ID "«»", SECRET «»)
+-- duckdb
+CREATE SECRET h (TYPE http, EXTRA_HTTP_HEADERS MAP {'X-Login': '«»'})
+-- duckdb
+SET s3_secret_access_key = '«»'
+-- duckdb
+ATTACH 'dbname=shop user=app password=«» host=db' AS pg (TYPE postgres)
+-- duckdb
+ATTACH 'md:shop?motherduck_token=«»'
+-- duckdb
+ATTACH 'a.db' AS a (ENCRYPTION_KEY '«»')
+-- duckdb
+SELECT * FROM 's3://b/k.parquet?s3_access_key_id=«»&s3_secret_access_key=«»'
+-- duckdb
+SELECT * FROM read_csv(['https://example.com/a.csv?X-Amz-Signature=«»', 'https://«»@example.com/b.csv'])
+-- duckdb
+SELECT * FROM postgres_scan('host=db password=«»', 'public', 't')
+-- duckdb
+PRAGMA add_parquet_key('k', '«»')
+-- sqlite
+PRAGMA key = "«»"
+-- sqlite
+PRAGMA rekey = «»
+-- sqlite
+ATTACH DATABASE 'a.db' AS a KEY '«»'
+-- databricks
+CREATE TABLE t USING jdbc OPTIONS (url "jdbc:postgresql://db/shop?user=app&password=«»", dbtable "t", password "«»")
+-- databricks
+CREATE TABLE t USING kafka OPTIONS ('url' 'x', 'kafka.sasl.jaas.config' 'Login required username="a" password="«»";')
+-- databricks
+CREATE TABLE t USING mongo OPTIONS ('path' '/x', 'login' '«»')
+-- databricks
+COPY INTO t FROM 's3://b/k' WITH (CREDENTIAL (AWS_ACCESS_KEY = '«»', AWS_SECRET_KEY = '«»')) FILEFORMAT = CSV
+-- databricks
+SELECT * FROM read_kafka(bootstrapServers => 'far:9092', `kafka.sasl.jaas.config` => '«»')
+-- spark
+SET fs.azure.account.key.a.dfs.core.windows.net=«»/«»+==
+-- spark
+SET spark.hadoop.fs.s3a.secret.key = «»;
+-- spark
+SELECT * FROM parquet.`s3a://«»:«»@b/k`
+-- spark
+CREATE TABLE t USING jdbc OPTIONS (url 'jdbc:oracle:thin:app/«»@far:1521/shop')
+-- spark
+CREATE TABLE t USING jdbc OPTIONS (url 'jdbc:sqlserver://far;user=app;password=«»;encrypt=true')
+-- hive
+set hivevar:db_password=«»;
+-- hive
+CREATE EXTERNAL TABLE t (a int) STORED BY 'x.Jdbc' TBLPROPERTIES ("hive.sql.dbcp.password" = "«»")
+-- hive
+ALTER TABLE t ADD PARTITION (d = '2027-01-01') LOCATION 's3n://«»:«»@b/k'
+-- trino
+CREATE CATALOG c USING postgresql WITH ("connection-user" = 'app', "connection-password" = '«»')
+-- trino
+SELECT * FROM TABLE(c.system.query(query => 'SELECT pgp_sym_decrypt(c, ''«»'') FROM t'))
+-- druid
+INSERT INTO t SELECT * FROM TABLE(EXTERN('{"type":"http","uris":["https://example.com/a"],"httpAuthenticationPassword":"«»"}', '{"type":"json"}'))
+-- starrocks
+INSERT INTO t SELECT * FROM FILES("path" = "s3://b/k", "aws.s3.access_key" = "«»", "aws.s3.secret_key" = "«»")
+-- exasol
+CREATE CONNECTION c TO 'ftp://far' USER 'app' IDENTIFIED BY '«»'
+-- db2
+CONNECT TO shop USER app USING «»
+-- vertica
+ALTER SESSION SET AWSAuth = '«»:«»'
