@@ -1,0 +1,1 @@
+"""The lineage page: served by ``app``, in Airflow or alone, and written to one file by ``export``."""

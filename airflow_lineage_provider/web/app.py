@@ -1,0 +1,127 @@
+"""The page and its data over HTTP."""
+
+import functools
+import ipaddress
+import logging
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Query, Request, Response
+from fastapi.responses import HTMLResponse, JSONResponse
+
+from airflow_lineage_provider import delivery
+from airflow_lineage_provider.model import DatasetId, JobId
+from airflow_lineage_provider.settings import Settings
+from airflow_lineage_provider.store import Graph, Store, StoreError, UnknownName
+from airflow_lineage_provider.web import document, ingest, slices
+
+Access = Callable[..., Collection[str] | None]
+"""A FastAPI dependency. It refuses a request, or gives the DAGs that its user may read, with None for no limit."""
+
+log = logging.getLogger(__name__)
+
+MAX_SLICE = 500
+NOT_WRITTEN = (
+    "New lineage goes to another destination, not to the store that this page reads. "
+    "To have both, set [lineage_provider] store_url."
+)
+
+
+def create_app(settings: Settings, access: Access, *, in_airflow: bool = False) -> FastAPI:
+    """Every route asks ``access``, but for those that take events, which have their own token."""
+
+    @functools.cache
+    def whole_store() -> Store:
+        return Store(settings.store)
+
+    def visible_store(dags: Annotated[Collection[str] | None, Depends(access)]) -> Store:
+        return whole_store().only(dags)
+
+    Visible = Annotated[Store, Depends(visible_store)]
+    pages = APIRouter(dependencies=[Depends(access)])
+
+    @pages.get("/")
+    def page() -> Response:
+        config = {"inAirflow": in_airflow, "notice": None if delivery.store_is_written(settings) else NOT_WRITTEN}
+        policy = f"{document.security_policy()}; frame-ancestors 'self'"
+        return HTMLResponse("".join(document.render(config)), headers={"Content-Security-Policy": policy})
+
+    @pages.get("/api/datasets")
+    def search(
+        store: Visible,
+        text: Annotated[str, Query(max_length=500)] = "",
+        limit: Annotated[int, Query(ge=1, le=MAX_SLICE)] = 30,
+    ) -> Response:
+        return JSONResponse([slices.pair(found.id) for found in store.search(text, limit)])
+
+    @pages.get("/api/dag")
+    def datasets_of_dag(store: Visible, id: str) -> Response:
+        return JSONResponse(sorted(map(slices.pair, store.dag(id).datasets)))
+
+    @pages.get("/api/job")
+    def job(store: Visible, namespace: str, name: str) -> Response:
+        return JSONResponse(slices.write_details(store.job(JobId(namespace, name))))
+
+    @pages.post("/api/slice")
+    def graph_slice(
+        dags: Annotated[Collection[str] | None, Depends(access)],
+        names: Annotated[list[tuple[str, str]], Body(max_length=MAX_SLICE)],
+    ) -> Response:
+        store, wanted = whole_store().only(dags), [DatasetId(*name) for name in names]
+        visible = store.around(wanted)
+        part = slices.write_slice(store, visible, [d for d in wanted if d in visible.datasets or _exists(store, d)])
+        if dags is not None:  # or a dataset that another team writes would seem to have no source
+            shown, users = _users(visible), _users(whole_store().around(wanted, columns=False))
+            slices.annotate(part, "restricted", {dataset: users[dataset] > shown[dataset] for dataset in wanted})
+        return JSONResponse(part)
+
+    app = FastAPI(openapi_url=None, exception_handlers={UnknownName: _not_found, StoreError: _unavailable})
+    app.middleware("http")(_keep_private)
+    app.include_router(pages)
+    app.include_router(ingest.router(whole_store, settings))
+    return app
+
+
+def known_hosts(names: Iterable[str]) -> Access:
+    """Access without a login. A site that points its own name at this server (DNS rebinding) is refused."""
+    allowed = {"localhost", *(name.lower() for name in names)}
+
+    def access(request: Request) -> None:
+        try:
+            if (host := request.url.hostname or "") not in allowed:
+                ipaddress.ip_address(host)
+        except ValueError:
+            raise HTTPException(421, "Unknown host name. To allow it, start the server with --allow-host.") from None
+
+    return access
+
+
+def _exists(store: Store, dataset: DatasetId) -> bool:
+    try:
+        return bool(store.dataset(dataset))
+    except UnknownName:
+        return False
+
+
+def _users(graph: Graph) -> dict[DatasetId, set[JobId]]:
+    users = defaultdict(set)
+    for job, flows in graph.flows.items():
+        for dataset in (dataset for flow in flows for dataset in flow.inputs | flow.outputs):
+            users[dataset].add(job)
+    return users
+
+
+async def _keep_private(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
+    response = await call_next(request)
+    response.headers.update({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
+    return response
+
+
+async def _not_found(request: Request, error: UnknownName) -> Response:
+    return JSONResponse({"detail": str(error)}, 404)
+
+
+async def _unavailable(request: Request, error: StoreError) -> Response:
+    log.error("%s", error)  # it names the database's host and user, which are not for every reader of the page
+    return JSONResponse({"detail": "The lineage store cannot be read. The server's log says why."}, 503)

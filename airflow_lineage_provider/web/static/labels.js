@@ -1,0 +1,60 @@
+// How datasets, tasks, counts and times are written.
+
+import { el, icon } from "./dom.js";
+
+const FILE_SYSTEMS = new Set(["file", "s3", "gs", "hdfs", "abfss", "wasbs", "dbfs", "ftp", "sftp", "http", "https"]);
+const STREAMS = new Set(["kafka", "pubsub", "kinesis", "pulsar"]);
+const HUES = { postgres: 255, snowflake: 220, bigquery: 275, s3: 150, gs: 130, file: 85, hdfs: 60, kafka: 325 };
+
+/** A dataset's name in two parts: the last, which tells it apart, and the rest. */
+export function nameParts({ namespace, name }) {
+  const platform = namespace.split(":")[0];
+  const kind = FILE_SYSTEMS.has(platform) ? "file" : STREAMS.has(platform) ? "stream" : "table";
+  const cut = kind === "stream" ? -1 : name.slice(0, -1).lastIndexOf(kind === "file" ? "/" : ".");
+  const folder = name.slice(0, Math.max(cut, 0));
+  const place = kind === "table" ? [platform, folder].filter(Boolean).join(" · ") : fullName({ namespace, name: folder });
+  return { platform, kind, title: name.slice(cut + 1), place: place.replace(/(?<=[^/])\/$/, "") || platform };
+}
+
+export const fullName = ({ namespace, name }) =>
+  ["", "file"].includes(namespace) ? name : `${namespace}/${name.replace(/^\//, "")}`;
+
+/** An icon for the kind of dataset, in its platform's colour. */
+export function emblem(dataset) {
+  const { platform, kind } = nameParts(dataset);
+  const hue = Object.hasOwn(HUES, platform) ? HUES[platform] : [...platform].reduce((n, c) => n * 7 % 360 + c.charCodeAt(0), 0);
+  return el("span.emblem", { style: { "--hue": hue } }, icon(kind));
+}
+
+export const caption = (title, note) => el("span.caption", {}, el("strong", {}, title), note && el("small", {}, note));
+
+export function datasetLabel(dataset) {
+  const { title, place } = nameParts(dataset);
+  return [emblem(dataset), caption(title, place)];
+}
+
+/** A job's name without its DAG's, which is written beside it. */
+export const jobTitle = ({ name, dag }) => (dag && name.startsWith(`${dag}.`) ? name.slice(dag.length + 1) : name);
+
+const STATES = { COMPLETE: "Succeeded", FAIL: "Failed", ABORT: "Aborted", SKIPPED: "Skipped" };
+
+export const stateName = (state) => STATES[state] ?? "Running";
+
+export const stateDot = (state) =>
+  el("span.dot", { "data-state": stateName(state), role: "img", title: stateName(state) });
+
+export const jobLabel = (job) => [el("span.gear", {}, icon("task")), caption(jobTitle(job), job.dag ?? job.namespace)];
+
+export const number = (n) => n.toLocaleString("en");
+
+export const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+export function duration(seconds) {
+  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([s]) => seconds >= 2 * s) ?? [1, "s"];
+  return `${(seconds / size).toFixed(seconds < 10 ? 1 : 0)} ${unit}`;
+}
+
+export function moment(time) {
+  const style = { dateStyle: "medium", timeStyle: "short" };
+  return el("time", { datetime: time, title: time }, new Date(time).toLocaleString(undefined, style));
+}

@@ -1,0 +1,88 @@
+// A column's whole path, up and down. It finds what `airflow-lineage upstream --column` and `downstream` do.
+
+import { DIRECTIONS, SAME_DATA, WHOLE, hopsFrom } from "./graph.js";
+
+export const MAX_PATH_DATASETS = 5000;
+
+const opposite = (direction) => DIRECTIONS.find((other) => other !== direction);
+
+/**
+ * For each direction, the `columns` (by dataset, then name) and `edges` on the path, nearest first.
+ * Each maps to true if values flow all the way, and to false if a join, filter or the like lies between.
+ * `untraced` are the hops with no column lineage: the path may go on there.
+ */
+export async function tracePath(graph, dataset, column, withIndirect) {
+  const path = { dataset, column };
+  for (const direction of DIRECTIONS) {
+    const side = (path[direction] = { columns: new Map(), edges: new Map(), cut: false });
+    await follow(graph, side, { dataset, column }, direction, true);
+    if (withIndirect) await follow(graph, side, { dataset, column }, direction, false);
+    side.untraced = [...new Set([dataset, ...side.columns.keys()])].flatMap((each) => untracedHops(each, direction));
+  }
+  return path;
+}
+
+async function follow(graph, side, start, direction, direct) {
+  const seen = new Map([[start.dataset, new Set([start.column])]]);
+  for (let frontier = [start]; frontier.length && !side.cut; ) {
+    await graph.load(frontier.map(({ dataset }) => dataset));
+    const byDataset = Map.groupBy(frontier, ({ dataset }) => dataset);
+    frontier = [];
+    for (const [dataset, ends] of byDataset) {
+      for (const edge of [...edgesOnward(dataset, ends, direction, direct), ...edgesToSameData(dataset, ends, direction)]) {
+        const end = edge[direction];
+        const known = seen.get(end.dataset)?.has(end.column);
+        if (known && edge.job === SAME_DATA) continue;
+        if (!side.edges.has(edge)) side.edges.set(edge, direct);
+        if (known) continue;
+        seen.set(end.dataset, (seen.get(end.dataset) ?? new Set()).add(end.column));
+        const columns = side.columns.get(end.dataset) ?? new Map();
+        side.columns.set(end.dataset, columns.set(end.column, columns.get(end.column) ?? direct));
+        frontier.push(end);
+      }
+    }
+    side.cut = frontier.length > 0 && side.columns.size > MAX_PATH_DATASETS;
+  }
+}
+
+/** What picks a dataset's rows bears on every one of its columns. */
+function edgesOnward(dataset, ends, direction, direct) {
+  const names = new Set(ends.map(({ column }) => column));
+  return dataset.edges[direction].filter((edge) => {
+    const near = edge[opposite(direction)].column;
+    if (direct) return edge.direct && names.has(near);
+    return names.has(near) || (direction === "upstream" ? near === WHOLE : names.has(WHOLE));
+  });
+}
+
+/** A file's column is its table's column, but not that of the table's other files. */
+function edgesToSameData(dataset, ends, direction) {
+  return hopsFrom(dataset, direction)
+    .filter(({ flow }) => flow.twin)
+    .flatMap(({ flow, next }) =>
+      ends
+        .filter(({ linked }) => !(linked && flow.table === dataset))
+        .map((end) => ({
+          job: SAME_DATA,
+          direct: true,
+          [opposite(direction)]: end,
+          [direction]: { dataset: next, column: end.column, linked: true },
+        })),
+    );
+}
+
+function untracedHops(dataset, direction) {
+  const edgesOfJob = Map.groupBy(dataset.edges[direction], ({ job }) => job);
+  const traced = new Map([...edgesOfJob].map(([job, edges]) => [job, new Set(edges.map((edge) => edge[direction].dataset))]));
+  const hops = hopsFrom(dataset, direction).filter(({ flow, next }) => !flow.twin && !traced.get(flow.job)?.has(next));
+  return hops.map((hop) => ({ dataset, ...hop }));
+}
+
+/** A dataset's columns on the path, each with whether it is on it directly. */
+export function litColumns(path, dataset) {
+  const lit = new Map();
+  for (const direction of path ? DIRECTIONS : []) {
+    for (const [name, direct] of path[direction].columns.get(dataset) ?? []) lit.set(name, direct || !!lit.get(name));
+  }
+  return path?.dataset === dataset ? lit.set(path.column, true) : lit;
+}
