@@ -9,7 +9,12 @@ from airflow_lineage_provider.model import Observation
 
 
 def succeeded(event: Event) -> Observation | None:
-    """The run that the event closes with success, unless its task's own event will repeat it."""
+    """The run that the event closes with success, unless its task's own event will repeat it.
+
+    A job event, such as an import's, states lineage outright, and counts as a run without an id.
+    """
+    if "run" not in event:
+        return read_event({**event, "eventType": "COMPLETE", "run": {"runId": ""}})
     if event.get("eventType") != "COMPLETE":
         return None
     run = read_event(event)

@@ -59,3 +59,20 @@ def oracle(files=(), proposals=()):
     done = subprocess.run([python, "-I", script], input=question, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     return json.loads(done.stdout)
+
+
+FILES = Path(__file__).with_name("files")
+
+
+def node(name, *upstream, columns=(), **entity):
+    """An entry of a lineage file. An upstream is an entry or a name; a column is (source table, source, target)."""
+    entry = {"entity": {"name": name, "type": "dataset", "platform": "postgres", **entity}}
+    if upstream:
+        entry["upstream"] = [node(item) if isinstance(item, str) else item for item in upstream]
+    if columns:
+        place = {key: entity[key] for key in ("platform", "env") if key in entity}
+        entry["fineGrainedLineages"] = [
+            {"upstreams": [field(t, s, **place)], "downstreams": [field(name, c, **place)], "transformOperation": None}
+            for t, s, c in columns
+        ]
+    return entry

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from urllib.parse import quote
 
@@ -69,7 +70,12 @@ class DataHub:
         for batch in _batches(keys + proposals):
             self._server.post("/aspects?action=ingestProposalBatch", {"proposals": batch, "async": "false"})
 
-    def read(self, entity: Entity) -> Node:
+    def read(self, entities: Iterable[Entity]) -> dict[Entity, Node]:
+        """The lineage that DataHub holds now."""
+        with ThreadPoolExecutor(8) as pool:
+            return {node.entity: node for node in pool.map(self._read, entities)}
+
+    def _read(self, entity: Entity) -> Node:
         answer = self._server.get(f"/entitiesV2/{quote(entity.urn, safe='')}?aspects=List(upstreamLineage)") or {}
         aspect = answer.get("aspects", {}).get("upstreamLineage", {}).get("value", {})
         upstreams = frozenset(parse_urn(upstream["dataset"])[0] for upstream in aspect.get("upstreams", ()))

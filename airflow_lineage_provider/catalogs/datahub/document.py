@@ -19,13 +19,13 @@ else:
     import tomli as tomllib
 
 MAX_BYTES = 64 * 2**20
-MAX_DEPTH = 2_010
-"""Of lists and mappings: 1,000 levels of ``upstream``, and the last one's own."""
+MAX_DEPTH = 810
+"""Of lists and mappings: 400 levels of ``upstream``, and the last one's own. Recent libyaml stops at 1,000."""
 MAX_VALUES = 10_000_000
 """With every alias expanded."""
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
-_REFERENCE = re.compile(r"\$\{[^}]+\}")
+_CONTROL = re.compile(r"[\x00-\x08]")
 
 
 class Fault(Exception):
@@ -76,12 +76,14 @@ class Value:
     def text(self, what: str) -> str:
         """The text, with environment variables expanded by DataHub's rules."""
         text = self.literal(what)
+        if _CONTROL.search(text):
+            raise self.fault(f"{what} holds a control character")
         if not _expands(text):
             return text
         try:
             return str(expandvars.expand(text, nounset=True, environ=dict(os.environ)))
         except expandvars.UnboundVariable as error:
-            if not _REFERENCE.search(text):
+            if "${" not in text:
                 return text
             raise self.fault(
                 f"{what}: the environment variable {str(error.args[0]).split(':')[0]} is not set"
@@ -112,11 +114,14 @@ class Value:
 
 def escaped(text: str) -> str:
     """What to write in a file, so that it is read back as ``text``."""
-    return re.sub(r"[\\$]", r"\\\g<0>", text) if _expands(text) else text
+    if not _expands(text):
+        return text
+    text = re.sub(r"[\\$]", r"\\\g<0>", text)
+    return text if _expands(text) else "${_:+}" + text  # a backslash escapes only in text that has a reference
 
 
 def _expands(text: str) -> bool:
-    return text.startswith("$") or ("${" in text and "}" in text)
+    return text.startswith("$") or ("${" in text and text.rfind("}") > text.index("${") + 2)
 
 
 def parse(content: bytes, toml: bool = False) -> Value:
@@ -154,7 +159,7 @@ def _compose(events: Iterator[yaml.Event], numbered: bool) -> Value:
             anchor = event.anchor
         elif isinstance(event, yaml.CollectionStartEvent):
             if len(stack) == MAX_DEPTH:
-                raise Fault(line(event), "nested over 1,000 upstreams deep; list some entities at the top level")
+                raise Fault(line(event), "nested over 400 upstreams deep; list some entities at the top level")
             stack.append((event, children, total))
             children, total = [], total + 1
             continue

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -54,11 +55,12 @@ class Entity:
         return f"{self.platform} {self.full_name} ({self.env})"
 
 
+@functools.lru_cache(2**16)
 def parse_urn(urn: str) -> tuple[Entity, str | None]:
     """The dataset of a dataset or field URN, and the field's path."""
     field = _FIELD.fullmatch(urn)
     dataset = _DATASET.fullmatch(field[1] if field else urn)
-    if not dataset or dataset[3].upper() not in ENVS:
+    if not dataset:
         raise ValueError("not a dataset or field URN")
     return Entity(_decode(dataset[1]), _decode(dataset[2]), dataset[3].upper()), _decode(field[2]) if field else None
 
@@ -101,6 +103,13 @@ def united(nodes: Iterable[Node]) -> dict[Entity, Node]:
     return {entity: Node(entity, frozenset(found), links[entity]) for entity, found in upstreams.items()}
 
 
+def entities_of(nodes: Collection[Node]) -> list[Entity]:
+    """Every entity that the nodes name. One spelt out, with its instance apart, stands for an equal one in a URN."""
+    spelt = [entity for node in nodes for entity in (node.entity, *sorted(node.upstreams))]
+    urns = sorted({urn for node in nodes for link in node.links for urn in link if urn})
+    return list(dict.fromkeys(spelt + [parse_urn(urn)[0] for urn in urns]))
+
+
 def write_links(links: Mapping[Link, Transform]) -> list[Json]:
     """``fineGrainedLineages``, with every key present, as a lineage file must have them."""
     groups: dict[tuple[str, str, Transform], list[str]] = defaultdict(list)
@@ -131,8 +140,8 @@ def read_links(entries: Iterable[Json]) -> Iterator[tuple[Link, Transform]]:
 def write_node(node: Node) -> Json:
     """A lineage file's entry for the node."""
     entry = {
-        "entity": _write_entity(node.entity),
-        "upstream": [{"entity": _write_entity(upstream)} for upstream in sorted(node.upstreams)],
+        "entity": write_entity(node.entity),
+        "upstream": [{"entity": write_entity(upstream)} for upstream in sorted(node.upstreams)],
         "fineGrainedLineages": write_links(node.links),
     }
     return {key: value for key, value in entry.items() if value}
@@ -140,14 +149,14 @@ def write_node(node: Node) -> Json:
 
 def read_node(entry: Json) -> Node:
     """The reverse of ``write_node``. It checks nothing: ``lineage_file`` reads what users write."""
-    upstreams = frozenset(_read_entity(upstream["entity"]) for upstream in entry.get("upstream", ()))
-    return Node(_read_entity(entry["entity"]), upstreams, dict(read_links(entry.get("fineGrainedLineages", ()))))
+    upstreams = frozenset(read_entity(upstream["entity"]) for upstream in entry.get("upstream", ()))
+    return Node(read_entity(entry["entity"]), upstreams, dict(read_links(entry.get("fineGrainedLineages", ()))))
 
 
-def _write_entity(entity: Entity) -> Json:
+def write_entity(entity: Entity) -> Json:
     instance = {"platform_instance": entity.instance} if entity.instance else {}
     return {"name": entity.name, "type": "dataset", "env": entity.env, "platform": entity.platform, **instance}
 
 
-def _read_entity(entry: Json) -> Entity:
+def read_entity(entry: Json) -> Entity:
     return Entity(entry["platform"], entry["name"], entry["env"], entry.get("platform_instance"))

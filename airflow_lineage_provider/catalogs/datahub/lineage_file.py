@@ -128,7 +128,7 @@ def _urn(value: Value, key: str) -> str:
     """As DataHub spells it. Only an upstream may be a whole dataset."""
     with contextlib.suppress(ValueError):
         entity, field = parse_urn(value.text(f"each of {key}").strip())
-        if field or key == "upstreams":
+        if entity.env in ENVS and (field or key == "upstreams"):
             return entity.field(field) if field else entity.urn
     example = Entity("<platform>", "<name>", "<env>").field("<column>")
     raise value.fault(f"{key} holds {value.literal(key)[:200]!r}, which is not of the form {example}")

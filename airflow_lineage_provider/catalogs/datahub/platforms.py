@@ -23,22 +23,24 @@ _BUCKETS = {"s3", "gcs", "abs"}
 _ATHENA_CATALOG = "awsdatacatalog."
 
 
+def _env(text: str) -> str:
+    if (env := str(text).upper()) not in ENVS:
+        raise ValueError(f"env must be one of {', '.join(sorted(ENVS))}")
+    return env
+
+
 @attrs.frozen(kw_only=True)
 class Place:
     """Where a namespace's datasets are in DataHub: one entry of ``datahub_platforms``."""
 
     platform: str = attrs.field(validator=attrs.validators.instance_of(str))
     platform_instance: str | None = None
-    env: str = attrs.field(default="PROD", converter=lambda env: str(env).upper())
+    env: str = attrs.field(default="PROD", converter=_env)
     convert_urns_to_lowercase: bool = attrs.field(
         # DataHub's own Snowflake source lowers names by default, and lineage must land on its datasets.
         default=attrs.Factory(lambda self: self.platform == "snowflake", takes_self=True),
         converter=attrs.converters.to_bool,
     )
-
-    def __attrs_post_init__(self) -> None:
-        if self.env not in ENVS:
-            raise ValueError(f"env must be one of {', '.join(sorted(ENVS))}")
 
     def spell(self, name: str) -> str:
         return name.lower() if self.convert_urns_to_lowercase else name

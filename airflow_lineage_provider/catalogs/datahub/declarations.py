@@ -1,0 +1,101 @@
+"""Imported lineage as OpenLineage job events: one job for each downstream entity, named by its URN.
+
+A newer event replaces its job's edges and no other source's. Facets keep what DataHub said, in its own words.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from airflow_lineage_provider.catalogs.datahub.graph import (
+    Entity,
+    Node,
+    entities_of,
+    parse_urn,
+    read_entity,
+    read_node,
+    write_entity,
+    write_node,
+)
+from airflow_lineage_provider.catalogs.datahub.joining import Joins
+from airflow_lineage_provider.events import Event, write_events
+from airflow_lineage_provider.model import (
+    Column,
+    ColumnEdge,
+    DatasetFacet,
+    DatasetId,
+    JobId,
+    Lineage,
+    Observation,
+    Run,
+)
+
+if TYPE_CHECKING:
+    from airflow_lineage_provider.store import Store
+
+_NAMESPACE = "datahub"
+_FACET = "datahub"
+_JOB_TYPE = {"processingType": "BATCH", "integration": "DATAHUB", "jobType": "IMPORT"}
+_KINDS = {
+    **{subtype: ("DIRECT", subtype) for subtype in ("IDENTITY", "TRANSFORMATION", "AGGREGATION")},
+    **{subtype: ("INDIRECT", subtype) for subtype in ("JOIN", "GROUP_BY", "FILTER", "SORT", "WINDOW", "CONDITIONAL")},
+}
+_ANNOTATION = re.compile(r"\[(?:version|type|key)=[^\]]*\]\.?")  # in a field path of DataHub's second version
+
+
+def write_declaration(node: Node, joins: Joins, time: datetime) -> Event:
+    observation = Observation(
+        run=Run(JobId(_NAMESPACE, node.entity.urn), ""),
+        state="COMPLETE",
+        time=time,
+        lineage=_lineage(node, joins),
+        job_facets={"jobType": _JOB_TYPE, _FACET: write_node(node)},
+    )
+    [event] = write_events(observation)
+    del event["run"], event["eventType"]
+    return {**event, "schemaURL": event["schemaURL"].replace("RunEvent", "JobEvent")}
+
+
+def stored(store: Store) -> dict[JobId, Event]:
+    """The newest event of each imported entity. Another producer may use the same job namespace."""
+    events = store.declarations(_NAMESPACE)
+    return {job: event for job, event in events.items() if _FACET in (event["job"].get("facets") or {})}
+
+
+def declared_node(event: Event) -> Node:
+    return read_node(event["job"]["facets"][_FACET])
+
+
+def declared_entities(event: Event) -> Iterator[tuple[DatasetId, Entity]]:
+    for entry in (*event["inputs"], *event["outputs"]):
+        yield DatasetId(entry["namespace"], entry["name"]), read_entity(entry["facets"][_FACET])
+
+
+def _lineage(node: Node, joins: Joins) -> Lineage:
+    """A column edge implies one between its datasets, even where ``upstream`` does not list it."""
+    dataset = joins.datasets
+
+    def column(entity: Entity, path: str) -> Column:
+        return Column(dataset[entity], joins.column(entity, _ANNOTATION.sub("", path) or path))
+
+    sources: dict[DatasetId, set[DatasetId]] = defaultdict(set)
+    sources[dataset[node.entity]].update(dataset[upstream] for upstream in node.upstreams)
+    edges = set()
+    for link, how in node.links.items():
+        if link.source:
+            (target, target_path), (source, source_path) = parse_urn(link.target), parse_urn(link.source)
+            sources[dataset[target]].add(dataset[source])
+            if source_path and target_path:
+                kind = _KINDS.get((how.operation or "").upper(), ("DIRECT", ""))
+                edges.add(ColumnEdge(column(source, source_path), column(target, target_path), *kind))
+    return Lineage(
+        inputs=frozenset().union(*sources.values()),
+        outputs=frozenset(sources),
+        sources={output: frozenset(found) for output, found in sources.items()},
+        edges=frozenset(edges),
+        facets=tuple(DatasetFacet(dataset[e], "facets", _FACET, write_entity(e)) for e in entities_of([node])),
+    )

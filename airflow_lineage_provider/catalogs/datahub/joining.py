@@ -1,0 +1,108 @@
+"""Which of our datasets an imported entity is."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from airflow_lineage_provider import naming
+from airflow_lineage_provider.catalogs.datahub.graph import Entity
+from airflow_lineage_provider.catalogs.datahub.platforms import Place, Platforms
+from airflow_lineage_provider.model import DatasetId
+from airflow_lineage_provider.settings import SECTION, Settings
+
+_APART = "datahub://"
+_HOSTLESS = {"s3": "s3://{}", "gcs": "gs://{}", "bigquery": "bigquery", "file": "file"}
+"""Platforms on which a name says everything, with the namespace that its first folder gives."""
+
+
+class Joins:
+    """An entity that is none of our datasets for certain stays apart, under ``datahub://<platform>/<env>``."""
+
+    def __init__(self, entities: Collection[Entity], observed: Iterable[DatasetId], settings: Settings) -> None:
+        self._platforms, self._rules = Platforms(settings), settings.rewrite_rules
+        self._observed: dict[tuple[str, str], list[DatasetId]] = defaultdict(list)
+        for dataset in observed:
+            if not dataset.namespace.startswith(_APART):
+                known = self._platforms.entity(dataset)
+                self._observed[_key(known.platform, known.name)].append(dataset)
+        self._envs: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for entity in entities:
+            self._envs[_key(entity.platform, entity.name)].add(entity.env)
+        self.datasets = {entity: self._dataset(entity) for entity in entities}
+
+    def column(self, entity: Entity, name: str) -> str:
+        """Where DataHub spells the table in another case than we do, it does so with the columns too."""
+        dataset = self.datasets[entity]
+        place = self._platforms.place(dataset.namespace)
+        exact = not place.convert_urns_to_lowercase and entity.full_name.endswith(dataset.name)
+        return naming.platform(dataset.namespace).fold(name, quoted=exact, column=True)
+
+    def missing_mappings(self, entities: Iterable[Entity]) -> list[str]:
+        """A note for each platform, instance and env in which some of these entities stay apart."""
+        groups: dict[tuple[str, str, str, tuple[str, ...]], list[Entity]] = defaultdict(list)
+        for entity in sorted(entities):
+            if self.datasets[entity].namespace.startswith(_APART):
+                namesakes = sorted({dataset.namespace for dataset in self._named(entity.platform, entity.name)})
+                groups[entity.platform, entity.instance or "", entity.env, tuple(namesakes)].append(entity)
+        return [_note(apart, namespaces) for (*_, namespaces), apart in groups.items()]
+
+    def _dataset(self, entity: Entity) -> DatasetId:
+        found = self._candidates(entity)
+        return found[0] if len(found) == 1 else DatasetId(f"{_APART}{entity.platform}/{entity.env}", entity.full_name)
+
+    def _candidates(self, entity: Entity) -> list[DatasetId]:
+        """By the strongest evidence there is: a mapping and a task, a task alone, then a mapping or the name alone."""
+        configured = self._platforms.configured
+        places = {space: place for space, place in configured.items() if _holds(place, entity)}
+        if mapped := [
+            dataset
+            for space, place in places.items()
+            for dataset in self._named(entity.platform, _without(place.platform_instance, entity.full_name))
+            if dataset.namespace == space
+        ]:
+            return mapped
+        spaces = [space for space, place in places.items() if place.platform_instance == entity.instance]
+        # A namespace without a mapping has no instance. It is PROD, unless the name is used in one env only.
+        if not entity.instance and (entity.env == "PROD" or len(self._envs[_key(entity.platform, entity.name)]) == 1):
+            if seen := [d for d in self._named(entity.platform, entity.name) if d.namespace not in configured]:
+                return seen
+            implied = _HOSTLESS.get(entity.platform, "").format(entity.name.partition("/")[0])
+            spaces += [implied] if implied and implied not in configured else []
+        derived = (self._platforms.dataset(space, entity.name) for space in spaces)
+        return [naming.rewrite(self._rules, dataset) for dataset in derived if dataset]
+
+    def _named(self, platform: str, name: str) -> list[DatasetId]:
+        """Observed datasets of this name, as it is spelt or else as their platform folds it."""
+        alike = self._observed.get(_key(platform, name), [])
+        exact = [d for d in alike if self._platforms.entity(d).name.strip("/") == name.strip("/")]
+        spelt = {dataset.namespace for dataset in exact}
+        return exact + [
+            d for d in alike if d.namespace not in spelt and d == self._platforms.dataset(d.namespace, name)
+        ]
+
+
+def _key(platform: str, name: str) -> tuple[str, str]:
+    return platform, name.lower().strip("/")
+
+
+def _holds(place: Place, entity: Entity) -> bool:
+    """An entity that was read from a URN has its instance, if any, at the start of its name."""
+    instance = place.platform_instance
+    fits = entity.instance == instance or (not entity.instance and entity.name.startswith(f"{instance}."))
+    return fits and (place.platform, place.env) == (entity.platform, entity.env)
+
+
+def _without(instance: str | None, name: str) -> str:
+    return name.removeprefix(f"{instance}.") if instance else name
+
+
+def _note(apart: Sequence[Entity], namespaces: Sequence[str]) -> str:
+    first = apart[0]
+    place = {"platform": first.platform, "platform_instance": first.instance, "env": first.env}
+    namespace = namespaces[0] if len(namespaces) == 1 else "<namespace>"
+    mapping = json.dumps({namespace: {key: value for key, value in place.items() if value}}, ensure_ascii=False)
+    who = f"{first} and {len(apart) - 1} more" if len(apart) > 1 else str(first)
+    why = f"may be in {' or '.join(namespaces)}" if namespaces else "seen by no task"
+    return f"Not joined: {who}: {why}. To join, add {mapping} to [{SECTION}] datahub_platforms."

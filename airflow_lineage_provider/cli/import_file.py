@@ -1,0 +1,44 @@
+"""``airflow-lineage import``."""
+
+from __future__ import annotations
+
+import argparse
+
+from airflow_lineage_provider.catalogs.datahub.recipe import ImportFailure
+from airflow_lineage_provider.catalogs.rest import Connection
+from airflow_lineage_provider.cli import CommandError
+from airflow_lineage_provider.cli.output import plain
+from airflow_lineage_provider.integration.importing import import_file
+from airflow_lineage_provider.settings import file_options, load
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a DataHub lineage file, or a recipe that names one")
+    parser.add_argument(
+        "--preserve-upstream",
+        action=argparse.BooleanOptionalAction,
+        help="add to the upstreams of the entities listed, or replace them (default: as a recipe says, or else add)",
+    )
+    parser.add_argument("--dry-run", action="store_true", help="show the difference, and write nothing")
+
+
+def run(args: argparse.Namespace) -> int:
+    option = file_options()
+    report = import_file(
+        args.file, load(option), option, _connection, preserve_upstream=args.preserve_upstream, dry_run=args.dry_run
+    )
+    try:
+        for line in report:
+            print(plain(line))
+    except ImportFailure as failure:
+        raise CommandError("\n".join(map(plain, str(failure).split("\n")))) from None
+    return 0
+
+
+def _connection(conn_id: str) -> Connection:
+    from airflow_lineage_provider.integration.connections import outside_task  # loads Airflow
+
+    try:
+        return outside_task(conn_id)
+    except Exception as error:
+        raise LookupError(f"the connection {conn_id} cannot be read: {type(error).__name__}") from None

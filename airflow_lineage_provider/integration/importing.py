@@ -1,0 +1,113 @@
+"""An import, for the command and the operator alike. It writes at once, not through the relay, so a failure shows."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timezone
+
+import requests
+
+from airflow_lineage_provider import delivery
+from airflow_lineage_provider.catalogs.datahub import DataHub, importing, recipe
+from airflow_lineage_provider.catalogs.datahub.graph import Entity, Node
+from airflow_lineage_provider.catalogs.datahub.importing import Difference
+from airflow_lineage_provider.catalogs.datahub.recipe import ImportFailure
+from airflow_lineage_provider.catalogs.rest import Connection
+from airflow_lineage_provider.delivery import secrecy
+from airflow_lineage_provider.delivery.configuration import Connect
+from airflow_lineage_provider.delivery.routes import DEFAULT_STORE, routes
+from airflow_lineage_provider.settings import Option, Settings
+from airflow_lineage_provider.store import Store
+
+_RECIPE = "the recipe's DataHub"
+
+
+def import_file(
+    file: str | os.PathLike[str],
+    settings: Settings,
+    option: Option,
+    connect: Connect,
+    *,
+    preserve_upstream: bool | None = None,
+    dry_run: bool = False,
+) -> Iterator[str]:
+    """Import into the store, then the recipe's sink or else every configured destination, and yield a report.
+
+    Raises ``ImportFailure`` once every destination has been tried, so that one being down holds up no other.
+    """
+    source = recipe.load(file)
+    preserve = source.preserve_upstream if preserve_upstream is None else preserve_upstream
+    delivery.catch_up(settings)
+    with Store(settings.store) as store:
+        plan = importing.plan(source.nodes, preserve, store, settings)
+        if not dry_run:
+            store.add(plan.events)
+    yield from _report("store", plan.differences, dry_run)
+    if plan.rejoined:
+        yield f"store: {plan.rejoined} imported earlier {'would' if dry_run else 'now'} join other datasets"
+    yield from plan.notes
+
+    def connection(conn_id: str) -> Connection:
+        secrecy.protect(found := connect(conn_id))
+        return found
+
+    failures: list[str] = []
+    if sink := source.sink or (None if settings.datahub_conn_id else source.default_sink):
+        with _trying(_RECIPE, failures):
+            yield from _report(_RECIPE, _sync(DataHub(sink, settings), source.nodes, preserve, dry_run), dry_run)
+    for route in [] if source.sink else routes(settings, option, connection):
+        with _trying(route.name, failures):
+            if route.name == "datahub" and settings.datahub_conn_id:
+                hub = DataHub(connection(settings.datahub_conn_id), settings)
+                yield from _report(route.name, _sync(hub, source.nodes, preserve, dry_run), dry_run)
+            elif not route.name.startswith(DEFAULT_STORE):
+                events = plan.events + plan.unchanged  # all of them, so that a second run makes up for a failed one
+                if not dry_run:
+                    with contextlib.closing(route.open()) as sender:
+                        sender.send(events)
+                yield f"{route.name}: {len(events)} job events {'to send' if dry_run else 'sent'}"
+    if failures:
+        raise ImportFailure("\n".join(failures))
+
+
+def _sync(hub: DataHub, listed: Mapping[Entity, Node], preserve: bool, dry_run: bool) -> list[Difference]:
+    """Only what differs is sent, so a repeat leaves even DataHub's audit stamps alone."""
+    if preserve:  # a patch cannot say that a column comes from nothing
+        listed = {e: Node(e, n.upstreams, {k: v for k, v in n.links.items() if k.source}) for e, n in listed.items()}
+    changes = importing.differences(hub.read(listed), listed, preserve)
+    changes = [change for change in changes if change.added or not preserve]
+    if not dry_run:
+        nodes = [change.added if preserve else change.after for change in changes]
+        hub.write(nodes, set() if preserve else set(listed), datetime.now(timezone.utc))
+    return changes
+
+
+@contextlib.contextmanager
+def _trying(name: str, failures: list[str]) -> Iterator[None]:
+    """Of a recipe's sink, even the address may be a variable's value, so the error's text is left out."""
+    try:
+        yield
+    except Exception as error:
+        if name != _RECIPE:
+            cause = secrecy.describe(error)
+        elif isinstance(error, requests.HTTPError):
+            cause = f"HTTP {error.response.status_code}"
+        else:
+            cause = type(error).__name__
+        failures.append(f"{name} failed: {cause}")
+
+
+def _report(name: str, changes: Sequence[Difference], dry_run: bool) -> Iterator[str]:
+    def count(nodes: list[Node]) -> str:
+        return f"{sum(len(n.upstreams) for n in nodes)} upstreams and {sum(len(n.links) for n in nodes)} column edges"
+
+    added, removed = count([change.added for change in changes]), count([change.removed for change in changes])
+    if not changes:
+        yield f"{name}: no change"
+    elif dry_run:
+        yield f"{name}: would add {added}, and remove {removed}"
+        yield from (f"  {line}" for change in changes for line in change.lines())
+    else:
+        yield f"{name}: added {added}, and removed {removed}"
