@@ -1,0 +1,228 @@
+"""One call into pandas, as the rules see it: tables in place of frames, and the shape of what came back."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import inspect
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from types import ModuleType
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from airflow_lineage_provider.frames.escapes import Caller
+from airflow_lineage_provider.frames.holding import PANDAS, axes, labels_of, table_of, uniform
+from airflow_lineage_provider.frames.traces import JOIN, NOTHING, UNSEEN, Table, Trace, union, unknown
+
+FUNCTION = unknown("its values passed through a Python function")
+_LIBRARIES = {"builtins", "math", "numpy", "operator", "_operator", "pandas", "statistics"}
+_LONGEST = 200
+"""A longer list is taken as one value, unless it holds frames."""
+
+
+@attrs.frozen
+class Lens:
+    """How a helper object, such as ``df.loc`` or a group-by, looks at the frame or series that it belongs to."""
+
+    kind: str
+    owner: Any
+    keys: tuple[Trace, ...] = ()
+    names: tuple[Hashable, ...] = ()
+    indexed: bool = True
+    """The keys become the index of a result, and not its first columns."""
+    selection: tuple[Hashable, ...] | None = None
+    on: Hashable = None
+    frame: Trace = NOTHING
+    """What else decides which rows are taken together."""
+    used: tuple[Table, ...] = ()
+
+
+@attrs.define
+class Call:
+    name: str
+    caller: Caller
+    lens: Lens | None = None
+    subject: Table = Table(traces=(NOTHING,))
+    arguments: dict[str, Any] = attrs.field(factory=dict)
+    """Those that no rule has taken yet. Keywords that the signature does not name are under "kwargs"."""
+    used: list[Table] = attrs.field(factory=list)
+    conditions: Trace = NOTHING
+    """What may have decided that the call was made at all."""
+    result: Any = None
+    grew: bool = False
+    """The call changed the number of rows of its subject."""
+    in_place: bool = False
+    """Set by the rule if ``df[key] = value`` wrote into the columns that were there."""
+
+    def see(self, value: Any) -> Any:
+        """``value``, with tables in place of the frames and series in it."""
+        if isinstance(value, PANDAS):
+            self.used.append(table_of(value))
+            return self.used[-1]
+        if type(value) not in (list, tuple, dict) or _long(value):
+            return value
+        items = list(value.values()) if type(value) is dict else value
+        seen = [self.see(item) for item in items]
+        if all(new is old for new, old in zip(seen, items, strict=True)):
+            return value
+        return dict(zip(value, seen, strict=True)) if type(value) is dict else type(value)(seen)
+
+    def giving(self, result: Any) -> Call:
+        """This call once more, for a rule to work out the table of ``result``."""
+        return attrs.evolve(self, arguments=dict(self.arguments), used=list(self.used), result=result)
+
+    def take(self, name: str, default: Any = None) -> Any:
+        """An argument that the rule deals with itself."""
+        value = self.arguments.pop(name, None)
+        return default if value is None or value is pd.api.extensions.no_default else value
+
+    def rest(self) -> Trace:
+        """The trace of every argument not taken, so that no rule can overlook one."""
+        found = [self.trace(value) for value in self.arguments.values() if not _switch(value)]
+        found.append(self.conditions)
+        self.arguments, self.conditions = {}, NOTHING
+        return union(found)
+
+    def trace(self, value: Any, name: str | None = None) -> Trace:
+        """What any value depends on, as one ingredient of a column of the subject's."""
+        if isinstance(value, Table):
+            return value.values | (value.rows - self.subject.rows)
+        if isinstance(value, slice):
+            return union(self.trace(bound) for bound in (value.start, value.stop, value.step) if bound is not None)
+        if isinstance(value, list | tuple | set | frozenset | dict) and value and not _long(value):
+            inside = [*value, *value.values()] if isinstance(value, dict) else value
+            made = FUNCTION if hasattr(value, "__missing__") else NOTHING
+            return union(map(self.trace, inside)) | made
+        if callable(value):
+            return self._function(value)
+        if isinstance(value, np.dtype | enum.Enum | ModuleType) or value is pd.NA or value is pd.NaT or value is np.nan:
+            return NOTHING
+        self.used.append(self.caller.recall(value, name))
+        return self.trace(self.used[-1])
+
+    def _function(self, function: Any) -> Trace:
+        if isinstance(function, functools.partial):
+            return self.trace(self.see([function.func, *function.args, *function.keywords.values()]))
+        if not isinstance(owner := getattr(function, "__self__", None), type | ModuleType | None):
+            return self.trace(self.see(owner)) if isinstance(owner, dict | str) else FUNCTION
+        module = getattr(getattr(function, "__objclass__", function), "__module__", None)
+        return NOTHING if isinstance(function, np.ufunc) or str(module).partition(".")[0] in _LIBRARIES else FUNCTION
+
+    def aligned(self, value: Any, label: Hashable, *, across: bool = False) -> Trace:
+        """What a value gives to the subject's column ``label``, once pandas has lined the two up."""
+        if not isinstance(value, Table):
+            return self.trace(value)
+        rows = value.rows - self.subject.rows
+        if across and value.parts is not None:
+            return value.parts.get(label, NOTHING) | rows
+        if value.ndim == 2 and self.ndim == 2 and label not in value.columns:
+            return NOTHING if value.axis.nlevels == axes(self.result)[1].nlevels else value.values | rows
+        trace = value.columns[label] if value.ndim == 2 and self.ndim == 2 else value.values
+        return trace | rows | (value.keys.via(JOIN) if across else self.matching(value))
+
+    def matching(self, other: Table) -> Trace:
+        """What lining another object's index up with the subject's depends on."""
+        if not other.ndim or other.index == self.subject.index:
+            return NOTHING
+        return (other.keys | self.subject.keys).via(JOIN)
+
+    @property
+    def ndim(self) -> int:
+        return self.result.ndim if isinstance(self.result, PANDAS) else 0
+
+    @functools.cached_property
+    def labels(self) -> tuple[Hashable, ...]:
+        return labels_of(self.result, self.subject) if self.ndim else (None,)
+
+    @property
+    def names(self) -> tuple[Hashable, ...]:
+        return tuple(axes(self.result)[0].names) if self.ndim else ()
+
+    def along_columns(self) -> bool:
+        return self.take("axis") in (1, "columns") and self.subject.ndim == 2
+
+    def kept(self) -> Sequence[Trace]:
+        """For each of the result's columns, the trace of the subject's column of that name."""
+        if self.subject.ndim < 2 or self.ndim < 2:
+            return [self.subject.values] * len(self.labels)
+        if self.labels == self.subject.labels:
+            return self.subject.traces
+        return [self.subject.columns.get(label, UNSEEN) for label in self.labels]
+
+    def table(
+        self,
+        traces: Iterable[Trace],
+        *,
+        rows: Trace = NOTHING,
+        index: Sequence[Trace] | None = None,
+        header: Trace | None = None,
+        parts: Mapping[Hashable, Trace] | None = None,
+    ) -> Table:
+        """The result's table. ``rows`` adds to the subject's; the index and header are the subject's unless given."""
+        traces, names, subject = tuple(traces), self.names, self.subject
+        if len(traces) != len(self.labels):
+            raise ValueError(f"{len(traces)} traces for {len(self.labels)} columns")
+        index = subject.index if index is None else index
+        if len(index) != len(names):
+            index = [subject.named(name) if name is not None else union(index) for name in names]
+        return Table(
+            ndim=self.ndim,
+            labels=self.labels,
+            traces=traces,
+            names=names,
+            index=tuple(index),
+            rows=subject.rows | rows,
+            header=subject.header if header is None else header,
+            parts=parts,
+            axis=axes(self.result)[1] if self.ndim == 2 else None,
+            boolean=self.ndim == 1 and self.result._mgr.dtype.kind == "b",
+        )
+
+    def unknown(self, why: str) -> Table:
+        """The result's table when nothing is known of it. A plain value is at least made of what went in."""
+        note = unknown(why)
+        if self.ndim:
+            table = uniform(self.result, note, self.subject)
+            return attrs.evolve(table, index=(note,) * len(table.index))
+        traces = [trace | note for table in self.used for trace in (*table.traces, table.keys | table.header) if trace]
+        return Table(labels=(None,) * len(traces), traces=tuple(traces), rows=union(t.rows for t in self.used))
+
+
+def _long(values: Any) -> bool:
+    first = next(iter(values.values() if isinstance(values, dict) else values), None)
+    return len(values) > _LONGEST and not isinstance(first, (*PANDAS, Table))
+
+
+def _switch(value: object) -> bool:
+    return value is None or value is pd.api.extensions.no_default or (type(value) in (tuple, dict) and not value)
+
+
+def listed(value: Any) -> list[Any]:
+    """An argument that may be one label or several, as a list."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | set | range | pd.Index | np.ndarray) else [value]
+
+
+@functools.cache
+def _signature(function: Callable[..., Any]) -> tuple[tuple[str, ...], frozenset[str]]:
+    try:
+        parameters = list(inspect.signature(function).parameters.values())[1:]
+    except ValueError:  # compiled, as the setter of ``index`` is
+        return (), frozenset()
+    positional = tuple(p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD))
+    return positional, frozenset(p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL))
+
+
+def by_name(method: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    """A method's arguments by name. The surplus goes under "args" and "kwargs"."""
+    positional, known = _signature(method)
+    found = dict(zip(positional, args, strict=False))
+    if len(args) > len(positional):
+        found["args"] = tuple(args[len(positional) :])
+    for name, value in kwargs.items():
+        (found if name in known else found.setdefault("kwargs", {}))[name] = value
+    return found

@@ -1,0 +1,203 @@
+"""Follow one call of the user's: see its arguments, let pandas run, then put lineage on what came back."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+import attrs
+import pandas as pd
+from pandas.core.common import apply_if_callable
+
+from airflow_lineage_provider.frames import escapes, rules, sharing, writers
+from airflow_lineage_provider.frames.calls import Call, Lens, by_name
+from airflow_lineage_provider.frames.escapes import Caller
+from airflow_lineage_provider.frames.holding import PANDAS, SLOT, adopt, axes, is_tracked, recorded, table_of
+from airflow_lineage_provider.frames.stack import inside, thread
+from airflow_lineage_provider.frames.traces import UNSEEN, Table
+
+log = logging.getLogger(__name__)
+
+_TAKES_FUNCTIONS = {"__getitem__", "__setitem__", "where", "mask"}
+_OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
+_FORWARD = {f"__r{name}__": f"__{name}__" for name in _OPERATORS}
+_OWN_FRAMES = {"eval": 2, "query": 3}
+"""These look for @variables a fixed number of frames up, and some of the frames on the way are now ours."""
+
+
+def follow(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: Any, frame: FrameType) -> Any:
+    held = self.__dict__.get(SLOT)
+    lens = held if isinstance(held, Lens) else None
+    owner = lens.owner if lens else self
+    if not isinstance(owner, PANDAS):
+        return method(self, *args, **kwargs)
+    if name == "assign" and kwargs and axes(self)[1].nlevels == 1:
+        return _assign(method, self, kwargs, frame)
+    if name in _TAKES_FUNCTIONS and (not lens or lens.kind in rules.INDEXERS):
+        args, kwargs = _evaluated(name, owner, args, kwargs)
+    was, thread.busy = thread.busy, True
+    try:
+        call = safely(_begin, name, lens, owner, by_name(method, args, kwargs), frame)
+        length = len(axes(owner)[0])
+        if name in _OWN_FRAMES:
+            kwargs = {**kwargs, "level": kwargs.get("level", 0) + _OWN_FRAMES[name]}
+        if name in _FORWARD and type(args[0]) is type(self).__mro__[1]:  # Python asked the subclass first
+            result = getattr(args[0], _FORWARD[name])(self)
+        else:
+            result = method(self, *args, **kwargs)
+        changes = name in rules.WRITES or bool(kwargs.get("inplace"))
+        if call is None:
+            if changes:
+                spoil(owner)
+            return result
+        if (lens and lens.kind, name) in rules.ITERATORS:
+            return _each(call, owner, iter(result))
+        call.grew = length != len(axes(owner)[0])
+        safely(_end, call, owner, result, changes, (*args, *kwargs.values()))
+        return result
+    finally:
+        thread.busy = was
+
+
+def safely(function: Callable[..., Any], *args: Any) -> Any:
+    """No fault in tracking may reach the user's code."""
+    try:
+        return function(*args)
+    except Exception:
+        log.debug("Could not follow a pandas call", exc_info=True)
+        return None
+
+
+def spoil(data: Any) -> None:
+    """Mark a frame or series as changed in some unknown way."""
+    if isinstance(data, PANDAS) and is_tracked(data):
+        old = table_of(data)
+        traces, index = (tuple(trace | UNSEEN for trace in some) for some in (old.traces, old.index))
+        data.__dict__[SLOT] = attrs.evolve(old, traces=traces, index=index, parts=None)
+        sharing.spread(data, old.traces)
+
+
+def derive(call: Call, rule: rules.Rule | None) -> Table | Lens:
+    """What ``rule`` makes of the call. Without a rule, or if it fails, the result is unknown."""
+    found = safely(_complete, call, rule) if rule else None
+    found = found or call.unknown(f"it came through {rules.title(call)}, which is not followed when used like this")
+    return found if isinstance(found, Lens) else recorded(rules.title(call), call.result, found, call.used)
+
+
+def _complete(call: Call, rule: rules.Rule) -> Table | Lens | None:
+    found = rule(call)
+    if isinstance(found, Table) and (rest := call.rest()):
+        parts = found.parts and {label: trace | rest for label, trace in found.parts.items()}
+        return attrs.evolve(found, traces=tuple(trace | rest for trace in found.traces), parts=parts)
+    return found
+
+
+def _begin(name: str, lens: Lens | None, owner: Any, arguments: dict[str, Any], frame: FrameType) -> Call:
+    call = Call(name, Caller(frame), lens)
+    call.subject = call.see(owner)
+    if lens and lens.used:
+        call.subject = rules.through(lens, call.subject)
+        call.used += lens.used
+    for switch in ("inplace", "copy"):
+        arguments.pop(switch, None)
+    call.arguments = {key: call.see(value) for key, value in arguments.items()}
+    call.conditions = call.caller.conditions()
+    return call
+
+
+def _end(call: Call, owner: Any, result: Any, changes: bool, arguments: tuple[Any, ...]) -> None:
+    rule = rules.find(call)
+    if call.name in writers.FORMATS and not call.lens and writers.record(call, owner):
+        return
+    if call.name in ("__array_function__", "__array_ufunc__"):
+        for target in rules.numpy_targets(call.name, result, arguments):
+            spoil(target)
+    if call.name == "pop":
+        _give(call.giving(result), rules.pop, owner)
+    if changes or (result is None and not rule and not call.name.startswith("to_")):
+        call.result = owner
+        owner.__dict__[SLOT] = derive(call, rule)
+        if call.name != "__setitem__" or call.lens or owner.ndim == 1 or call.in_place:
+            sharing.spread(owner, call.subject.traces)
+    elif result is not NotImplemented and not (isinstance(result, PANDAS) and any(result is one for one in arguments)):
+        call.result = result
+        _give(call, rule, owner)
+
+
+def _give(call: Call, rule: rules.Rule | None, owner: Any) -> None:
+    found, result = derive(call, rule), call.result
+    if isinstance(found, Lens):
+        adopt(result, attrs.evolve(found, owner=owner))
+    elif not isinstance(result, PANDAS):
+        direct = not found.values.notes and call.name != "__array__"
+        escapes.leave(result, found, call.caller.frame, alone=direct)
+        if sharing.writable(result) and not call.caller.only_computes():
+            sharing.lend(owner, result)
+    elif result is not owner:
+        adopt(result, found)
+        sharing.relate(result, owner)
+
+
+def _each(call: Call, owner: Any, pairs: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
+    """Track the frames or series that an iterator yields, each under a key."""
+    rule = rules.ITERATORS[call.lens and call.lens.kind, call.name]
+    keys = rules.iteration_keys(call)
+    escapes.leave(None, attrs.evolve(keys, sources=call.subject.sources), call.caller.frame)
+    call.caller.release()
+
+    def generate() -> Iterator[tuple[Any, Any]]:
+        for position in itertools.count():
+            if (pair := inside(next, pairs, None)) is None:
+                return
+            one = call.giving(pair[1])
+            one.arguments["position"] = position
+            inside(safely, _give, one, rule, owner)
+            yield pair
+
+    return generate()
+
+
+def _evaluated(name: str, owner: Any, args: Any, kwargs: Any) -> tuple[Any, Any]:
+    """Call the functions that pandas would call with the frame, while what they do can still be followed."""
+
+    def value(given: Any) -> Any:
+        if type(given) is tuple and name.startswith("__"):
+            return tuple(map(value, given)) if any(map(_lazy, given)) else given
+        return apply_if_callable(given, owner) if _lazy(given) else given
+
+    if name == "__setitem__":
+        return (value(args[0]), *args[1:]), kwargs
+    return tuple(map(value, args)), {key: value(given) for key, given in kwargs.items()}
+
+
+def _lazy(value: object) -> bool:
+    return callable(value) and not isinstance(value, type | pd.DataFrame | pd.Series)
+
+
+def _assign(method: Callable[..., Any], self: Any, columns: dict[str, Any], frame: FrameType) -> Any:
+    """As pandas does it, but so that each function is given a tracked frame. It is recorded as one step."""
+    data = follow("copy", method, self, (), {}, frame)
+    start = inside(table_of, data).nodes
+    used = [inside(table_of, self)]
+    for label, value in columns.items():
+        value = apply_if_callable(value, data)
+        follow("__setitem__", pd.DataFrame.__setitem__, data, (label, value), {}, frame)
+    inside(safely, collapse, "assign", data, used, start[0].serial if start else 0)
+    return data
+
+
+def collapse(step: str, data: Any, used: list[Table], since: int, table: Table | None = None) -> None:
+    """Record all that made ``data``, from the node numbered ``since`` on, as one step."""
+    table = table or table_of(data)
+    outside, waiting, seen = {}, list(table.nodes), set()
+    while waiting:
+        node = waiting.pop()
+        if node.serial < since or node.dataset:
+            outside[node] = None
+        elif node not in seen:
+            seen.add(node)
+            waiting += node.parents
+    data.__dict__[SLOT] = recorded(step, data, table, [*used, attrs.evolve(table, nodes=tuple(outside))], always=True)

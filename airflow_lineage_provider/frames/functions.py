@@ -1,0 +1,109 @@
+"""pandas' own functions, such as ``pd.concat``, which cannot be wrapped without altering pandas.
+
+They are noticed when they first touch a tracked object, and their arguments are read from the stack. Everything they
+build from that object is then tracked, but gets its table only when used, since only then is it finished.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+import pandas as pd
+
+from airflow_lineage_provider.frames import escapes, rules
+from airflow_lineage_provider.frames.calls import Call
+from airflow_lineage_provider.frames.escapes import Caller
+from airflow_lineage_provider.frames.following import derive, safely, spoil
+from airflow_lineage_provider.frames.holding import PANDAS, SLOT, adopt, is_tracked
+from airflow_lineage_provider.frames.stack import RELAYS, role, user_frame
+from airflow_lineage_provider.frames.traces import Table
+
+_KEY = "<lineage>"
+"""Where the call is kept among the pandas function's variables, so that it lasts just as long."""
+
+
+def join_in(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: Any, frame: FrameType) -> Any:
+    """Run a method that pandas called on a tracked object, though not on behalf of another of its methods."""
+    call = safely(_noticed, self, frame)
+    result = method(self, *args, **kwargs)
+    if call is None:
+        if name in rules.WRITES or kwargs.get("inplace"):
+            safely(spoil, self)
+        return result
+    if name == "__finalize__" and isinstance(call.arguments.get("objs"), Iterator):  # a generator, now run out
+        call.arguments["objs"] = call.see(list(getattr(args[0], "input_objs", None) or getattr(args[0], "objs", ())))
+    if name.startswith("_constructor") and isinstance(result, type):
+        return lambda *args, **kwargs: _claim(call, result(*args, **kwargs))
+    return _claim(call, result)
+
+
+def _claim(call: Call, result: Any) -> Any:
+    if isinstance(result, PANDAS) and SLOT not in result.__dict__:
+        adopt(result, functools.partial(_finish, call))
+    return result
+
+
+def _finish(call: Call, result: Any) -> Any:
+    return derive(call.giving(result), rules.FUNCTIONS[call.name])
+
+
+def _noticed(touched: Any, frame: FrameType) -> Call | None:
+    """The call that the user made, if there is a rule for it. If not, values have left our sight."""
+    entry = caller = frame
+    while caller.f_back and role(caller.f_globals.get("__name__")) != "user":
+        if role(module := caller.f_globals.get("__name__")) == "pandas" and module != "pandas.util._decorators":
+            entry = caller
+        caller = caller.f_back
+    if entry.f_code.co_name in RELAYS:
+        return None
+    variables = entry.f_locals
+    if _KEY not in variables:
+        variables[_KEY] = _begin(entry, dict(variables))
+    call: Call | None = variables[_KEY]
+    if call is None and isinstance(touched, PANDAS):
+        lost = Call(entry.f_code.co_name, Caller(caller))
+        lost.see(touched)
+        escapes.leave(None, derive(lost, None), caller, alone=False)  # type: ignore[arg-type]
+    return call
+
+
+def _begin(entry: FrameType, variables: dict[str, Any]) -> Call | None:
+    name, target = entry.f_code.co_name, variables.get("self")
+    parameters = inspect.getargs(entry.f_code).args
+    filling = type(target) is pd.DataFrame and name in ("__init__", "__setitem__")
+    if name == "__init__" and type(variables.get("data")) is not dict:
+        filling = False
+    if name not in rules.FUNCTIONS or (target is not None and not filling):
+        if name in rules.WRITES or variables.get("inplace"):
+            changed = variables.get("target", target)
+            spoil(changed if isinstance(changed, PANDAS) else getattr(changed, "obj", None))
+        return None
+    call = Call(name, Caller(user_frame(entry)))
+    given = {key: variables[key] for key in parameters if key in variables and key != "copy"}
+    if name == "__init__":
+        del given["self"]
+    call.arguments = {key: call.see(value) for key, value in given.items() if not _default(entry, key, value)}
+    first = next(iter(call.arguments.values()), None)
+    if isinstance(first, Table):
+        call.subject = call.take(next(iter(call.arguments)))
+    call.conditions = call.caller.conditions()
+    call.giving(None).rest()  # recall the plain values now, while the user's statement is running
+    call.caller.release()
+    if filling and not is_tracked(target):
+        _claim(call, target)
+    return call
+
+
+def _default(entry: FrameType, name: str, value: object) -> bool:
+    """Whether an argument is one that the user left out."""
+    function = entry.f_globals.get(entry.f_code.co_name)
+    return value is None or (callable(function) and _defaults(function).get(name) is value)
+
+
+@functools.cache
+def _defaults(function: Callable[..., Any]) -> dict[str, object]:
+    return {name: parameter.default for name, parameter in inspect.signature(function).parameters.items()}

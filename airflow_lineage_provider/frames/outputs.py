@@ -1,0 +1,66 @@
+"""A frame's table as the lineage of a dataset that it becomes."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+
+import attrs
+
+from airflow_lineage_provider.frames.holding import types_of
+from airflow_lineage_provider.frames.places import column_name
+from airflow_lineage_provider.frames.traces import HERE, Table, Trace
+from airflow_lineage_provider.model import WHOLE, Column, DatasetId, Field, Gap, Lineage, Schema, merge
+
+
+@attrs.frozen
+class OutputColumn:
+    label: Hashable
+    type: str
+    trace: Trace
+
+
+def columns_of(data: object, table: Table) -> list[OutputColumn]:
+    return [OutputColumn(*column) for column in zip(table.labels, types_of(data), table.traces, strict=True)]
+
+
+def levels_of(index: object, table: Table) -> list[OutputColumn]:
+    types = [level.dtype for level in getattr(index, "levels", [index])]
+    return [OutputColumn(n, kind.name, trace) for n, kind, trace in zip(table.names, types, table.index, strict=True)]
+
+
+def note_on(trace: Trace, rows: Trace) -> str | None:
+    """Why a column's origins may be incomplete, or None if they are complete."""
+    own = {edge.source for edge in trace.edges}
+    every = own | {edge.source for edge in rows.edges}
+    missing = {d.source for d in trace.doubts | rows.doubts if d.source not in (own if d.type == "DIRECT" else every)}
+    reasons = sorted(trace.notes) + [f"its rows depend on a column of which {note}" for note in sorted(rows.notes)]
+    if missing:
+        names = sorted({column.name for column in missing if column != HERE})
+        shown = ", ".join(names[:5]) + (", ..." if names[5:] else "")
+        reasons.append("it may depend on values that left pandas and came back" + (f" ({shown})" if names else ""))
+    if not reasons:
+        return None
+    return f"{'Origins only partly known' if own else 'No known origin'}: {'; '.join(reasons)}."
+
+
+def lineage_of(table: Table, columns: Iterable[OutputColumn], output: DatasetId) -> Lineage:
+    """What making ``output`` out of these columns of a frame says."""
+    read = merge(*(source.lineage for source in table.sources))
+    edges = {attrs.evolve(edge, target=Column(output, WHOLE)) for edge in table.rows.edges}
+    fields, gaps = {}, []
+    for column in columns:
+        name, note = column_name(output, column.label), note_on(column.trace, table.rows)
+        edges.update(attrs.evolve(edge, target=Column(output, name)) for edge in column.trace.edges)
+        fields[name] = Field(name, column.type, note or (fields[name].description if name in fields else None))
+        gaps += [Gap(note, output, name)] if note else []
+    inputs = read.inputs | {edge.source.dataset for edge in edges}
+    made = Lineage(
+        inputs=inputs,
+        outputs=frozenset([output]),
+        # What is not known may have come from anything that was read.
+        sources={} if gaps else {output: inputs},
+        edges=frozenset(edges),
+        schemas={output: Schema(tuple(fields.values()))},
+        gaps=tuple(gaps),
+    )
+    return merge(attrs.evolve(read, only_read=frozenset()), made)

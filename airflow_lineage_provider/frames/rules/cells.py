@@ -1,0 +1,219 @@
+"""Operations that work out each column from itself and from their arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from airflow_lineage_provider.frames.calls import Call, Lens
+from airflow_lineage_provider.frames.traces import (
+    AGGREGATION,
+    CONDITIONAL,
+    JOIN,
+    NOTHING,
+    TRANSFORMATION,
+    WINDOW,
+    Table,
+    Trace,
+    union,
+    unknown,
+)
+
+EXPORTED = unknown("its values left pandas as an array or a list")
+_NUMPY_CELLWISE = {"around", "clip", "fix", "isclose", "isin", "nan_to_num", "round", "select", "where"}
+_NUMPY_WRITES = {"copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask"}
+
+
+def _columnwise(call: Call, work: Callable[[Hashable, Trace], Trace], rows: Trace = NOTHING) -> Table:
+    """Apply ``work`` to each column, and to each label of a series that runs across a frame's columns."""
+    subject = call.subject
+    if call.ndim == subject.ndim == 2:  # lining up two frames may add columns
+        own = (
+            subject.traces if call.labels == subject.labels else [subject.columns.get(c, NOTHING) for c in call.labels]
+        )
+    else:
+        own = [subject.values] * len(call.labels)
+    across = subject.parts if subject.parts is not None and call.ndim == 1 else {}
+    parts = {label: work(label, trace) for label, trace in across.items()}
+    if parts and len(parts) == len(call.result):
+        return call.table([union(parts.values())], rows=rows, parts=parts)
+    return call.table(map(work, call.labels if not parts else [_ANY], own), rows=rows)
+
+
+_ANY = object()
+
+
+def _given(call: Call, values: Sequence[Any], across: bool) -> Callable[[Hashable], Trace]:
+    """What some arguments give to the column of each label."""
+    tables = [value for value in values if isinstance(value, Table)]
+    plain = union(call.trace(value) for value in values if value is not None and not isinstance(value, Table))
+
+    def given(label: Hashable) -> Trace:
+        by_label = across and label is not _ANY
+        return plain | union(call.aligned(table, label, across=by_label and table.ndim == 1) for table in tables)
+
+    return given
+
+
+def _across(call: Call) -> bool:
+    """Whether a series among the arguments is lined up with column labels."""
+    axis = call.take("axis")
+    return call.subject.parts is not None or (call.subject.ndim == 2 and axis not in (0, "index", "rows"))
+
+
+def _drain(call: Call) -> list[Any]:
+    return [call.take(name) for name in list(call.arguments)]
+
+
+def transform(call: Call) -> Table:
+    across = _across(call)
+    given = _given(call, _drain(call), across)
+    other = call.used[1] if call.name == "update" and call.subject.ndim == 2 and len(call.used) > 1 else None
+
+    def work(label: Hashable, own: Trace) -> Trace:
+        return own if other and label not in other.labels else (own | given(label)).via(TRANSFORMATION)
+
+    return _columnwise(call, work)
+
+
+def combine(call: Call) -> Table:
+    """Arithmetic and its kin, whose result has the rows and columns of both sides."""
+    other = call.arguments.get("other")
+    table = transform(call)
+    if not isinstance(other, Table) or other.ndim != call.subject.ndim:
+        return table
+    same = len(other.index) == len(table.index)
+    index = tuple(own | (other.index[level] if same else other.keys) for level, own in enumerate(table.index))
+    return attrs.evolve(table, index=index, rows=table.rows | other.rows, header=table.header | other.header)
+
+
+def convert(call: Call) -> Table:
+    """Operations that take a dict to say what to do to which column."""
+    name = next((name for name in ("value", "dtype", "decimals") if name in call.arguments), "")
+    if call.subject.ndim < 2 or not isinstance(call.arguments.get(name), dict):
+        return run(call) if call.arguments.get("method") else transform(call)
+    if call.along_columns():
+        return run(call)
+    plan, rest = call.take(name), call.rest()
+    return _columnwise(
+        call, lambda c, own: (own | call.aligned(plan[c], c) | rest).via(TRANSFORMATION) if c in plan else own
+    )
+
+
+def choose(call: Call) -> Table:
+    across = call.take("axis") in (1, "columns") or call.subject.parts is not None
+    condition = _given(call, [call.take("cond")], call.subject.parts is not None)
+    other = _given(call, [call.take("other")], across)
+    return _columnwise(call, lambda c, own: (own | other(c)).via(TRANSFORMATION) | condition(c).via(CONDITIONAL))
+
+
+def case_when(call: Call) -> Table:
+    cases = [(call.aligned(test, None), call.aligned(value, None)) for test, value in call.take("caselist")]
+    chosen = union(test.via(CONDITIONAL) | value for test, value in cases)
+    return call.table([(call.subject.values | chosen).via(TRANSFORMATION)])
+
+
+def look_up(call: Call) -> Table:
+    """The argument is a table to look values up in, so its rows are not lined up with the subject's."""
+    values = _drain(call)
+    tables = [value for value in values if isinstance(value, Table)]
+    found = union(call.trace(value) for value in values if value is not None)
+    if call.name == "isin" and call.subject.ndim == 1:
+        return _columnwise(call, lambda _, own: (own | found).via(TRANSFORMATION))
+    found |= union(table.keys for table in tables).via(JOIN)
+    return _columnwise(call, lambda _, own: (own | found).via(TRANSFORMATION))
+
+
+def run(call: Call) -> Table:
+    """Operations that carry values along an axis."""
+    subject = call.subject
+    timed = call.arguments.get("freq") or (call.name == "interpolate" and call.arguments.get("method"))
+    extra = (subject.keys.via(WINDOW) if timed else NOTHING) | (subject.values if call.along_columns() else NOTHING)
+    return call.table((own | extra).via(TRANSFORMATION) for own in call.kept())
+
+
+def apply(call: Call) -> Table | None:
+    """A function of each cell or column. A Python function adds its note like any other argument."""
+    subject = call.subject
+    if call.along_columns() or isinstance(call.arguments.get("func"), list | dict | str):
+        return None
+    given = call.rest()
+    if subject.ndim == 2 and call.ndim == 1:
+        parts = {label: (own | given).via(AGGREGATION) for label, own in subject.columns.items()}
+        return call.table([union(parts.values())], index=[subject.header], parts=parts)
+    return call.table((own | given).via(TRANSFORMATION) for own in call.kept())
+
+
+def to_datetime(call: Call) -> Table:
+    return call.table([call.subject.values.via(TRANSFORMATION)])
+
+
+def accessor(call: Call) -> Lens:
+    return Lens("accessor", None, used=(call.subject,))
+
+
+def access(call: Call) -> Table:
+    """Anything under ``.str``, ``.dt`` or ``.cat``."""
+    others = call.take("others")
+    lined_up = union(
+        call.aligned(other, _ANY) for other in (others if type(others) is list else [others]) if _table(other)
+    )
+    trace = call.subject.values | lined_up | (NOTHING if others is None else call.trace(others))
+    trace = (trace | call.rest()).via(TRANSFORMATION)
+    index = [*call.subject.index, trace] if call.name == "extractall" else None
+    rows = trace.via(JOIN) if index else NOTHING
+    return call.table([trace] * len(call.labels), index=index, rows=rows)
+
+
+def _table(value: object) -> bool:
+    return isinstance(value, Table)
+
+
+def export(call: Call) -> Table:
+    subject = call.subject
+    keyed = call.name in ("to_dict", "to_records", "itertuples")
+    traces = tuple(trace | EXPORTED for trace in subject.traces)
+    rows = subject.rows | (subject.keys | subject.header).via(JOIN) if keyed else subject.rows
+    return Table(labels=subject.labels, traces=traces, rows=rows)
+
+
+def ufunc(call: Call) -> Table | None:
+    function, method, inputs = call.take("ufunc"), call.take("method"), call.take("args", ())
+    if method != "__call__" or function.signature or not call.ndim:
+        return None
+    given = _given(call, [value for value in inputs if value is not call.subject], _across(call))
+    rows = union(value.rows for value in inputs if isinstance(value, Table) and value.ndim == call.ndim)
+    return _columnwise(call, lambda label, own: (own | given(label)).via(TRANSFORMATION), rows)
+
+
+def array_function(call: Call) -> Table | None:
+    """A NumPy function sees only its arguments, so a single column or number that it gives is made of those."""
+    name, args = call.take("func").__name__, list(call.take("args"))
+    call.take("types")
+    condition = call.trace(args.pop(0)).via(CONDITIONAL) if name in ("where", "select") and args[1:] else NOTHING
+    if any(table.ndim == 2 for table in call.used) and np.ndim(call.result) == 2:
+        if call.ndim != 2 or name not in _NUMPY_CELLWISE:
+            return None
+        given = _given(call, [value for value in args if value is not call.subject], across=True)
+        return _columnwise(call, lambda label, own: (own | given(label)).via(TRANSFORMATION))
+    if isinstance(call.result, list | tuple) or np.ndim(call.result) > 1 or call.result is None:
+        return None
+    link = TRANSFORMATION if np.ndim(call.result) else AGGREGATION
+    trace = (union(map(call.trace, args)) | call.rest()).via(link) | condition
+    return call.table([trace], index=None if call.subject.ndim == 1 else [call.subject.keys] * len(call.names))
+
+
+def numpy_targets(name: str, result: object, arguments: Sequence[Any]) -> Iterator[Any]:
+    """The arguments that a NumPy call wrote into. ``arguments`` are those of the protocol's method."""
+    if name == "__array_function__":
+        function, _, args, kwargs = arguments
+        yield kwargs.get("out")
+        if function.__name__ in _NUMPY_WRITES or kwargs.get("copy") is False:
+            yield from args[:1]
+    else:
+        yield from arguments[2:3] if arguments[1] == "at" else ()
+        for value in arguments[2:]:
+            yield from value if type(value) is tuple else ()  # out=

@@ -1,0 +1,246 @@
+"""Group-bys, resampling and windows."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import attrs
+import pandas as pd
+
+from airflow_lineage_provider.frames.calls import FUNCTION, Call, Lens, listed
+from airflow_lineage_provider.frames.rules.summaries import by_function
+from airflow_lineage_provider.frames.traces import (
+    AGGREGATION,
+    FILTER,
+    GROUP_BY,
+    NOTHING,
+    SORT,
+    TRANSFORMATION,
+    WINDOW,
+    Table,
+    Trace,
+    union,
+)
+
+
+def through(lens: Lens, now: Table) -> Table:
+    """The subject of a helper's method. If the frame has changed meanwhile, pandas may see it either way."""
+    then = lens.used[0]
+    if now is then:
+        return now
+    labels = tuple(dict.fromkeys(then.labels + now.labels)) if now.ndim == 2 else now.labels
+    if now.ndim == 1:
+        traces: tuple[Trace, ...] = (then.values | now.values,)
+    else:
+        traces = tuple(then.columns.get(label, NOTHING) | now.columns.get(label, NOTHING) for label in labels)
+    index = tuple(level | now.keys for level in then.index) if now.index != then.index else then.index
+    return attrs.evolve(then, labels=labels, traces=traces, index=index, rows=then.rows | now.rows)
+
+
+def _lens(call: Call) -> Lens:
+    return call.lens or Lens("", None)
+
+
+def _key(call: Call, by: Any) -> tuple[Hashable, Trace]:
+    """The name and trace of one key to group by."""
+    subject = call.subject
+    if isinstance(by, pd.Grouper):
+        name, level = by.key, by.level  # type: ignore[attr-defined]
+        trace = subject.named(name) if name is not None else union(subject.index[n] for n in subject.levels(level))
+        return name, trace.via(TRANSFORMATION) if by.freq else trace  # type: ignore[attr-defined]
+    if isinstance(by, Table):
+        return by.labels[0], call.aligned(by, None)
+    if callable(by) or isinstance(by, dict):
+        return None, (subject.keys | call.trace(by)).via(TRANSFORMATION)
+    if isinstance(by, str | tuple) or not hasattr(by, "__iter__"):
+        return by, subject.named(by)
+    return None, call.trace(by)
+
+
+def group_by(call: Call) -> Lens | None:
+    subject, by, level = call.subject, call.take("by"), call.take("level")
+    if call.along_columns():
+        return None
+    if by is None:
+        keys = [(subject.names[position], subject.index[position]) for position in subject.levels(level)]
+    else:
+        keys = [_key(call, one) for one in (by if type(by) is list else [by])]
+    names, traces = zip(*keys, strict=True)
+    indexed = call.take("as_index", True)
+    return Lens("groupby", None, traces, names, indexed, frame=call.rest(), used=tuple(call.used))
+
+
+def resample(call: Call) -> Lens | None:
+    subject, lens, on = call.subject, _lens(call), call.take("on")
+    if call.along_columns():
+        return None
+    time = subject.named(on) if on is not None else union(subject.index[n] for n in subject.levels(call.take("level")))
+    keys, names = (*lens.keys, (time | call.rest()).via(TRANSFORMATION)), (*lens.names, on)
+    return attrs.evolve(lens, kind="resample", keys=keys, names=names, used=tuple(call.used))
+
+
+def window(call: Call) -> Lens | None:
+    subject, lens, on = call.subject, _lens(call), call.take("on")
+    if call.along_columns() or call.take("method") == "table":
+        return None
+    timed = not isinstance(call.arguments.get("window", 0), int)
+    order = subject.named(on) if on is not None else subject.keys if timed else NOTHING
+    return attrs.evolve(lens, kind="window", on=on, frame=lens.frame | order | call.rest(), used=tuple(call.used))
+
+
+def select(call: Call) -> Lens:
+    key = call.take("key")
+    one = isinstance(key, str | tuple) or not hasattr(key, "__iter__")
+    return attrs.evolve(_lens(call), selection=(key,) if one else tuple(key))
+
+
+def _selected(call: Call) -> Trace:
+    selection = _lens(call).selection
+    return call.subject.values if selection is None else union(map(call.subject.named, selection))
+
+
+def _single(call: Call) -> bool:
+    return call.subject.ndim == 1 or len(_lens(call).selection or ()) == 1
+
+
+def _grouping(call: Call) -> Trace:
+    return union(_lens(call).keys) | _lens(call).frame
+
+
+def _source(call: Call, label: Any, plan: Any, named: dict[str, Any]) -> Trace:
+    """What the aggregate that gave the result's column ``label`` read."""
+    subject = call.subject
+    if label in named:
+        asked = named[label]
+        if isinstance(asked, pd.NamedAgg):
+            extra = call.trace([*getattr(asked, "args", ()), *getattr(asked, "kwargs", {}).values()] or None)
+            return subject.named(asked.column) | by_function(call, asked.aggfunc) | extra
+        if type(asked) is tuple:
+            return subject.named(asked[0]) | by_function(call, asked[1])
+        return _selected(call) | by_function(call, asked)
+    if _single(call):
+        return _selected(call) | by_function(call, list(plan.values()) if isinstance(plan, dict) else plan)
+    if label not in subject.columns and isinstance(label, tuple):  # the column, then the function's name
+        label = label[0] if subject.axis.nlevels == 1 else label[:-1]
+    return subject.named(label) | by_function(call, plan[label] if isinstance(plan, dict) else plan)
+
+
+def _plan(call: Call) -> tuple[Any, dict[str, Any]]:
+    """The functions to aggregate with, and those that were given as ``name=(column, function)``."""
+    if call.name not in ("agg", "aggregate"):
+        return call.name, {}
+    plan = call.take("func")
+    return plan, {} if plan is not None else call.take("kwargs", {})
+
+
+def _summary(call: Call, traces: list[Trace], levels: tuple[Trace, ...] = ()) -> Table:
+    """A result with a row for each group. The keys are its index, or with ``as_index=False`` its first columns."""
+    keys = [*_lens(call).keys, *levels]
+    rows = (_grouping(call) | union(levels)).via(GROUP_BY)
+    if len(traces) < len(call.labels):
+        return call.table([*keys, *traces], rows=rows, index=[NOTHING] * len(call.names))
+    if len(keys) > len(call.names):
+        keys = [union(keys)] * len(call.names)
+    return call.table(traces, rows=rows, index=keys + [NOTHING] * (len(call.names) - len(keys)))
+
+
+def _key_columns(call: Call) -> int:
+    """How many of the result's columns are keys."""
+    lens = _lens(call)
+    if lens.indexed or call.ndim < 2:
+        return 0
+    fronts = [label[0] if isinstance(label, tuple) and label not in lens.names else label for label in call.labels]
+    if fronts[: len(lens.names)] != list(lens.names):
+        raise LookupError("pandas gave a key no column, or one of another name")
+    return len(lens.names)
+
+
+def aggregate(call: Call) -> Table:
+    plan, named = _plan(call)
+    if plan == "size":
+        return size(call)
+    labels, rest = call.labels[_key_columns(call) :], call.rest()
+    return _summary(call, [(_source(call, label, plan, named) | rest).via(AGGREGATION) for label in labels])
+
+
+def size(call: Call) -> Table:
+    return _summary(call, [_grouping(call).via(GROUP_BY)])
+
+
+def value_counts(call: Call) -> Table:
+    lens, subject = _lens(call), call.subject
+    counted = listed(call.take("subset")) or lens.selection or [c for c in subject.labels if c not in lens.names]
+    levels = subject.traces if subject.ndim == 1 else tuple(map(subject.named, counted))
+    return _summary(call, [(union(levels) | call.rest()).via(AGGREGATION)], levels)
+
+
+def transform(call: Call) -> Table | None:
+    if call.along_columns():
+        return None
+    function = call.take("func", call.take("arg"))
+    groups = (_grouping(call) | (call.subject.keys if call.arguments.get("freq") else NOTHING)).via(WINDOW)
+    if function in ("size", "cumcount", "ngroup"):
+        own = [NOTHING if function != "size" or not _single(call) else _selected(call)] * len(call.labels)
+    else:
+        own = [_selected(call)] * len(call.labels) if _single(call) else list(call.kept())
+    value = call.take("value")
+    extra = by_function(call, function) | call.rest()
+    link = AGGREGATION if call.name == "transform" else TRANSFORMATION
+    filled = [NOTHING if value is None else call.aligned(value, label) for label in call.labels]
+    return call.table((trace | extra | fill).via(link) | groups for trace, fill in zip(own, filled, strict=True))
+
+
+def number(call: Call) -> Table:
+    return call.table([_grouping(call).via(WINDOW)])
+
+
+def pick(call: Call) -> Table:
+    """Some of the rows of each group, or one group."""
+    call.take("position")
+    weights = call.arguments.get("weights")
+    by = _grouping(call) | (call.subject.named(weights) if isinstance(weights, str) else NOTHING) | call.rest()
+    return call.table([_selected(call)] if call.ndim == 1 else call.kept(), rows=by.via(FILTER))
+
+
+def _prefixed(call: Call) -> list[Trace]:
+    """The index of a result that has the subject's rows, perhaps under their groups' keys."""
+    keys, own = _lens(call).keys, call.subject.index
+    if len(call.names) == len(keys) + len(own):
+        return [*keys, *own]
+    return list(own) if call.names == call.subject.names else [union([*keys, *own])] * len(call.names)
+
+
+def largest(call: Call) -> Table:
+    by = _grouping(call) | _selected(call) | call.rest()
+    return call.table([_selected(call)], rows=by.via(FILTER), index=_prefixed(call))
+
+
+def apply(call: Call) -> Table | None:
+    if not _single(call) or not _lens(call).indexed:
+        return None
+    trace = (_selected(call) | call.rest()).via(AGGREGATION) | _grouping(call).via(WINDOW) | FUNCTION
+    keys = _lens(call).keys
+    by_group = call.names == _lens(call).names
+    index = list(keys) if by_group else [level | FUNCTION for level in _prefixed(call)]
+    return call.table([trace] * len(call.labels), rows=_grouping(call).via(GROUP_BY), index=index)
+
+
+def slide(call: Call) -> Table | None:
+    lens, subject = _lens(call), call.subject
+    if not lens.indexed or (call.name in ("corr", "cov") and not (_single(call) and call.ndim == 1)):
+        return None
+    plan, named = _plan(call)
+    other = call.take("other")
+    rest = (NOTHING if other is None else call.aligned(other, None)) | call.rest()
+    frame = _grouping(call).via(WINDOW)
+    traces = [
+        subject.named(label)
+        if label == lens.on and label is not None and call.ndim == 2
+        else (_source(call, label, plan, named) | rest).via(AGGREGATION) | frame
+        for label in call.labels
+    ]
+    index = _prefixed(call)
+    if lens.on is not None and call.names[-1] == lens.on:
+        index[-1] = subject.named(lens.on)
+    return call.table(traces, rows=union(lens.keys).via(SORT), index=index)

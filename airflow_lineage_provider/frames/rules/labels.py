@@ -1,0 +1,90 @@
+"""Operations on labels: copies, renames, and moves between the columns and the index."""
+
+from __future__ import annotations
+
+from airflow_lineage_provider.frames.calls import Call, listed
+from airflow_lineage_provider.frames.rules.cells import export
+from airflow_lineage_provider.frames.traces import NOTHING, TRANSFORMATION, Table, union
+
+
+def keep(call: Call) -> Table | None:
+    subject = call.subject
+    call.arguments.clear()  # labels and types, which choose columns but put nothing in them
+    if call.name == "squeeze" and subject.ndim == 2 and call.ndim == 1 and len(subject.labels) > 1:
+        return None
+    index = None if len(call.names) == len(subject.index) else [subject.keys] * len(call.names)
+    return call.table(call.kept(), index=index, parts=subject.parts if call.ndim == 1 else None)
+
+
+def relabel(call: Call) -> Table:
+    subject = call.subject
+    default = 1 if call.name.startswith("add_") and subject.ndim == 2 else 0
+    columns = call.take("axis", default) in (1, "columns")
+    call.take("columns")
+    naming = call.name == "rename_axis" or (subject.ndim == 1 and isinstance(call.arguments.get("index"), str))
+    if columns or naming or not call.arguments:
+        call.arguments.clear()
+        return call.table(subject.traces, parts=subject.parts if naming else None)
+    given = call.rest()
+    return call.table(subject.traces, index=[(level | given).via(TRANSFORMATION) for level in subject.index])
+
+
+def set_axis(call: Call) -> Table:
+    subject, given = call.subject, call.take("value", call.take("labels"))
+    if call.name == "columns=" or call.along_columns():
+        return call.table(
+            subject.traces, header=subject.header | (given.values if isinstance(given, Table) else NOTHING)
+        )
+    return call.table(subject.traces, index=[call.trace(given)] * len(call.names))
+
+
+def set_index(call: Call) -> Table:
+    subject, keys = call.subject, call.take("keys")
+    levels = [
+        subject.named(key) if _label(key) else call.trace(key) for key in (keys if type(keys) is list else [keys])
+    ]
+    index = [*(subject.index if call.take("append") else ()), *levels]
+    call.arguments.clear()
+    return call.table(call.kept(), index=index if len(index) == len(call.names) else [union(index)] * len(call.names))
+
+
+def _label(key: object) -> bool:
+    return not isinstance(key, Table) and (isinstance(key, str | tuple) or not hasattr(key, "__iter__"))
+
+
+def reset_index(call: Call) -> Table:
+    subject = call.subject
+    moved = sorted(subject.levels(call.take("level")))
+    index = [level for position, level in enumerate(subject.index) if position not in moved]
+    columns = [] if call.take("drop") else [subject.index[position] for position in moved]
+    call.arguments.clear()
+    return call.table([*columns, *subject.traces], index=index or [NOTHING])
+
+
+def move_levels(call: Call) -> Table:
+    subject = call.subject
+    if call.along_columns():
+        call.arguments.clear()
+        return call.table(subject.traces)
+    order = list(range(len(subject.index)))
+    if call.name == "droplevel":
+        dropped = subject.levels(call.take("level"))
+        order = [position for position in order if position not in dropped]
+    elif call.name == "swaplevel":
+        i, j = subject.levels([call.take("i", -2), call.take("j", -1)])
+        order[i], order[j] = j, i
+    else:
+        order = subject.levels(listed(call.take("order")))
+    return call.table(subject.traces, index=[subject.index[position] for position in order])
+
+
+def index(call: Call) -> Table:
+    return call.table([call.subject.keys])
+
+
+def header(call: Call) -> Table:
+    """What iterating gives: a frame's labels, but a series' values."""
+    call.arguments.clear()
+    if call.subject.ndim == 2:
+        return Table(traces=(call.subject.header,))
+    return export(call) if call.name == "__iter__" else index(call)

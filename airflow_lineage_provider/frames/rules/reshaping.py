@@ -1,0 +1,135 @@
+"""Operations that turn rows into columns, or columns into rows."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from airflow_lineage_provider.frames.calls import Call, listed
+from airflow_lineage_provider.frames.rules.summaries import by_function
+from airflow_lineage_provider.frames.traces import (
+    AGGREGATION,
+    CONDITIONAL,
+    FILTER,
+    GROUP_BY,
+    JOIN,
+    NOTHING,
+    TRANSFORMATION,
+    UNSEEN,
+    Table,
+    Trace,
+    union,
+)
+
+
+def _several(call: Call, name: str) -> list[Any]:
+    given = call.take(name)
+    return list(given) if isinstance(given, tuple) and given not in call.subject.columns else listed(given)
+
+
+def explode(call: Call) -> Table:
+    subject = call.subject
+    exploded = listed(call.take("column")) or subject.labels
+    pairs = zip(subject.labels, subject.traces, strict=True)
+    traces = [trace.via(TRANSFORMATION) if label in exploded else trace for label, trace in pairs]
+    rows = union(subject.columns[label] for label in exploded).via(JOIN)
+    return call.table(traces, rows=rows, index=[NOTHING] if call.take("ignore_index") else None)
+
+
+def melt(call: Call) -> Table | None:
+    subject, fixed = call.subject, _several(call, "id_vars")
+    melted = _several(call, "value_vars") or subject.labels
+    renumber = call.take("ignore_index", True)
+    call.arguments.clear()
+    value = union(subject.named(label) for label in melted if label not in fixed)
+    variables = [subject.header] * (len(call.labels) - len(fixed) - 1)
+    traces = [*map(subject.named, fixed), *variables, value]
+    return call.table(traces, index=[NOTHING] if renumber else None, header=NOTHING)
+
+
+def pivot(call: Call) -> Table | None:
+    subject = call.subject
+    down, along, values = (_several(call, name) for name in ("index", "columns", "values"))
+    rows, columns = ([_key(call, key) for key in keys] for keys in (down, along))
+    if call.name == "pivot" and not down:
+        rows = list(subject.index)
+    if not rows:
+        return None
+    keys = [key for key in (*down, *along) if not isinstance(key, Table)]
+    values = values or [label for label in subject.labels if label not in keys]
+    plan = call.take("aggfunc", "mean")
+    if isinstance(plan, dict):
+        values = [label for label in values if label in plan]
+    header = union(columns)
+    extra = by_function(call, list(plan.values()) if isinstance(plan, dict) else plan) | call.rest()
+
+    def trace(label: Any) -> Trace:
+        # With several values, one level of the labels says which a column holds.
+        levels = label if isinstance(label, tuple) else (label,)
+        named = [level for level in levels[: len(levels) - len(columns)] if level in values]
+        read = NOTHING if plan == "size" else union(map(subject.named, named[-1:] or values))
+        cell = (read | extra).via(AGGREGATION) if call.name == "pivot_table" else read | extra
+        return cell | header.via(CONDITIONAL)
+
+    # Rows with no value are dropped, and totals are of the rows that have them all.
+    present = (
+        union(map(subject.named, values)).via(FILTER) if call.name == "pivot_table" and plan != "size" else NOTHING
+    )
+    grouping = (union(rows) | header).via(GROUP_BY) | present
+    return call.table(map(trace, call.labels), rows=grouping, index=rows, header=header)
+
+
+def _key(call: Call, key: Any) -> Trace:
+    if isinstance(key, Table):
+        return call.aligned(key, None)
+    name = getattr(key, "key", key)  # of a Grouper
+    return call.subject.named(name) if isinstance(name, str | int | tuple) else UNSEEN
+
+
+def unstack(call: Call) -> Table | None:
+    subject = call.subject
+    moved = subject.levels(call.take("level", -1))
+    index = [level for position, level in enumerate(subject.index) if position not in moved]
+    if not index:
+        return None
+    header = union(subject.index[position] for position in moved)
+    if subject.ndim == 1:
+        own = [subject.values] * len(call.labels)
+    else:
+        depth = subject.axis.nlevels
+        own = [subject.named(label[0] if depth == 1 else label[:depth]) for label in call.labels]
+    traces = [trace | header.via(CONDITIONAL) for trace in own]
+    return call.table(traces, rows=subject.keys.via(GROUP_BY), index=index, header=subject.header | header)
+
+
+def stack(call: Call) -> Table | None:
+    subject = call.subject
+    if call.ndim != 1:
+        return None
+    call.arguments.clear()
+    index = [*subject.index, *[subject.header] * subject.axis.nlevels]
+    return call.table([subject.values], rows=(subject.values | subject.header).via(FILTER), index=index, header=NOTHING)
+
+
+def transpose(call: Call) -> Table:
+    subject = call.subject
+    if subject.ndim == 1:
+        return call.table(subject.traces, parts=subject.parts)
+    trace = subject.values | subject.keys.via(CONDITIONAL)
+    return call.table([trace] * len(call.labels), index=[subject.header] * len(call.names), header=subject.keys)
+
+
+def get_dummies(call: Call) -> Table | None:
+    subject = call.subject
+    if subject.ndim == 1 or call.take("prefix") is not None:
+        return None
+    separator = call.take("prefix_sep", "_")
+    call.arguments.clear()
+    encoded = [label for label in subject.labels if label not in call.labels]
+
+    def trace(label: Any) -> Trace:
+        if label in subject.columns:
+            return subject.columns[label]
+        fitting = [name for name in encoded if label.startswith(f"{name}{separator}")]
+        return subject.columns[fitting[0]].via(TRANSFORMATION) if len(fitting) == 1 else UNSEEN
+
+    return call.table(map(trace, call.labels), header=union(subject.columns[label] for label in encoded))

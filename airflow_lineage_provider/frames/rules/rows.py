@@ -1,0 +1,74 @@
+"""Operations that choose or order rows, and leave the values in them as they are."""
+
+from __future__ import annotations
+
+from airflow_lineage_provider.frames.calls import Call, listed
+from airflow_lineage_provider.frames.traces import FILTER, NOTHING, SORT, TRANSFORMATION, Table, Trace, union
+
+
+def chosen(call: Call, by: Trace) -> Table:
+    """The subject's columns, in rows that depend on ``by`` and on the arguments left over."""
+    index = [NOTHING] if call.take("ignore_index") else None
+    parts = call.subject.parts if call.ndim == 1 else None
+    if parts is not None:
+        parts = {label: parts[label] for label in call.result.index if label in parts}
+        parts = parts if len(parts) == len(call.result) else None
+    return call.table(call.kept(), rows=by | call.rest().via(FILTER), index=index, parts=parts)
+
+
+def by_position(call: Call) -> Table:
+    weights = call.arguments.get("weights")
+    return chosen(call, call.subject.named(weights).via(FILTER) if isinstance(weights, str) else NOTHING)
+
+
+def by_label(call: Call) -> Table | None:
+    subject, given = call.subject, call.arguments
+    columns = call.along_columns() or (call.name == "filter" and subject.ndim == 2 and "axis" not in given)
+    if call.name == "xs" and (columns or call.ndim < subject.ndim):
+        return None
+    wanted = call.take("columns")
+    if columns or (wanted is not None and not {"index", "labels"} & given.keys()):
+        for name in ("labels", "items", "like", "regex"):
+            call.take(name)
+        by = NOTHING
+    else:
+        by = subject.keys.via(FILTER)
+    if not call.name.startswith("reindex"):
+        return chosen(call, by)
+    fill = call.trace(call.take("fill_value"))
+    other = call.take("other")
+    labels = call.rest() | (other.keys | other.rows if other else NOTHING)
+    own = call.kept() if subject.ndim == 1 else [subject.columns.get(label, NOTHING) for label in call.labels]
+    index = [level | labels for level in subject.index] if len(call.names) == len(subject.index) else None
+    return call.table((trace | fill for trace in own), rows=by | labels.via(FILTER), index=index)
+
+
+def _named(call: Call, *parameters: str) -> Trace:
+    """The columns that the first of these arguments names, or all of them."""
+    subject = call.subject
+    given = next((call.take(name) for name in parameters if call.arguments.get(name) is not None), None)
+    if given is None or subject.ndim == 1:
+        return subject.values
+    several = list(given) if isinstance(given, tuple) and given not in subject.columns else listed(given)
+    return union(map(subject.named, several))
+
+
+def by_values(call: Call) -> Table | None:
+    if call.along_columns():
+        return call.table(call.kept()) if call.name == "dropna" else None
+    by = _named(call, "by", "subset", "columns")
+    if call.name == "sort_values":
+        return chosen(call, (by | call.rest()).via(SORT))
+    return chosen(call, by.via(FILTER) | (by.via(SORT) if call.name.endswith("est") else NOTHING))
+
+
+def sort_index(call: Call) -> Table:
+    return chosen(call, NOTHING if call.along_columns() else (call.subject.keys | call.rest()).via(SORT))
+
+
+def duplicated(call: Call) -> Table:
+    return call.table([_named(call, "subset").via(TRANSFORMATION)])
+
+
+def count(call: Call) -> Table:
+    return call.table([NOTHING])

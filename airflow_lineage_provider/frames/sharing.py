@@ -1,0 +1,103 @@
+"""Writes that reach a frame through another object that shares its memory.
+
+Copy-on-write, which pandas 3 always has, leaves only the arrays that ``.array`` and ``.values`` hand out.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from airflow_lineage_provider.frames.holding import SLOT, recorded, table_of
+from airflow_lineage_provider.frames.traces import Trace, union, unknown
+
+_FAMILY = "_lineage_family"
+_LENT = unknown("its memory was handed out as a writable array, so it may have been changed unseen")
+_ALWAYS = int(pd.__version__.partition(".")[0]) >= 3
+
+
+def copies_on_write() -> bool:
+    return _ALWAYS or pd.get_option("mode.copy_on_write") is True
+
+
+def relate(child: Any, parent: Any) -> None:
+    """Remember that ``child`` was made from ``parent``, if it is a view of it."""
+    if child.ndim < parent.ndim or not _owners(child).isdisjoint(_owners(parent)):
+        family = parent.__dict__.get(_FAMILY)
+        if family is None:
+            family = parent.__dict__[_FAMILY] = weakref.WeakValueDictionary({id(parent): parent})
+        family[id(child)] = child
+        child.__dict__[_FAMILY] = family
+
+
+def spread(changed: Any, before: tuple[Trace, ...]) -> None:
+    """Pass what a write added to some columns on to the columns of other objects that are the same memory."""
+    if copies_on_write() or len(changed.__dict__.get(_FAMILY, ())) < 2:
+        return
+    table = table_of(changed)
+    written = [
+        (array, new | table.rows)
+        for array, old, new in zip(_columns(changed), before, table.traces, strict=False)
+        if new != old
+    ]
+    for relative in _relatives(changed) if written else ():
+        if relative is not changed:
+            _add(relative, written, "write through a view", table_of(changed))
+
+
+def writable(value: Any) -> bool:
+    """Whether a plain value is an array that can be written to."""
+    array = _memory(value)
+    if array is None or getattr(value, "_readonly", False):
+        return False
+    return not isinstance(array, np.ndarray) or array.flags.writeable
+
+
+def lend(owner: Any, value: Any) -> None:
+    """Mark the columns that can be written to through ``value``, an array that came out of ``owner``."""
+    if _add(owner, lent := [(_memory(value), _LENT)]):
+        for relative in _relatives(owner):
+            _add(relative, lent)
+
+
+def _relatives(data: Any) -> list[Any]:
+    return list(data.__dict__[_FAMILY].values()) if _FAMILY in data.__dict__ else [data]
+
+
+def _add(data: Any, written: list[tuple[Any, Trace]], step: str | None = None, cause: Any = None) -> bool:
+    table = table_of(data)
+    added = [union(trace for other, trace in written if _overlap(array, other)) for array in _columns(data)]
+    traces = tuple(old | (new - table.rows) for old, new in zip(table.traces, added, strict=True))
+    if traces == table.traces:
+        return False
+    table = attrs.evolve(table, traces=traces, parts=None)
+    data.__dict__[SLOT] = recorded(step, data, table, [table, cause]) if step else table
+    return True
+
+
+def _columns(data: Any) -> Iterator[Any]:
+    arrays = data._iter_column_arrays() if data.ndim == 2 else [data._mgr.blocks[0].values]
+    return map(_memory, arrays)
+
+
+def _memory(values: Any) -> Any:
+    """The NumPy array inside an array of pandas', or else the array itself. None for anything else."""
+    if isinstance(values, pd.api.extensions.ExtensionArray):
+        return getattr(values, "_ndarray", getattr(values, "_data", values))
+    return values if isinstance(values, np.ndarray) else None
+
+
+def _overlap(left: Any, right: Any) -> bool:
+    if isinstance(left, np.ndarray) and isinstance(right, np.ndarray):
+        return bool(np.shares_memory(left, right))
+    return left is right
+
+
+def _owners(data: Any) -> set[int]:
+    arrays = (_memory(block.values) for block in data._mgr.blocks)
+    return {id(array if getattr(array, "base", None) is None else array.base) for array in arrays}
