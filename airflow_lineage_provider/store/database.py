@@ -70,10 +70,10 @@ class Database:
 
     def _on_sqlite(self, *statements: str) -> None:
         if self._engine.dialect.name == "sqlite":
-            with self._explained(), _alone_in(Path(self._engine.url.database or "").parent):
-                with self._engine.connect() as connection:
-                    for statement in statements:
-                        connection.exec_driver_sql(statement).close()
+            folder = Path(self._engine.url.database or "").parent
+            with self._explained(), _alone_in(folder), self._engine.connect() as connection:
+                for statement in statements:
+                    connection.exec_driver_sql(statement).close()
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
@@ -132,7 +132,7 @@ def _engine(url: URL) -> Engine:
     elif url.database in (None, "", ":memory:"):
         raise StoreError("a SQLite store needs a file, as in sqlite:////var/lib/lineage.db")
     else:
-        Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
+        Path(url.database or "").parent.mkdir(0o700, parents=True, exist_ok=True)  # it will hold SQL
         arguments = {"timeout": _WAIT_SECONDS, "isolation_level": None, "check_same_thread": False}
         options = {"poolclass": sa.pool.QueuePool, "max_overflow": -1}
     try:

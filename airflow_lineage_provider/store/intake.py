@@ -15,7 +15,7 @@ from airflow_lineage_provider.events import PRODUCER, Event
 from airflow_lineage_provider.model import State
 from airflow_lineage_provider.store import packing
 from airflow_lineage_provider.store.packing import Json, digest
-from airflow_lineage_provider.store.tables import Kind, from_micros, to_micros
+from airflow_lineage_provider.store.tables import Kind, to_micros
 
 Name = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*$")]  # PostgreSQL cannot hold NUL
 Key = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+$", max_length=500)]  # nor index long text
@@ -150,9 +150,7 @@ OURS = source_of(PRODUCER)
 
 def prepare(event: Event) -> Entry:
     head = msgspec.convert(event, _Whole)
-    time = isoparse(head.event_time)
-    micros = to_micros(time if time.tzinfo else time.replace(tzinfo=timezone.utc))
-    from_micros(micros)  # an offset can carry a time past the calendar's end
+    micros = _micros(head.event_time)
     shape, facets, rest = packing.split(event)
     job, kind = _job(head)
     job_key = digest(job)
@@ -171,6 +169,14 @@ def prepare(event: Event) -> Entry:
         facets_key=facets_key,
         facets=facets,
     )
+
+
+def _micros(text: str) -> int:
+    try:
+        time = isoparse(text)
+        return to_micros(time.astimezone(timezone.utc) if time.tzinfo else time.replace(tzinfo=timezone.utc))
+    except (ValueError, OverflowError):
+        raise ValueError("Expected an ISO 8601 time - at `$.eventTime`") from None
 
 
 def _job(head: _Whole) -> tuple[Json, Kind]:

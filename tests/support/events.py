@@ -83,3 +83,25 @@ def declared(name, minute, *texts, **options):
     return {
         key: value for key, value in foreign(name, minute, *texts, **options).items() if key not in ("run", "eventType")
     }
+
+
+def short(place):
+    """The reverse of ``table`` and ``column``."""
+    if isinstance(place, Column):
+        return f"{short(place.dataset)}.{place.name}"
+    return place.name.removeprefix("shop.public.")
+
+
+def pairs(graph):
+    """A graph's flows as "a>b", with "a>" and ">b" for those with one side."""
+    return {
+        f"{source}>{target}"
+        for flows in graph.flows.values()
+        for flow in flows
+        for source in [*map(short, flow.inputs)] or [""]
+        for target in [*map(short, flow.outputs)] or [""]
+    }
+
+
+def column_pairs(graph):
+    return {f"{short(edge.source)}>{short(edge.target)}" for edges in graph.edges.values() for edge in edges}
