@@ -16,10 +16,8 @@ __all__ = ["catch_up", "shell_context", "store_is_written"]
 
 def shell_context(settings: Settings) -> control.Context:
     """The configuration as a command sees it."""
-    variables = {**control.variables(), "AIRFLOW_HOME": str(settings.home)}
-    return control.Context(
-        variables, os.getcwd(), tentative=not configuration.names_destination(settings, file_options())
-    )
+    tentative = not configuration.names_destination(settings, file_options())
+    return control.Context(control.variables(settings), os.getcwd(), tentative=tentative)
 
 
 def catch_up(settings: Settings, seconds: float = 15) -> bool:

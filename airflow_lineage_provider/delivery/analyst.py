@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import os
+import resource
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Mapping
 from multiprocessing.connection import Connection, Pipe
@@ -16,6 +16,7 @@ from typing import Any
 import attrs
 import msgspec
 
+from airflow_lineage_provider.delivery import control
 from airflow_lineage_provider.delivery.outbox import Record
 from airflow_lineage_provider.delivery.queue import Queue
 from airflow_lineage_provider.delivery.schemas import PatientStore, Schemas
@@ -24,7 +25,7 @@ from airflow_lineage_provider.model import Gap, Lineage, Observation, Query, mer
 from airflow_lineage_provider.settings import Settings
 
 BUDGET = 30
-_IDLE = 600
+_IDLE, _MEMORY = 600, 2 << 30
 
 
 @attrs.frozen(repr=False)
@@ -67,8 +68,7 @@ class Analyst:
         if not self._child:
             ours, theirs = Pipe()
             with theirs:
-                command = [sys.executable, "-m", __name__]
-                self._child = subprocess.Popen(command, stdin=theirs.fileno(), cwd="/"), ours
+                self._child = subprocess.Popen(control.python(__name__), stdin=theirs.fileno()), ours
             ours.send_bytes(msgspec.msgpack.encode(self.sources, enc_hook=str))
         self._used = time.monotonic()
         channel = self._child[1]
@@ -126,6 +126,9 @@ def _serve(channel: Connection[Any, Any]) -> None:
 if __name__ == "__main__":
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+    with contextlib.suppress(ValueError, OSError):  # a lower limit stands
+        resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a dump would put credentials on disk
     with contextlib.suppress(EOFError, KeyboardInterrupt):
         _serve(Connection(0))
     os._exit(0)  # without waiting for a look-up that hangs

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,12 @@ def names_destination(settings: Settings, option: Option) -> bool:
 
 def store_is_written(settings: Settings, option: Option | None = None) -> bool:
     return bool(settings.store_url) or not names_destination(settings, option or file_options())
+
+
+def remote_executor(option: Option) -> str | None:
+    """An executor that may run tasks on other machines, if one is configured."""
+    names = re.split("[,;]", option("core", "executor") or "")
+    return next((name.strip() for name in names if name.strip() and not name.strip().endswith("LocalExecutor")), None)
 
 
 def client_files() -> list[str]:

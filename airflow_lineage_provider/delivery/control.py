@@ -19,8 +19,9 @@ import msgspec
 
 from airflow_lineage_provider import __version__
 from airflow_lineage_provider.delivery.outbox import Outbox
+from airflow_lineage_provider.settings import Settings
 
-VARIABLES = ("AIRFLOW__LINEAGE_PROVIDER__", "AIRFLOW__OPENLINEAGE__", "OPENLINEAGE_", "AIRFLOW_CONFIG", "AIRFLOW_HOME")
+VARIABLES = ("AIRFLOW__LINEAGE_PROVIDER__", "AIRFLOW__OPENLINEAGE__", "OPENLINEAGE_", "AIRFLOW_CONFIG")
 
 Connections = Mapping[str, Mapping[str, Any]]
 """Airflow connections by id, as plain values."""
@@ -63,11 +64,19 @@ class Briefing:
     owner: Owner | None = None
     connections: Connections = attrs.field(factory=dict)
     order: Literal["flush", "stop"] | None = None
-    version: str = __version__
+    version: str | None = __version__
+    """A relay of another version makes way for a new one, so that an upgrade takes effect."""
 
 
-def variables() -> dict[str, str]:
-    return {name: os.environ[name] for name in os.environ if name.startswith(VARIABLES)}
+def variables(settings: Settings) -> dict[str, str]:
+    """This process's environment, as far as it bears on the configuration."""
+    found = {name: os.environ[name] for name in os.environ if name.startswith(VARIABLES)}
+    return {**found, "AIRFLOW_HOME": str(settings.home)}
+
+
+def python(module: str, *arguments: object) -> list[str]:
+    """The command that runs a module, without letting files in the working folder stand in for libraries."""
+    return [sys.executable, *(["-P"] if sys.version_info >= (3, 11) else []), "-m", module, *map(str, arguments)]
 
 
 def tell(outbox: Outbox, briefing: Briefing | None = None) -> bool:
@@ -93,18 +102,24 @@ def start(outbox: Outbox, briefing: Briefing) -> None:
     outbox.create()
     with Pipe(outbox) as pipe, open(os.open(outbox.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb") as log:
         tell(outbox, briefing)
-        relay = [sys.executable, "-m", f"{__package__}.relay", str(outbox.path)]
         subprocess.run(
             # The shell exits at once, so the relay is no child for the caller to reap or to kill with its others.
-            ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh", *relay],
+            ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh", *python(f"{__package__}.relay", outbox.path)],
             stdin=pipe.descriptor,
             stdout=subprocess.DEVNULL,
             stderr=log,
-            cwd="/",
             env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             start_new_session=True,
             check=True,
         )
+
+
+def relay_pid(outbox: Outbox) -> int | None:
+    """None when no relay runs, or one is only just starting."""
+    with contextlib.suppress(OSError, ValueError):
+        if tell(outbox):
+            return int((outbox.path / "lock").read_text(encoding="ascii"))
+    return None
 
 
 def wants_connections(outbox: Outbox) -> bool:
@@ -114,10 +129,11 @@ def wants_connections(outbox: Outbox) -> bool:
 def ask_for_connections(outbox: Outbox, wanted: bool) -> None:
     """Fetching a connection costs a task a request, so it does that only while the relay asks."""
     flag = outbox.path / "wants-connections"
-    if wanted:
-        flag.touch(0o600)
-    else:
-        flag.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):  # a full disk must not stop deliveries
+        if wanted:
+            flag.touch(0o600)
+        else:
+            flag.unlink()
 
 
 class Pipe(contextlib.AbstractContextManager["Pipe"]):

@@ -6,8 +6,6 @@ import logging
 import random
 import threading
 import time
-import zlib
-from collections import Counter
 
 from airflow_lineage_provider.delivery import failures, secrecy
 from airflow_lineage_provider.delivery.queue import Entry, Queue, is_damage
@@ -16,8 +14,9 @@ from airflow_lineage_provider.delivery.routes import Route, Sender
 log = logging.getLogger(__name__)
 
 _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_ASKED = 0.1, 15, 600
-_STRIKES, _LONGEST_REST = 5, 600
-"""After this many failures that may be an event's own fault, its run rests and other runs pass it."""
+_FIRST_REST, _LONGEST_REST = 5, 600
+_SUSPECT = 3
+"""Failures in a row after which to ask whether the event is at fault, by trying one of another run."""
 
 
 class Courier(threading.Thread):
@@ -28,8 +27,8 @@ class Courier(threading.Thread):
         """Attempts that have failed in a row."""
         self.found_damage = False
         self._opened: tuple[Route, Sender] | None = None
-        self._strikes: Counter[str] = Counter()
-        self._resting: dict[str, float] = {}
+        self._resting: dict[str, tuple[float, float]] = {}
+        """Runs whose next event fails while others pass: until when each is left out, and for how long."""
         self._error = ""
         self._work, self._hurry, self._stopping = threading.Event(), threading.Event(), False
 
@@ -60,28 +59,49 @@ class Courier(threading.Thread):
         self._close()
 
     def _step(self) -> None:
-        now = time.monotonic()
-        self._resting = {run: until for run, until in self._resting.items() if until > now}
-        # After a failure, events go singly until one passes, to tell which one is at fault.
-        size = 1 if self.failures or self._strikes else self.route.batch
-        if not (entries := self._queue.waiting(self.name, size, but=self._resting)):
-            self._work.wait(5)
-            return
+        resting = [run for run, (until, _) in self._resting.items() if until > time.monotonic()]
+        # After a failure, events go singly, to tell which one is at fault.
+        size = 1 if self.failures or len(resting) < len(self._resting) else self.route.batch
+        if not (entries := self._queue.waiting(self.name, size, but=resting)):
+            self._resting = {run: rest for run, rest in self._resting.items() if run in resting}
+            self._work.wait(_FIRST_REST)
+        elif error := self._deliver(entries):
+            run = entries[0].run
+            self._note(error)
+            if len(entries) == 1 and failures.blame(error) == "either" and self._fails_alone(run, resting):
+                seconds = min(2 * self._resting[run][1], _LONGEST_REST) if run in self._resting else _FIRST_REST
+                self._resting[run] = time.monotonic() + seconds, seconds
+            else:
+                self._pause(error)
+
+    def _fails_alone(self, run: str, resting: list[str]) -> bool:
+        if run in self._resting:
+            return True
+        others = self._queue.any_other(self.name, [run, *resting]) if self.failures >= _SUSPECT else []
+        return bool(others) and not self._deliver(others)
+
+    def _deliver(self, entries: list[Entry]) -> Exception | None:
+        """Gives the error, if the entries are still to be sent."""
         try:
             sender = self._sender()
         except Exception as error:
-            self._pause(error)
-            return
+            return ConnectionError(secrecy.describe(error))
         try:
             sender.send([entry.event() for entry in entries])
         except Exception as error:
-            self._failed(entries, error)
+            if len(entries) > 1 or failures.blame(error) != "event":
+                return error
+            reason = secrecy.describe(error)
+            log.warning("%s refused an event of run %s, which is kept aside: %s", self.name, entries[0].run, reason)
+            self._queue.refuse(self.name, entries[0], reason)
         else:
             self._queue.acknowledge(self.name, entries)
-            self._strikes.pop(entries[0].run, None)
-            if self.failures:
-                log.info("%s: delivering again", self.name)
-                self.failures, self._error, self._resting = 0, "", {}
+            if self._error:
+                log.info("%s is delivering again", self.name)
+            self._error = ""
+        self._resting.pop(entries[0].run, None)
+        self.failures = 0
+        return None
 
     def _sender(self) -> Sender:
         route = self.route
@@ -95,25 +115,6 @@ class Courier(threading.Thread):
             self._opened[1].close()
             self._opened = None
 
-    def _failed(self, entries: list[Entry], error: Exception) -> None:
-        fault = "event" if isinstance(error, zlib.error) else failures.blame(error)
-        run = entries[0].run
-        if len(entries) > 1 or fault == "destination":
-            self._pause(error)
-        elif fault == "event":
-            reason = secrecy.describe(error)
-            log.warning("%s refused an event of run %s, which is kept aside: %s", self.name, run, reason)
-            self._queue.refuse(self.name, entries[0], reason)
-            self._strikes.pop(run, None)
-        else:
-            self._strikes[run] += 1
-            if (beyond := self._strikes[run] - _STRIKES) >= 0:
-                self._resting[run] = time.monotonic() + min(30 * 2 ** min(beyond, 9), _LONGEST_REST)
-            if beyond > 0:
-                self._note(error)
-            else:
-                self._pause(error)
-
     def _note(self, error: Exception) -> None:
         if (text := secrecy.describe(error)) != self._error:
             log.warning("%s failed, and will be tried again: %s", self.name, text)
@@ -121,7 +122,6 @@ class Courier(threading.Thread):
         self._queue.note_failure(self.name, text)
 
     def _pause(self, error: Exception) -> None:
-        self._note(error)
         backoff = min(_FIRST_PAUSE * 2 ** min(self.failures, 20), _LONGEST_PAUSE) * random.uniform(0.7, 1)
         self.failures += 1
         self._hurry.wait(max(backoff, min(failures.retry_after(error), _LONGEST_ASKED)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
+import sqlite3
 import subprocess
 import sys
 import time
@@ -35,6 +36,8 @@ class Dispatch:
     def __init__(self, outbox: Outbox, queue: Queue) -> None:
         self.couriers: dict[str, Courier] = {}
         self.analyst: Analyst | None = None
+        self.ready = False
+        """Whether records can be taken in."""
         self.settings = Settings()
         self._outbox, self._queue = outbox, queue
         self._files: list[str] = []
@@ -45,9 +48,22 @@ class Dispatch:
         self._fetcher: subprocess.Popen[bytes] | None = None
 
     def follow(self, context: Context, connections: Connections) -> None:
-        """Read the configuration again if it may have changed. While it is unreadable, the last good one stands."""
-        if self._state(context, connections) == self._basis and time.monotonic() < self._read + _REREAD:
-            return
+        """Call at every turn. A configuration is read again only if it may have changed."""
+        if self._state(context, connections) != self._basis or time.monotonic() > self._read + _REREAD:
+            self._reconfigure(context, connections)
+        # Glue's answers cannot be added later, as a destination's deliveries can.
+        expecting_glue = self._seek_connections(connections) and self.settings.glue_conn_id
+        self.ready = self.analyst is not None and not expecting_glue
+        if self.analyst:
+            self.analyst.rest_if_idle()
+        if any(courier.found_damage for courier in self.couriers.values()):
+            raise sqlite3.DatabaseError("the queue is damaged")
+
+    def has_work(self) -> bool:
+        return any(self._queue.waiting(name, 1) for name in self.couriers)
+
+    def _reconfigure(self, context: Context, connections: Connections) -> None:
+        """While the configuration is unreadable, the last good one stands."""
         self._read = time.monotonic()
         _enter(context)
         self._files = [str(settings_module.config_path()), *configuration.client_files()]
@@ -56,11 +72,11 @@ class Dispatch:
             self._configure(context, connections)
         except (ValueError, OSError, subprocess.SubprocessError) as error:
             log.error("The configuration cannot be used: %s", secrecy.describe(error))
-        except Exception:
-            self._basis = None
-            raise
 
-    def reread(self) -> None:
+    def hurry(self) -> None:
+        """Read the configuration, fetch the connections and try each destination again, without the usual pauses."""
+        for courier in self.couriers.values():
+            courier.hurry()
         self._basis, self._fetched = None, -float(_FETCH_WORKING)
 
     def _state(self, context: Context, connections: Connections) -> object:
@@ -109,16 +125,20 @@ class Dispatch:
         for name in self.couriers.keys() - {route.name for route in found}:
             self.couriers.pop(name).stop()
         for route in found:
-            if route.name not in self.couriers:
+            if route.name not in self.couriers or not self.couriers[route.name].is_alive():
                 self.couriers[route.name] = Courier(route, self._queue)
                 self.couriers[route.name].start()
             elif self.couriers[route.name].route != route:
                 self.couriers[route.name].hurry(route)
 
+    def wake(self) -> None:
+        for courier in self.couriers.values():
+            courier.wake()
+
     def note_connections(self) -> None:
         self._fetched = time.monotonic()
 
-    def seek_connections(self, connections: Connections) -> bool:
+    def _seek_connections(self, connections: Connections) -> bool:
         """Ask tasks for connections that are missing, old or perhaps wrong, and look for them without a task too.
 
         That takes Airflow, and a database that workers cannot reach, so a passing process does it.
@@ -132,7 +152,7 @@ class Dispatch:
         if self._needed and due:
             if self._fetcher and fetching:
                 self._fetcher.kill()
-            command = [sys.executable, "-m", _FETCHER, str(self._outbox.path)]
+            command = control.python(_FETCHER, self._outbox.path)
             self._fetcher = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             self.note_connections()
             fetching = True
@@ -158,9 +178,13 @@ def _enter(context: Context) -> None:
     # That one would silence our own transport too.
     if wanted.pop("OPENLINEAGE_DISABLED", "").strip().lower() in ("true", "t", "1"):
         wanted["AIRFLOW__OPENLINEAGE__DISABLED"] = "true"
-    for name in control.variables().keys() - wanted.keys():
-        del os.environ[name]
+    for name in os.environ.keys() - wanted.keys():
+        if name.startswith(control.VARIABLES):
+            del os.environ[name]
     os.environ.update(wanted)
+    # Airflow imports from these, so a user's own transport or transformer may be there.
+    folders = (str(settings_module.airflow_home() / name) for name in ("config", "plugins", "dags"))
+    sys.path += [folder for folder in folders if folder not in sys.path]
     with contextlib.suppress(OSError):
         os.chdir(context.folder)
 

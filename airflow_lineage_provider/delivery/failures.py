@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
+import zlib
 from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
@@ -19,6 +20,8 @@ class Refused(Exception):
 
 def blame(error: BaseException) -> Literal["event", "destination", "either"]:
     """A 500, say, comes from a server that is broken, but also from one that this event alone breaks."""
+    if isinstance(error, zlib.error):  # damaged in the queue
+        return "event"
     if (status := status_of(error)) is None:
         return "destination" if any(isinstance(cause, OSError) for cause in _causes(error)) else "either"
     if status in (400, 413, 422):

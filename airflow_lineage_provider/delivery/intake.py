@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections import deque
+from collections.abc import Callable
 
 import attrs
 import msgspec
@@ -22,7 +23,7 @@ _SLICE = 0.1
 """Seconds of work before the relay looks up, to wake its couriers and read its briefings."""
 
 
-def take_in(outbox: Outbox, names: deque[str], queue: Queue, analyst: Analyst) -> None:
+def take_in(outbox: Outbox, names: deque[str], queue: Queue, analyst: Analyst, wake: Callable[[], None]) -> None:
     """Take in some of ``names``, from the left. A record is deleted only once the queue has its events."""
     destinations, deadline = queue.destinations(), time.monotonic() + _SLICE
     while names and time.monotonic() < deadline:
@@ -35,6 +36,8 @@ def take_in(outbox: Outbox, names: deque[str], queue: Queue, analyst: Analyst) -
         except (ValueError, IsADirectoryError, PermissionError) as error:
             log.error("A damaged record was moved to %s: %s", outbox.set_aside(path), error)
         else:
+            if analyst.is_slow(record.observation):
+                wake()  # the couriers need not wait for this one
             observation = analyst.analyse(record.observation)
             with queue.transaction():
                 if path.exists():

@@ -22,6 +22,7 @@ from airflow_lineage_provider.model import Observation
 from airflow_lineage_provider.settings import Settings
 
 _FORMAT = b"ALP1"
+_TEMPORARY = "airflow-lineage-"
 _serial = itertools.count()
 _latest = 0
 
@@ -95,19 +96,30 @@ class Outbox:
     path: Path
 
     @classmethod
-    def of(cls, settings: Settings, *, guest: bool = False) -> Outbox:
-        """This host's and user's outbox, which may not exist yet.
+    def of(cls, settings: Settings) -> Outbox:
+        """This host's and user's outbox, which may not exist yet."""
+        proper, temporary = cls._places(settings)
+        return temporary if temporary._usable() and not proper._usable() else proper
 
-        It is under the temporary folder for a user who cannot write to the proper place, and for a ``guest``
-        (``run_as_user``), who must not be the one to create the private folder in another user's Airflow home.
-        """
+    @classmethod
+    def for_writing(cls, settings: Settings, *, guest: bool = False) -> Outbox:
+        """It is under the temporary folder for a user who cannot write to the proper place, and for a ``guest``
+        (``run_as_user``), who must not be the one to create the private folder in another user's Airflow home."""
+        proper, temporary = cls._places(settings)
+        if settings.outbox_dir or not guest:
+            with contextlib.suppress(OSError):
+                if not proper._usable():
+                    proper.create()
+        return proper if proper._usable() else temporary
+
+    @classmethod
+    def _places(cls, settings: Settings) -> tuple[Outbox, Outbox]:
         root = Path(settings.outbox_dir or settings.home / "lineage" / "outbox").expanduser().absolute()
-        path = root / f"{socket.gethostname()}-{os.getuid()}"
-        nearest = next(folder for folder in (path, *path.parents) if os.path.exists(folder))
-        usable = os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)
-        if not usable or (guest and not settings.outbox_dir):
-            path = Path(tempfile.gettempdir(), f"airflow-lineage-{zlib.crc32(bytes(root)):08x}-{path.name}")
-        return cls(path)
+        name = f"{socket.gethostname()}-{os.getuid()}"
+        return cls(root / name), cls(Path(tempfile.gettempdir(), f"{_TEMPORARY}{zlib.crc32(bytes(root)):08x}-{name}"))
+
+    def _usable(self) -> bool:
+        return os.access(self.inbox, os.W_OK) and self.path.lstat().st_uid == os.getuid()
 
     @property
     def inbox(self) -> Path:
@@ -124,6 +136,14 @@ class Outbox:
     @property
     def log(self) -> Path:
         return self.path / "relay.log"
+
+    def siblings(self) -> list[Outbox]:
+        """This user's outboxes beside this one, from hosts of other names."""
+        if self.path.name.startswith(_TEMPORARY):
+            return []
+        return [
+            Outbox(inbox.parent) for inbox in self.path.parent.glob(f"*-{os.getuid()}/inbox") if inbox != self.inbox
+        ]
 
     def create(self) -> None:
         """Make the folder, and any missing one above it, for this user alone."""

@@ -6,23 +6,28 @@ XCom will not do: a retry clears it, and Airflow 3.4 refuses it from an attempt 
 from __future__ import annotations
 
 import base64
+import functools
 import logging
+import threading
+import time
 import zlib
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import msgspec
 
+from airflow_lineage_provider.delivery import control, secrecy
 from airflow_lineage_provider.delivery.outbox import Outbox, new_name
 
 if TYPE_CHECKING:
-    from sqlalchemy.engine import Connection
+    from sqlalchemy.engine import Connection, Engine
 
 log = logging.getLogger(__name__)
 
 PREFIX = "lineage_provider.parked_secret."
 """The word "secret" makes Airflow hide the value from people who may list Variables, but not read that DAG."""
 _PARCEL_BYTES = 2_000_000
+_PAUSE = 3
 _LARGEST = 256_000_000
 
 
@@ -52,13 +57,52 @@ def collect(database: Connection, fernet_keys: str, outbox: Outbox) -> int:
         try:
             records = _unpacked(value, fernet_keys if encrypted else "")
         except Exception as error:
-            log.error("The Variable %s cannot be read, and is kept as unreadable.%s: %r", key, key, type(error))
+            log.error(
+                "The Variable %s cannot be read, and is renamed unreadable.%s: %s", key, key, type(error).__name__
+            )
             database.execute(table.update().where(table.c.key == key).values(key=f"unreadable.{key}"[:250]))
         else:
             for record in records:
                 outbox.append(new_name("parked"), record)
             database.execute(table.delete().where(table.c.key == key))
     return len(rows)
+
+
+class Collector(threading.Thread):
+    """Collects within the scheduler's relay. A task parks after it has reported its state, so often after its DAG
+    run has ended, when no listener hook will follow."""
+
+    def __init__(self, outbox: Outbox) -> None:
+        super().__init__(daemon=True)
+        self._outbox = outbox
+
+    def serve(self, owner: control.Owner) -> None:
+        secrecy.protect({"url": owner.database})
+        self._owner = owner
+        if self.ident is None:
+            self.start()
+
+    def run(self) -> None:
+        reported = ""
+        while True:
+            time.sleep(_PAUSE)
+            try:
+                while self._collect():
+                    control.tell(self._outbox)
+            except Exception as error:
+                if reported != (reported := secrecy.describe(error)):
+                    log.warning("Until this is put right, parked records are collected as DAG runs end: %s", reported)
+
+    def _collect(self) -> int:
+        with _engine(self._owner.database).begin() as database:
+            return collect(database, self._owner.fernet_keys, self._outbox)
+
+
+@functools.cache
+def _engine(url: str) -> Engine:
+    import sqlalchemy as sa
+
+    return sa.create_engine(url, pool_recycle=1800)
 
 
 def _unpacked(value: str, fernet_keys: str) -> list[bytes]:

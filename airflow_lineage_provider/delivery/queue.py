@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import random
 import sqlite3
 import threading
 import time
@@ -135,9 +136,23 @@ class Queue:
     def waiting(self, destination: str, limit: int, *, but: Collection[str] = ()) -> list[Entry]:
         """The oldest events for a destination, ``but`` those of some runs."""
         rows = self.run(
-            """SELECT id, run, body FROM deliveries JOIN events ON id = event WHERE destination = ? AND aside = 0
+            """SELECT id, run, body FROM deliveries CROSS JOIN events ON id = event
+               WHERE destination = ? AND aside = 0
                AND run NOT IN (SELECT value FROM json_each(?)) ORDER BY event LIMIT ?""",
             *(destination, json.dumps(list(but)), limit),
+        )
+        return [Entry(*row) for row in rows]
+
+    def any_other(self, destination: str, but: Collection[str]) -> list[Entry]:
+        """The next event of a run picked at random, ``but`` some runs."""
+        waiting = "FROM deliveries CROSS JOIN events ON id = event WHERE destination = ?1 AND aside = 0"
+        [(first, last)] = self.run(f"SELECT (SELECT min(event) {waiting}), (SELECT max(event) {waiting})", destination)
+        rows = self.run(
+            f"""SELECT id, run, body FROM events CROSS JOIN deliveries ON event = id
+                WHERE destination = ?1 AND aside = 0 AND run = (
+                    SELECT run {waiting} AND event >= ?2 AND run NOT IN (SELECT value FROM json_each(?3)) LIMIT 1)
+                ORDER BY id LIMIT 1""",
+            *(destination, random.randint(first or 0, last or 0), json.dumps(list(but))),
         )
         return [Entry(*row) for row in rows]
 
@@ -174,10 +189,10 @@ class Queue:
         self.run("UPDATE totals SET dropped = 0")
 
     def withdraw(self, record: str) -> None:
-        self.run(
-            "DELETE FROM deliveries WHERE event IN (SELECT id FROM events WHERE writer = ? AND record = ?)",
-            *(writer_of(record), record),
-        )
+        """The ledger forgets the run too, or it would drop the record as a repeat if that came back to this host."""
+        events = "FROM events WHERE writer = ? AND record = ?"
+        self.run(f"DELETE FROM runs WHERE run IN (SELECT run {events})", writer_of(record), record)
+        self.run(f"DELETE FROM deliveries WHERE event IN (SELECT id {events})", writer_of(record), record)
 
     def trim(self, limit: int) -> int:
         """Drop the oldest events, a run at a time, until the rest fit in ``limit`` bytes. Returns how many."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -41,10 +41,19 @@ class Destination:
 class Status:
     unread: int
     """Records that the relay has yet to turn into events."""
-    destinations: list[Destination]
-    size: int
-    dropped: int
     damaged: int
+    destinations: Sequence[Destination] = ()
+    size: int = 0
+    dropped: int = 0
+    unreadable: str | None = None
+
+    @property
+    def stranded(self) -> int:
+        return sum(each.waiting for each in self.destinations if not each.configured)
+
+    @property
+    def waiting(self) -> int:
+        return self.unread + sum(each.waiting for each in self.destinations if each.configured)
 
 
 def _query(outbox: Outbox, statement: str, *values: object) -> list[Any]:
@@ -58,8 +67,7 @@ def _query(outbox: Outbox, statement: str, *values: object) -> list[Any]:
 
 def outstanding(outbox: Outbox, writer: str) -> list[Outstanding]:
     # In this order, because a record enters the queue before it leaves the inbox.
-    if unread := [Outstanding(name) for name in outbox.names() if writer_of(name) == writer]:
-        return unread
+    unread = [Outstanding(name) for name in outbox.names() if writer_of(name) == writer]
     rows = _query(
         outbox,
         """SELECT record, destination, aside, coalesce(reason, error)
@@ -67,7 +75,9 @@ def outstanding(outbox: Outbox, writer: str) -> list[Outstanding]:
             WHERE writer = ? AND (NOT aside OR reason IS NOT NULL) ORDER BY id""",
         writer,
     )
-    return [Outstanding(record, destination, bool(aside), reason) for record, destination, aside, reason in rows]
+    return [
+        Outstanding(record, destination, bool(aside), reason) for record, destination, aside, reason in rows
+    ] + unread
 
 
 def undelivered(outbox: Outbox, writer: str) -> dict[str, bytes]:
@@ -105,7 +115,15 @@ def withdraw(outbox: Outbox, names: Iterable[str]) -> None:
 
 
 def status(outbox: Outbox) -> Status:
-    unread = len(outbox.names())
+    files = Status(len(outbox.names()), len(list(outbox.damaged.glob("*"))))
+    try:
+        [(size, dropped)] = _query(outbox, "SELECT size, dropped FROM totals") or [(0, 0)]
+        return attrs.evolve(files, destinations=_destinations(outbox), size=size, dropped=dropped)
+    except sqlite3.Error as error:
+        return attrs.evolve(files, unreadable=str(error))
+
+
+def _destinations(outbox: Outbox) -> list[Destination]:
     rows = _query(
         outbox,
         """WITH counts AS (
@@ -116,9 +134,7 @@ def status(outbox: Outbox) -> Status:
                coalesce(delivered, 0), succeeded, failed, error
            FROM names LEFT JOIN destinations USING (name) LEFT JOIN counts ON destination = name ORDER BY name""",
     )
-    destinations = [Destination(name, bool(configured), *rest) for name, configured, *rest in rows]
-    [(size, dropped)] = _query(outbox, "SELECT size, dropped FROM totals") or [(0, 0)]
-    return Status(unread, destinations, size, dropped, len(list(outbox.damaged.glob("*"))))
+    return [Destination(name, bool(configured), *rest) for name, configured, *rest in rows]
 
 
 def store_lags(outbox: Outbox) -> bool:

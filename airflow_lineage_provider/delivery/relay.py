@@ -6,12 +6,12 @@ import contextlib
 import fcntl
 import logging
 import logging.handlers
+import math
 import os
 import signal
 import socket
 import sqlite3
 import sys
-import threading
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from pathlib import Path
 import attrs
 
 from airflow_lineage_provider import __version__
-from airflow_lineage_provider.delivery import control, intake, ledger, parking, schemas, secrecy
+from airflow_lineage_provider.delivery import control, intake, ledger, parking, receipts, schemas, secrecy
 from airflow_lineage_provider.delivery.control import Briefing, Connections, Context, Owner, Pipe
 from airflow_lineage_provider.delivery.dispatch import Dispatch
 from airflow_lineage_provider.delivery.outbox import Outbox, private
@@ -29,7 +29,7 @@ from airflow_lineage_provider.delivery.queue import Queue, is_damage
 log = logging.getLogger("airflow_lineage_provider.delivery.relay")
 
 IDLE = 60
-_TICK, _GATHER, _PRUNE, _COLLECT = 1, 0.02, 600, 3
+_TICK, _GATHER, _TIDY = 1, 0.02, 600
 
 
 class Relay:
@@ -39,13 +39,15 @@ class Relay:
         self._context = service
         self._owner: Owner | None = None
         self._connections: Connections = {}
-        self._deadline = float("inf")
-        self._collector = threading.Thread(target=self._collect_parked, daemon=True)
+        self._deadline = math.inf
+        self._replace = False
+        """Whether a new relay should follow this one."""
+        self._collector = parking.Collector(outbox)
 
     def run(self) -> bool:
         """Returns False if another relay keeps the outbox."""
         self._outbox.create()
-        with Pipe(self._outbox) as pipe, _locked(self._outbox) as held:
+        with Pipe(self._outbox) as pipe, _locked(self._outbox, 10 if self._service else 0.3) as held:
             if not held:
                 return False
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # the pipe that it was born with
@@ -57,8 +59,10 @@ class Relay:
                 time.sleep(_TICK)
             log.info("Relay stopped")
         # A record may have come, and rung, between the last look and the closing of the pipe.
-        if self._deadline == float("inf") and self._outbox.names() and not control.tell(self._outbox):
-            control.start(self._outbox, Briefing(context=self._context, connections=self._connections))
+        missed = self._deadline == math.inf and self._outbox.names()
+        if (missed or self._replace) and not control.tell(self._outbox):
+            briefing = Briefing(context=self._context, owner=self._owner, connections=self._connections, version=None)
+            control.start(self._outbox, briefing)
         return True
 
     def _stop(self, *, drain: bool) -> None:
@@ -82,8 +86,9 @@ class Relay:
 
     def _serve(self, pipe: Pipe, queue: Queue, dispatch: Dispatch) -> None:
         names: deque[str] = deque()
-        busy, ticked, pruned = time.monotonic(), 0.0, -float(_PRUNE)
+        busy, tidied = time.monotonic(), -float(_TIDY)
         while (now := time.monotonic()) < self._deadline and pipe.exists():
+            draining = self._deadline < math.inf
             # Listed first, so that each record is handled after the briefing that its writer gave.
             names = names or deque(self._outbox.ready())
             for briefing in pipe.briefings():
@@ -91,53 +96,61 @@ class Relay:
                 busy = now
             if self._context:
                 dispatch.follow(self._context, self._connections)
-            awaiting = dispatch.seek_connections(self._connections) and dispatch.settings.glue_conn_id
-            if working := bool(names and dispatch.analyst and not awaiting):
+            if now > tidied + _TIDY:
+                tidied = now
+                self._tidy(queue)
+            if names and dispatch.ready:
                 self._take_in(names, queue, dispatch)
                 busy = now
-            if now > ticked + _TICK or self._deadline < float("inf"):
-                ticked = now
-                if any(courier.found_damage for courier in dispatch.couriers.values()):
-                    raise sqlite3.DatabaseError("the queue is damaged")
-                if now > pruned + _PRUNE:
-                    pruned = now
-                    ledger.prune(queue)
-                    schemas.prune(queue)
-                    self._outbox.sweep()
-                if dispatch.analyst:
-                    dispatch.analyst.rest_if_idle()
-                if any(queue.waiting(name, 1) for name in dispatch.couriers) or (names and dispatch.analyst):
-                    busy = now
-                elif self._deadline < float("inf") or (now > busy + IDLE and not self._kept()):
-                    if names:  # for want of a usable configuration, which a new relay would lack too
-                        self._stop(drain=False)
-                    return
-            if not (working and names) and pipe.wait(_TICK if self._deadline == float("inf") else 0.1):
+            elif dispatch.has_work() or (names and dispatch.analyst):
+                busy = now
+            elif draining or (now > busy + IDLE and not self._kept()):
+                if names:  # for want of a usable configuration, which a new relay would lack too
+                    self._stop(drain=False)
+                return
+            if not (names and dispatch.ready) and pipe.wait(_GATHER if self._deadline < math.inf else _TICK):
                 time.sleep(_GATHER)  # leave the processor to the task that rang, and take its records together
+
+    def _tidy(self, queue: Queue) -> None:
+        with contextlib.suppress(sqlite3.OperationalError):  # a full disk must not stop deliveries
+            ledger.prune(queue)
+            schemas.prune(queue)
+        self._outbox.sweep()
+        self._revive_siblings()
 
     def _take_in(self, names: deque[str], queue: Queue, dispatch: Dispatch) -> None:
         assert dispatch.analyst
         try:
-            intake.take_in(self._outbox, names, queue, dispatch.analyst)
+            intake.take_in(self._outbox, names, queue, dispatch.analyst, dispatch.wake)
         except sqlite3.OperationalError as error:  # a full disk, which the couriers may yet make room on
             log.error("Records stay in the inbox: %s", error)
             time.sleep(_TICK)
         limit = dispatch.settings.outbox_max_mb
         if limit and (dropped := queue.trim(limit * 1_000_000)):
             log.error("The outbox is at its limit of %d MB, so its %d oldest events were dropped", limit, dropped)
-        for courier in dispatch.couriers.values():
-            courier.wake()
+        dispatch.wake()
+
+    def _revive_siblings(self) -> None:
+        """A container that comes back under another host name has left its outbox behind on the same volume."""
+        for sibling in self._outbox.siblings():
+            with contextlib.suppress(OSError, sqlite3.Error):
+                with _locked(sibling, 0) as abandoned:
+                    waiting = abandoned and receipts.status(sibling).waiting
+                if waiting and self._context:
+                    control.start(sibling, Briefing(context=self._context, connections=self._connections))
 
     def _kept(self) -> bool:
         return bool(self._service or (self._owner and self._owner.alive()))
 
     def _hear(self, briefing: Briefing, dispatch: Dispatch) -> None:
-        if briefing.order == "stop" or (briefing.version != __version__ and not self._service):
+        outdated = briefing.version not in (None, __version__)
+        if (outdated or briefing.order == "stop") and not self._service:
+            self._replace = outdated
             self._stop(drain=False)
-        if from_owner := bool(briefing.owner and briefing.owner.alive()):
+        from_owner = briefing.owner is not None and briefing.owner.alive()
+        if briefing.owner and from_owner:
             self._owner = briefing.owner
-            if self._collector.ident is None:
-                self._collector.start()
+            self._collector.serve(briefing.owner)
         if context := briefing.context:
             # While the scheduler lives, a `dags test` with other variables must not divert its events.
             outranked = self._owner and not from_owner and briefing.order != "flush" and self._owner.alive()
@@ -145,42 +158,16 @@ class Relay:
                 own = self._service.variables if self._service else {}
                 self._context = attrs.evolve(context, variables={**context.variables, **own})
         if briefing.order == "flush":
-            dispatch.reread()
-            for courier in dispatch.couriers.values():
-                courier.hurry()
+            dispatch.hurry()
         if briefing.connections:
             self._connections = {**self._connections, **briefing.connections}
             dispatch.note_connections()
 
-    def _collect_parked(self) -> None:
-        """A task parks after it has reported its state, so often after its DAG run has ended: no hook follows."""
-        time.sleep(_COLLECT)
-        import sqlalchemy as sa
-
-        engines: dict[str, sa.engine.Engine] = {}
-        reported = ""
-        while owner := self._owner:
-            try:
-                secrecy.protect({"url": owner.database})
-                if owner.database not in engines:
-                    engines[owner.database] = sa.create_engine(owner.database, pool_size=1, pool_recycle=1800)
-                with engines[owner.database].begin() as database:
-                    found = parking.collect(database, owner.fernet_keys, self._outbox)
-            except Exception as error:
-                if reported != (reported := secrecy.describe(error)):
-                    log.warning("Parked records will be collected only when DAG runs end: %s", reported)
-                found = 0
-            if found:
-                control.tell(self._outbox)
-            else:
-                time.sleep(_COLLECT)
-
 
 @contextlib.contextmanager
-def _locked(outbox: Outbox) -> Iterator[bool]:
-    """Waits long enough for a relay that is ending."""
+def _locked(outbox: Outbox, seconds: float) -> Iterator[bool]:
     with open(outbox.path / "lock", "a", opener=private) as lock:
-        for _ in range(200):
+        for _ in range(1 + int(seconds / 0.05)):
             with contextlib.suppress(BlockingIOError):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
@@ -208,8 +195,10 @@ def log_to(handler: logging.Handler) -> None:
     handler.setFormatter(secrecy.Formatter("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(handlers=[handler], force=True)
     logging.raiseExceptions = False
-    for name in ("airflow_lineage_provider", "openlineage.client.transport.console"):
-        logging.getLogger(name).setLevel(logging.INFO)
+    for logger in map(logging.getLogger, ("airflow_lineage_provider", "openlineage.client.transport.console")):
+        # Its own handler, since a user's transport that imports Airflow replaces the root's.
+        logger.handlers, logger.propagate = [handler], False
+        logger.setLevel(logging.INFO)
 
 
 if __name__ == "__main__":

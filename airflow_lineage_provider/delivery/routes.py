@@ -12,6 +12,7 @@ import attrs
 
 from airflow_lineage_provider.delivery import configuration, secrecy
 from airflow_lineage_provider.delivery.configuration import Connect
+from airflow_lineage_provider.delivery.failures import Refused
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.settings import Option, Settings
 
@@ -34,13 +35,40 @@ class Route:
     """What ``open`` depends on. The route is opened anew when this changes."""
     audience: Literal["own", "borrowed"] = "own"
     batch: int = 1
+    url: str | None = None
+    """A web server's address, to see whether it answers."""
     unresolved: bool = False
     """It holds the place of a transport whose configuration cannot be read, and collects its events."""
 
 
-@attrs.frozen
-class _Calling:
-    send: Callable[[Sequence[Event]], object]
+class _Store:
+    def __init__(self, url: str) -> None:
+        from airflow_lineage_provider.store import Store
+
+        self._store = Store(url)
+
+    def send(self, events: Sequence[Event]) -> None:
+        from airflow_lineage_provider.store import InvalidEvent
+
+        try:
+            self._store.add(events)
+        except InvalidEvent as error:
+            raise Refused(str(error)) from None
+
+    def close(self) -> None:
+        self._store.close()
+
+
+class _Catalog:
+    def __init__(self, name: str, connection: Mapping[str, Any], settings: Settings) -> None:
+        from airflow_lineage_provider.catalogs.atlas import Atlas
+        from airflow_lineage_provider.catalogs.datahub import DataHub
+
+        self._catalog = DataHub(connection, settings) if name == "datahub" else Atlas(connection, settings)
+
+    def send(self, events: Sequence[Event]) -> None:
+        for event in events:
+            self._catalog.send(event)
 
     def close(self) -> None: ...
 
@@ -57,15 +85,10 @@ def routes(settings: Settings, option: Option, connect: Connect) -> list[Route]:
 
 
 def _store(settings: Settings, option: Option) -> Iterator[Route]:
-    def open_store() -> Sender:
-        from airflow_lineage_provider.store import Store
-
-        return _Calling(Store(settings.store).add)  # type: ignore[return-value]
-
     if configuration.store_is_written(settings, option):
         secrecy.protect({"url": settings.store})
         name = f"store {_address(settings.store_url, path=True)}" if settings.store_url else DEFAULT_STORE
-        yield Route(name, open_store, settings.store, batch=200)
+        yield Route(name, functools.partial(_Store, settings.store), settings.store, batch=200)
 
 
 def _transports(settings: Settings, option: Option, connect: Connect) -> list[Route]:
@@ -83,7 +106,9 @@ def _transports(settings: Settings, option: Option, connect: Connect) -> list[Ro
         for part in transports.separated(whole):
             client = transports.client(config)
             opener = functools.partial(transports.Sender, client, part, limit)
-            found.append(Route(_name(part), opener, (part, client.config, limit), audience))
+            name = _name(part)
+            url = name if name.startswith(("http://", "https://")) else None
+            found.append(Route(name, opener, (part, client.config, limit), audience, url=url))
         if not found:
             raise ValueError("the composite transport lists no transports")
         return found
@@ -92,12 +117,6 @@ def _transports(settings: Settings, option: Option, connect: Connect) -> list[Ro
 
 
 def _catalogs(settings: Settings, connect: Connect) -> Iterator[Route]:
-    def open_catalog(name: str, connection: Mapping[str, Any]) -> Sender:
-        from airflow_lineage_provider.catalogs import atlas, datahub
-
-        catalog = (datahub.DataHub if name == "datahub" else atlas.Atlas)(connection, settings)
-        return _Calling(lambda events: [catalog.send(event) for event in events])  # type: ignore[return-value]
-
     for name, conn_id in (("datahub", settings.datahub_conn_id), ("atlas", settings.atlas_conn_id)):
         if conn_id:
             try:
@@ -105,7 +124,7 @@ def _catalogs(settings: Settings, connect: Connect) -> Iterator[Route]:
             except LookupError as error:
                 yield _failing(name, error)
             else:
-                yield Route(name, functools.partial(open_catalog, name, connection), (connection, settings))
+                yield Route(name, functools.partial(_Catalog, name, connection, settings), (connection, settings))
 
 
 def _failing(name: str, error: Exception) -> Route:

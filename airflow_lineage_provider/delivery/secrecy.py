@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import quote, unquote, urlsplit
 
 from airflow_lineage_provider import redaction
+from airflow_lineage_provider.delivery.failures import Refused
 
 _PUBLIC = {"type", "name", "topic", "host", "conn_type", "schema", "endpoint", "bootstrap.servers", "log_file_path"}
 _SHORTEST = 5
@@ -50,7 +51,8 @@ def describe(error: BaseException) -> str:
         # Wrappers bury the cause, and some quote the whole event.
         while (cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__)) is not None:
             error = cause
-        text = f"{type(error).__name__}: {str(error)[:20_000]}"
+        kind = "" if type(error) in (ConnectionError, LookupError, Refused) else f"{type(error).__name__}: "
+        text = kind + str(error)[:20_000]
     return "".join(filter(str.isprintable, " ".join(masked(text).split())))[:300]
 
 

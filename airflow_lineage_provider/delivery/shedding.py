@@ -14,15 +14,18 @@ _RANKS = {"lineage": 1, "schema": 2, "columnLineage": 3, "extractionError": 4, "
 """Any other facet goes before these."""
 _TEXTS = [("job", "sql", "query"), ("run", "errorMessage", "stackTrace"), ("run", "errorMessage", "message")]
 _SMALL = 1000
-_NOTE = 700
+_NOTE, _ADDED = 700, 400
+"""Room for the note about what was left out, and for the tags that the client adds."""
 
 
 def shed(event: Event, limit: int) -> Event:
-    """The event in at most ``limit`` bytes, if its identity and state take no more. Zero is no limit."""
-    excess = _size(event) - limit
-    if excess <= 0 or not limit:
+    """The event in at most ``limit`` bytes, if its identity and state take no more. Zero is no limit.
+
+    Only a run's event has a place to say what it lacks, so any other stays whole.
+    """
+    if not limit or "run" not in event or (excess := _size(event) + _ADDED - limit) <= 0:
         return event
-    event = json.loads(json.dumps(event))
+    event = dict(json.loads(json.dumps(event)))  # a copy in which no facet is shared
     excess += _NOTE
     losses: Counter[str] = Counter()
     for loss, saved in _cuts(event, limit):

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import importlib.metadata
 import logging
 import os
+import sys
+import types
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import requests
 from openlineage.client import OpenLineageClient, event_v2
@@ -87,9 +90,9 @@ def _synchronous(config: Config) -> dict[str, Any]:
 
 def _harden(transport: object) -> None:
     if isinstance(transport, HttpTransport):
-        transport.session.hooks["response"].append(_reject_login_pages)
+        transport.session.hooks["response"].append(_LoginPageCheck())
     elif isinstance(transport, KafkaTransport):
-        transport.producer = _ConfirmingProducer(transport.producer)
+        transport.producer = cast(Any, _ConfirmingProducer(transport.producer))
     for inner in (getattr(transport, "transport", None), getattr(transport, "http", None)):
         if isinstance(inner, Transport):
             _harden(inner)
@@ -97,13 +100,23 @@ def _harden(transport: object) -> None:
         _harden(inner)
 
 
-def _reject_login_pages(response: requests.Response, **_: object) -> None:
+class _LoginPageCheck:
     """Only 307 and 308 send the event on. Any other redirect ends in a GET, whose 200 would pass for success."""
-    status = response.status_code
-    if status // 100 == 3 and status not in (307, 308):
-        raise requests.HTTPError("redirected", response=response)
-    if status >= 400:
-        _ = response.content  # the transport closes the response, and the error should quote it
+
+    def __init__(self) -> None:
+        self._redirected = False
+
+    def __call__(self, response: requests.Response, **_: object) -> None:
+        status = response.status_code
+        was_redirected, self._redirected = self._redirected, status in (307, 308) and response.is_redirect
+        if status >= 400:
+            _content = response.content  # read now: the transport closes the response, and the error should quote it
+        elif not self._redirected and (status >= 300 or (was_redirected and "html" in _kind(response))):
+            raise ConnectionError(f"HTTP {status}: the event was redirected, perhaps to a login page")
+
+
+def _kind(response: requests.Response) -> str:
+    return response.headers.get("Content-Type", "")
 
 
 class _ConfirmingProducer:
@@ -131,6 +144,10 @@ class _ConfirmingProducer:
 class Sender:
     def __init__(self, client: OpenLineageClient, config: Config, limit: int) -> None:
         self._client, self._limit = client, limit
+        # The Kafka transport imports Airflow just for its version, which would take seconds and 100 MB.
+        if "airflow" not in sys.modules and "airflow.version" not in sys.modules:
+            sys.modules["airflow.version"] = stub = types.ModuleType("airflow.version")
+            vars(stub)["version"] = importlib.metadata.version("apache-airflow-core")
         client.transport = get_default_factory().create(_synchronous(config))
         _harden(client.transport)
 
@@ -143,7 +160,7 @@ class Sender:
         offer = shed(event, self._limit)
         for smaller in (250_000, 60_000, 15_000, 4_000, None):
             try:
-                self._client.emit(_run_event(offer))
+                self._client.emit(_typed(offer))
                 return
             except Exception as error:
                 if status_of(error) != 413 or not smaller:
@@ -173,9 +190,18 @@ def _facets(value: Any) -> Any:
     return [_facets(item) for item in value] if isinstance(value, list) else value
 
 
-def _run_event(event: Event) -> event_v2.RunEvent:
+def _typed(event: Event) -> event_v2.RunEvent | event_v2.JobEvent:
     """Filters, Kafka's keys and several transports pass over anything but the client's own classes."""
     plain = _facets(event)
+    common = {
+        "eventTime": plain.eventTime,
+        "producer": plain.producer,
+        "job": event_v2.Job(**plain.job),
+        "inputs": [event_v2.InputDataset(**dataset) for dataset in plain.inputs],
+        "outputs": [event_v2.OutputDataset(**dataset) for dataset in plain.outputs],
+    }
+    if not plain.run:
+        return event_v2.JobEvent(**common)
     if parent := plain.run.facets.parent:
         root = parent.root and parent_run.Root(
             parent_run.RootRun(**parent.root.run), parent_run.RootJob(**parent.root.job)
@@ -183,12 +209,4 @@ def _run_event(event: Event) -> event_v2.RunEvent:
         plain.run.facets.parent = parent_run.ParentRunFacet(
             parent_run.Run(**parent.run), parent_run.Job(**parent.job), root, producer=parent._producer
         )
-    return event_v2.RunEvent(
-        eventType=event_v2.RunState(plain.eventType),
-        eventTime=plain.eventTime,
-        producer=plain.producer,
-        run=event_v2.Run(**plain.run),
-        job=event_v2.Job(**plain.job),
-        inputs=[event_v2.InputDataset(**dataset) for dataset in plain.inputs],
-        outputs=[event_v2.OutputDataset(**dataset) for dataset in plain.outputs],
-    )
+    return event_v2.RunEvent(eventType=event_v2.RunState(plain.eventType), run=event_v2.Run(**plain.run), **common)

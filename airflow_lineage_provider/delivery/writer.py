@@ -10,7 +10,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import attrs
 
@@ -18,6 +18,7 @@ from airflow_lineage_provider.delivery import control, parking
 from airflow_lineage_provider.delivery.control import Briefing, Connections, Context, Owner
 from airflow_lineage_provider.delivery.outbox import Outbox, Record, new_name
 from airflow_lineage_provider.model import Observation
+from airflow_lineage_provider.settings import Settings
 
 if TYPE_CHECKING:
     from airflow_lineage_provider.delivery.receipts import Outstanding
@@ -26,6 +27,9 @@ log = logging.getLogger(__name__)
 
 Park = Callable[[str, str], None]
 """Sets an Airflow Variable."""
+
+Ending = Literal["stay", "park", "park all"]
+"""What becomes of a task's undelivered records. All are parked where no relay could reach the destination."""
 
 _HELD_BYTES = 64_000_000
 _BRIEF_EVERY = 1
@@ -40,22 +44,28 @@ class DeliveryError(RuntimeError):
 class _Stay:
     """A task's time on this host, or a server's. A task's forks share it."""
 
+    budget: float
     token: str = attrs.field(factory=lambda: os.urandom(6).hex())
     lasting: bool = True
     """The host will outlive it."""
-    relayed: bool = True
-    """False where no relay could reach the destination, so that all is parked."""
-    budget: float = 5
+    ending: Ending = "stay"
     confirmed: dict[int, str] = attrs.field(factory=dict)
     """By thread: the name after which its records have not been asked about."""
-    fetch: Callable[[], Connections] = dict
+
+    @property
+    def relayed(self) -> bool:
+        return self.ending != "park all"
+
+    @property
+    def reclaims(self) -> bool:
+        return not self.lasting and self.ending != "stay"
 
 
 class Writer:
-    def __init__(self, outbox: Outbox, context: Context, limit_mb: int) -> None:
-        self.outbox, self._limit = outbox, limit_mb * 1_000_000
+    def __init__(self, outbox: Outbox, context: Context, settings: Settings) -> None:
+        self.outbox, self._limit, self._budget = outbox, settings.outbox_max_mb * 1_000_000, settings.flush_timeout
         self._briefing = Briefing(context=context)
-        self._stay = _Stay()
+        self._stay = _Stay(self._budget)
         self._connections: Connections = {}
         self._briefed = -float(_BRIEF_EVERY)
         self._created = False
@@ -79,18 +89,18 @@ class Writer:
         self._briefing = attrs.evolve(self._briefing, owner=owner)
         self.attend(brief=True)
 
-    def begin(self, fetch: Callable[[], Connections], budget: float, *, relayed: bool) -> None:
-        self._stay = _Stay(lasting=False, relayed=relayed, budget=budget, fetch=fetch)
+    def begin(self, fetch: Callable[[], Connections], ending: Ending) -> None:
+        stay = self._stay = _Stay(self._budget, lasting=False, ending=ending)
         running = self._tell(brief=True)
-        if relayed and (not running or control.wants_connections(self.outbox)):
-            self._supply_connections()
-        self._stay.lasting = self.owned or (running and not self._started_relay)
-        if not running:
-            with contextlib.suppress(OSError):  # appending reports it
-                self.attend()
+        stay.lasting = self.owned or (running and not self._started_relay)
+        if running and stay.lasting:
+            stay.ending = "park"  # another process's relay writes the store that is read
+        if stay.relayed and (not running or control.wants_connections(self.outbox)):
+            self._connections = fetch()
+            control.tell(self.outbox, Briefing(connections=self._connections))
 
     def append(self, observation: Observation) -> None:
-        data = Record(observation, awaited=not self._stay.lasting).encode()
+        data = Record(observation, awaited=self._stay.reclaims).encode()
         with self._lock:
             if self._held_bytes > _HELD_BYTES and self._write_held():
                 raise OSError(errno.ENOSPC, f"{self.outbox.path} cannot be written, and no more is held in memory")
@@ -133,11 +143,6 @@ class Writer:
             return control.tell(self.outbox, self._briefing)
         return control.tell(self.outbox)
 
-    def _supply_connections(self) -> None:
-        self._connections = self._stay.fetch()
-        if self._connections:
-            control.tell(self.outbox, Briefing(connections=self._connections))
-
     def confirm(self, park: Park) -> None:
         """Only a wait that fails draws on the budget, or a healthy backend would exhaust it in a long loop."""
         stay, thread = self._stay, threading.get_ident()
@@ -161,12 +166,12 @@ class Writer:
                 return None
             # Some of the budget is kept for parking.
             left = self._wait(stay.budget * 0.95) if stay.relayed and not self._held else []
-            if (left or self._held or not stay.relayed) and self._park(park) and (left or error):
-                cause = _explain(left[0]) if left else "could not be written to the outbox"
-                return f"{cause}. It is parked in Airflow's database, and the scheduler will deliver it."
-            return None
+            problem = _explain(left[0]) if left else f"could not be written to the outbox: {error}" if error else None
+            if (self._held or (stay.reclaims and (left or not stay.relayed))) and self._park(park):
+                return problem and f"{problem}. It is parked in Airflow's database for the scheduler to deliver."
+            return problem and f"{problem}. It is kept in the outbox: see `airflow-lineage doctor`."
         finally:
-            self._stay = _Stay()
+            self._stay = _Stay(self._budget)
 
     def _wait(self, seconds: float, since: str = "", until: str = "~") -> list[Outstanding]:
         """What is left of this stay's records between two names, once none is waiting or the time is up."""
@@ -200,7 +205,7 @@ class Writer:
 
         with self._lock:
             records = dict(self._held)
-            if not self._stay.lasting:
+            if self._stay.reclaims:
                 with contextlib.suppress(OSError):
                     records |= receipts.undelivered(self.outbox, self._stay.token)
             for key, value, names in parking.parcels(records):

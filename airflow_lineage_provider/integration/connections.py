@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +18,30 @@ from airflow_lineage_provider.integration.configuration import option, settings
 _FIELDS = ("conn_type", "host", "port", "schema", "login", "password")
 
 
-def fetch(get: Callable[[str], Any]) -> control.Connections:
+def as_mapping(connection: Any) -> Mapping[str, Any]:
+    return {"extra": connection.extra_dejson, **{key: getattr(connection, key) for key in _FIELDS}}
+
+
+def in_task(conn_id: str) -> Mapping[str, Any]:
+    from airflow.sdk import BaseHook
+
+    return as_mapping(BaseHook.get_connection(conn_id))
+
+
+def outside_task(conn_id: str) -> Mapping[str, Any]:
+    """From the environment, a secrets backend or Airflow's database."""
+    from airflow.models import Connection
+
+    return as_mapping(Connection.get_connection_from_secrets(conn_id))
+
+
+def fetch(get: configuration.Connect) -> control.Connections:
     """Those that ``get`` finds. The relay reports the others, and holds their events."""
     found: dict[str, Mapping[str, Any]] = {}
 
     def connect(conn_id: str) -> Mapping[str, Any]:
         if conn_id not in found:
-            connection = get(conn_id)
-            found[conn_id] = {"extra": connection.extra_dejson, **{key: getattr(connection, key) for key in _FIELDS}}
+            found[conn_id] = get(conn_id)
         return found[conn_id]
 
     current = settings()
@@ -38,6 +54,4 @@ def fetch(get: Callable[[str], Any]) -> control.Connections:
 
 
 if __name__ == "__main__":
-    from airflow.models import Connection
-
-    control.tell(Outbox(Path(sys.argv[1])), control.Briefing(connections=fetch(Connection.get_connection_from_secrets)))
+    control.tell(Outbox(Path(sys.argv[1])), control.Briefing(connections=fetch(outside_task)))

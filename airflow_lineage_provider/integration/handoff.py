@@ -7,6 +7,10 @@ import logging
 import os
 from typing import Any
 
+import attrs
+from airflow._shared.secrets_masker import redact as core_mask
+from airflow.sdk._shared.secrets_masker import redact as sdk_mask
+
 from airflow_lineage_provider import redaction
 from airflow_lineage_provider.delivery import configuration, control, parking
 from airflow_lineage_provider.delivery.outbox import Outbox
@@ -31,11 +35,20 @@ __all__ = [
 log = logging.getLogger(__name__)
 
 _SENSITIVE = ((SECTION, "transport"), (SECTION, "store_url"), ("openlineage", "transport"))
-_current: tuple[Settings, Writer] | None = None
+_current: _Host | None = None
+
+
+@attrs.frozen
+class _Host:
+    """What follows from one reading of the settings. Tasks that the scheduler forks inherit its own."""
+
+    settings: Settings
+    writer: Writer
+    borrows: bool
 
 
 def redacted(observation: Observation) -> Observation:
-    return redaction.redact(observation, _masker())
+    return redaction.redact(observation, _mask)
 
 
 def send(observation: Observation) -> None:
@@ -44,7 +57,7 @@ def send(observation: Observation) -> None:
 
 
 def borrows_transport() -> bool:
-    return _borrows(id(_writer()))
+    return _host().borrows
 
 
 def serve() -> None:
@@ -58,7 +71,11 @@ def serve() -> None:
 
 def begin() -> None:
     """In a task, before its first observation."""
-    _writer().begin(_fetch_connections, settings().flush_timeout, relayed=not _store_is_elsewhere())
+    fetch = functools.partial(connections.fetch, connections.in_task)
+    if _is_test_run():
+        _writer().begin(fetch, "stay")
+    else:
+        _writer().begin(fetch, "park all" if _store_is_elsewhere() else "park")
 
 
 def confirm() -> None:
@@ -66,7 +83,7 @@ def confirm() -> None:
     _writer().confirm(_park)
 
 
-def leave(task_instance: Any = None) -> None:
+def leave() -> None:
     """At a task's exit: wait for its records if this host may not outlive it, and park those that remain."""
     if problem := _writer().leave(_park):
         log.warning("Lineage %s", problem)
@@ -87,31 +104,31 @@ def collect_parked(dag_run: Any) -> None:
             writer.attend()
 
 
-def _writer() -> Writer:
-    """One for each reading of the settings. Tasks that the scheduler forks inherit its own."""
+def _host() -> _Host:
     global _current
     current = settings()
-    if _current is None or _current[0] is not current:
+    if _current is None or _current.settings is not current:
         secret = {f"{s}.{key}": option(s, key) or "" for s, key in _SENSITIVE if option(s, f"{key}_secret")}
-        variables = {**control.variables(), "AIRFLOW_HOME": str(current.home)}
-        outbox = Outbox.of(current, guest=_impersonated())
-        _current = current, Writer(outbox, control.Context(variables, os.getcwd(), secret), current.outbox_max_mb)
-        _borrows.cache_clear()
-    return _current[1]
+        context = control.Context(control.variables(current), os.getcwd(), secret)
+        writer = Writer(Outbox.for_writing(current, guest=_impersonated()), context, current)
+        _current = _Host(current, writer, configuration.borrows_transport(current, option))
+    return _current
 
 
-@functools.cache
-def _borrows(_: int) -> bool:
-    return configuration.borrows_transport(settings(), option)
+def _writer() -> Writer:
+    return _host().writer
 
 
-@functools.cache
-def _masker() -> Any:
-    try:
-        from airflow.sdk._shared.secrets_masker import redact
-    except ImportError:
-        from airflow.sdk.execution_time.secrets_masker import redact
-    return redact
+def _mask(text: str) -> str:
+    """Airflow's servers and its tasks each have a masker, and a task forked from a server has both."""
+    return str(core_mask(sdk_mask(text)))
+
+
+def _is_test_run() -> bool:
+    """Under `dags test` and `tasks test`, there is no scheduler to park records for."""
+    from airflow.sdk.execution_time import task_runner
+
+    return type(getattr(task_runner, "SUPERVISOR_COMMS", None)).__name__.startswith("InProcess")
 
 
 def _impersonated() -> bool:
@@ -122,15 +139,8 @@ def _store_is_elsewhere() -> bool:
     """The default store is a file of the scheduler's user on the scheduler's host. One written here would be lost."""
     if _writer().owned:
         return False
-    executors = (option("core", "executor") or "").split(",")
-    remote = not all(name.strip().endswith("LocalExecutor") for name in executors)
-    return (remote or _impersonated()) and not configuration.names_destination(settings(), option)
-
-
-def _fetch_connections() -> control.Connections:
-    from airflow.sdk import BaseHook
-
-    return connections.fetch(BaseHook.get_connection)
+    apart = _impersonated() or configuration.remote_executor(option)
+    return bool(apart) and not configuration.names_destination(settings(), option)
 
 
 def _park(key: str, value: str) -> None:

@@ -1,0 +1,161 @@
+"""What ``doctor`` looks at."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+import attrs
+import requests
+
+from airflow_lineage_provider import delivery
+from airflow_lineage_provider.delivery import configuration, control, receipts, secrecy
+from airflow_lineage_provider.delivery.outbox import Outbox
+from airflow_lineage_provider.delivery.routes import DEFAULT_STORE, Route, routes
+from airflow_lineage_provider.settings import SECTION, Option, Settings
+from airflow_lineage_provider.store import Store
+
+
+@attrs.frozen
+class Finding:
+    level: Literal["ok", "note", "problem"]
+    topic: str
+    message: str
+
+
+def findings(settings: Settings, option: Option) -> Iterator[Finding]:
+    delivery.catch_up(settings, 5)
+    outbox = Outbox.of(settings)
+    status = receipts.status(outbox)
+    yield from _settings(settings, option)
+    yield _relay(outbox, status)
+    yield from _outbox(outbox, status, settings)
+    yield from _destinations(settings, option, status)
+    yield from _gaps(settings, option)
+
+
+def _settings(settings: Settings, option: Option) -> Iterator[Finding]:
+    if settings.disabled:
+        yield Finding("note", "settings", f"Nothing is recorded, because [{SECTION}] disabled is set.")
+    written = configuration.store_is_written(settings, option)
+    if not written:
+        yield Finding(
+            "note",
+            "settings",
+            "The store is not written, because events go elsewhere, so the page and the commands show nothing new. "
+            f"To keep it too, set [{SECTION}] store_url.",
+        )
+    elif (executor := configuration.remote_executor(option)) and settings.store.startswith("sqlite"):
+        yield Finding(
+            "problem",
+            "settings",
+            f"{executor} runs tasks on other machines, but the store is a SQLite file on one. "
+            f"Set [{SECTION}] store_url to a PostgreSQL database that all of them can reach.",
+        )
+
+
+def _relay(outbox: Outbox, status: receipts.Status) -> Finding:
+    if control.tell(outbox):
+        return Finding("ok", "relay", f"Running as process {control.relay_pid(outbox)}. Its log is {outbox.log}")
+    if status.waiting:
+        return Finding("problem", "relay", "Not running, though events wait. `airflow-lineage flush` starts it.")
+    return Finding("ok", "relay", "Not running, and nothing waits. Airflow starts it when it is needed.")
+
+
+def _outbox(outbox: Outbox, status: receipts.Status, settings: Settings) -> Iterator[Finding]:
+    limit = f" of {settings.outbox_max_mb}" if settings.outbox_max_mb else ""
+    summary = f"{outbox.path} holds {status.size / 1e6:.1f}{limit} MB, and {status.unread} records not yet analysed."
+    yield Finding("ok", "outbox", summary)
+    clear = "`airflow-lineage flush --discard` clears this."
+    if status.unreadable:
+        yield Finding("problem", "outbox", f"It cannot be read: {status.unreadable}. The relay repairs damage.")
+    if status.dropped:
+        yield Finding("problem", "outbox", f"{status.dropped} events were dropped at its size limit. {clear}")
+    if status.damaged:
+        yield Finding("problem", "outbox", f"{status.damaged} damaged files are kept in {outbox.damaged}. {clear}")
+
+
+def _destinations(settings: Settings, option: Option, status: receipts.Status) -> Iterator[Finding]:
+    """Those that this shell's settings name, and those that the relay knows, which Airflow may have named."""
+    named = {route.name: route for route in routes(settings, option, _connect)}
+    known = {each.name: each for each in status.destinations}
+    if any(each.configured for each in status.destinations) and not configuration.names_destination(settings, option):
+        named = {name: route for name, route in named.items() if name in known}
+    for name in dict.fromkeys([*named, *known]):
+        route, seen = named.get(name), known.get(name)
+        label = f"The embedded store, {settings.store}" if name == DEFAULT_STORE else name
+        if route and route.audience == "borrowed":
+            label += " (from your OpenLineage settings)"
+        if seen and not seen.configured and not route:
+            kept = seen.waiting + seen.refused
+            yield Finding(
+                "note",
+                "destination",
+                f"{label} is no longer configured. {kept} events are kept for it, or for the next new destination.",
+            )
+            continue
+        tally = _tally(seen) if seen else "Nothing has been sent to it from here yet."
+        if error := (seen and seen.waiting and seen.error) or (route and _probe(route, settings)):
+            yield Finding("problem", "destination", f"{label} is failing: {error}. {tally}")
+        else:
+            yield Finding("ok", "destination", f"{label}. {tally}")
+        if seen and seen.refused:
+            yield Finding(
+                "problem",
+                "destination",
+                f"{name} refused {seen.refused} events, for instance with: {seen.refusal}. "
+                "`airflow-lineage flush --refused` sends them again.",
+            )
+
+
+def _connect(conn_id: str) -> Mapping[str, Any]:
+    os.environ.setdefault("AIRFLOW__LOGGING__LOGGING_LEVEL", "CRITICAL")  # Airflow logs to standard output
+    from airflow_lineage_provider.integration.connections import outside_task
+
+    try:
+        connection = outside_task(conn_id)
+    except Exception:
+        raise LookupError(f"the connection {conn_id} cannot be found from here") from None
+    secrecy.protect(connection)
+    return connection
+
+
+def _tally(seen: receipts.Destination) -> str:
+    last = f", the last at {datetime.fromtimestamp(seen.succeeded):%Y-%m-%d %H:%M:%S}" if seen.succeeded else ""
+    return f"{seen.waiting} events wait; {seen.delivered} were delivered{last}."
+
+
+def _probe(route: Route, settings: Settings) -> str | None:
+    """Open it, and see that a web server answers. No event is sent, so only deliveries can prove the credentials."""
+    if route.name == DEFAULT_STORE and not _default_store_exists(settings):
+        return None
+    try:
+        with contextlib.closing(route.open()), contextlib.suppress(requests.exceptions.SSLError):
+            if route.url:  # it may have certificates of its own
+                requests.head(route.url, timeout=5)
+    except Exception as error:
+        return secrecy.describe(error)
+    return None
+
+
+def _default_store_exists(settings: Settings) -> bool:
+    return os.path.exists(settings.store.removeprefix("sqlite:///"))
+
+
+def _gaps(settings: Settings, option: Option) -> Iterator[Finding]:
+    if not configuration.store_is_written(settings, option):
+        return
+    if not settings.store_url and not _default_store_exists(settings):
+        return
+    with contextlib.suppress(OSError), Store(settings.store) as store:  # its failure is reported as a destination's
+        jobs = store.jobs_with_gaps()
+        for job in jobs:
+            for reason in dict.fromkeys(gap.reason for gap in job.gaps):
+                concerned = sorted({str(gap.dataset) for gap in job.gaps if gap.reason == reason and gap.dataset})
+                where = f" ({', '.join(concerned[:3])}{', ...' if concerned[3:] else ''})" if concerned else ""
+                yield Finding("note", "gap", f"{job.id.name}: {reason}{where}")
+        if not jobs:
+            yield Finding("ok", "gap", "No task's lineage has gaps.")

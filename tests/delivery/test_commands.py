@@ -1,0 +1,60 @@
+import json
+
+from airflow_lineage_provider.delivery.outbox import Record, new_name
+from airflow_lineage_provider.model import Gap, Lineage, merge
+from tests.support.collector import free_port, wait_for
+from tests.support.events import statements, table
+from tests.support.host import http, whole
+
+
+def doctor(host):
+    done = host.command("doctor", "--format", "json")
+    found = json.loads(done.stdout)
+    assert done.returncode == any(finding["level"] == "problem" for finding in found)
+    return {level: " ".join(f["message"] for f in found if f["level"] == level) for level in ("ok", "note", "problem")}
+
+
+def test_a_fresh_home_is_healthy_and_stays_untouched(host, tmp_path):
+    host.configure({"AIRFLOW_HOME": tmp_path / "fresh"})
+    assert "embedded store" in doctor(host)["ok"]
+    assert host.command("flush").stdout == "Nothing is waiting.\n"
+    assert not (tmp_path / "fresh").exists()
+
+
+def test_reading_commands_see_what_no_relay_has_taken_in(host):
+    lineage = merge(statements("a > b"), Lineage(gaps=(Gap("[red]Its columns are not known", table("a")),)))
+    host.outbox.append(new_name("w"), Record(whole("dag.task", lineage=lineage)).encode())
+    assert "shop.public.b" in host.command("datasets").stdout
+    done = host.command("doctor")
+    assert f"dag.task: [red]Its columns are not known ({table('a')})" in done.stdout
+    assert done.returncode == 0
+
+
+def test_doctor_reports_what_fails_waits_and_was_refused(host, collector):
+    collector.answer = lambda *_: 400
+    dead = f"http://127.0.0.1:{free_port()}"
+    children = [http(collector), {"type": "http", "url": dead.replace("//", "//ann:hunter22@")}]
+    host.configure(transport={"type": "composite", "transports": children})
+    assert f"{dead} is failing" in doctor(host)["problem"]  # before any event
+
+    host.send(whole())
+    wait_for(lambda: getattr(host.destination(collector.url), "refused", 0) == 2)
+    done = host.command("flush", "--timeout", "0.2")
+    assert (done.returncode, f"2 events still wait for {dead}" in done.stderr) == (1, True)
+    host.kill_relay()
+    found = doctor(host)
+    for fact in ("2 events wait", "refused 2 events", "HTTP 400", "Not running"):
+        assert fact in found["problem"]
+    assert "The store is not written" in found["note"]
+    assert "hunter22" not in str(found) + done.stderr
+
+    host.command("flush", "--discard", "--timeout", "0")
+    assert (host.destination(collector.url).refused, host.destination(dead).waiting) == (0, 2)
+
+
+def test_doctor_asks_for_a_shared_store_under_a_remote_executor(host, postgres):
+    celery = {"AIRFLOW__CORE__EXECUTOR": "LocalExecutor,CeleryExecutor"}
+    host.configure(celery)
+    assert "store_url" in doctor(host)["problem"]
+    host.configure(celery, store_url=postgres.new_database())
+    assert doctor(host)["problem"] == ""
