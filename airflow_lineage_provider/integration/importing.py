@@ -11,6 +11,7 @@ import requests
 
 from airflow_lineage_provider import delivery
 from airflow_lineage_provider.catalogs.datahub import DataHub, importing, recipe
+from airflow_lineage_provider.catalogs.datahub.bulk import uncollected
 from airflow_lineage_provider.catalogs.datahub.graph import Entity, Node
 from airflow_lineage_provider.catalogs.datahub.importing import Difference
 from airflow_lineage_provider.catalogs.datahub.recipe import ImportFailure
@@ -40,7 +41,7 @@ def import_file(
     source = recipe.load(file)
     preserve = source.preserve_upstream if preserve_upstream is None else preserve_upstream
     delivery.catch_up(settings)
-    with Store(settings.store) as store:
+    with uncollected(), Store(settings.store) as store:
         plan = importing.plan(source.nodes, preserve, store, settings)
         if not dry_run:
             store.add(plan.events)

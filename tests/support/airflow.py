@@ -56,6 +56,10 @@ class Airflow:
     def __exit__(self, *_):
         """End the servers, their children, and the relay that detached from them."""
         doomed = [p for p in psutil.process_iter(["environ"]) if self._owns(p.info["environ"] or {})]
+        # Airflow's own processes overwrite their environment with their title, so those are found by descent.
+        for server in self.processes.values():
+            if server.poll() is None:
+                doomed += [process := psutil.Process(server.pid), *process.children(recursive=True)]
         for process in doomed:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
