@@ -76,3 +76,9 @@ def node(name, *upstream, columns=(), **entity):
             for t, s, c in columns
         ]
     return entry
+
+
+def definition(name, location, *columns, **storage):
+    """A Glue table. A column is (name, type) or (name, type, comment)."""
+    columns = [dict(zip(("Name", "Type", "Comment"), column, strict=False)) for column in columns]
+    return {"Name": name, "StorageDescriptor": {"Location": location, "Columns": columns, **storage}}

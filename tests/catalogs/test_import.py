@@ -246,6 +246,12 @@ def test_the_export_gives_a_tasks_table_its_imported_name_and_no_edge_twice(home
     assert len(dict(read_links(entry["fineGrainedLineages"]))) == 2
 
 
+def test_namesakes_on_two_servers_stay_two_in_the_export(home):
+    home.store.add([event([TOTALS], [SECOND])])
+    [entry] = yaml.safe_load(home.run("export", "--format", "datahub"))["lineage"]
+    assert [e["entity"]["platform_instance"] for e in (entry, *entry["upstream"])] == ["eu:5432", "db:5432"]
+
+
 def test_an_empty_store_exports_a_file_that_imports(home):
     home.run("export", "--format", "datahub", "--output", home.path / "out.yml")
     assert "no change" in home.run("import", home.path / "out.yml")

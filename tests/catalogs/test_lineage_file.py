@@ -42,6 +42,11 @@ def test_a_file_as_people_save_it(read, content):
     assert read(content).nodes == load(FILES / "lineage.yml").nodes
 
 
+def test_json_escapes(read):
+    names = ["😀", r"\ud83d\ude00"]
+    assert list(edges(read(json.dumps({"lineage": list(map(node, names))}), "x.json"))) == names
+
+
 def test_toml(read):
     entity = 'entity = {{ name = "{}", type = "dataset", platform = "hive" }}'.format
     assert edges(read(f"[[lineage]]\n{entity('b')}\n[[lineage.upstream]]\n{entity('a')}\n", "x.toml")) == {"b": ["a"]}
@@ -106,7 +111,8 @@ def test_other_limits(read, monkeypatch):
         ("confidenceScore: 0.5", "upstreamType: ROW", "line 16: upstreamType is 'ROW'"),
         ("confidenceScore: 0.5", "upstreams: []", "line 16: 'upstreams' is given twice"),
         ("      - entity:\n", "        entity:\n", "line 4: upstream must be a list"),
-        ("      env: DEV", "\tenv: DEV", "line 20: not valid YAML"),
+        ("      env: DEV", "\tenv: DEV", "line 20: not valid YAML (there is a tab here)"),
+        ("version: 1", "version:\xa01", "line 2: not valid YAML (there is a no-break space here)"),
         ("version: 1\n", "version: 1\n---\n", "line 3: a second YAML document"),
         ("env: DEV", "env: &e [*e]", "line 20: an alias needs an anchor that ends before it"),
         (CLEAN, "# nothing\n", "the file is empty"),

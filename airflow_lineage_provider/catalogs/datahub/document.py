@@ -25,6 +25,8 @@ MAX_VALUES = 10_000_000
 """With every alias expanded."""
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
+_PAIR = re.compile(rb"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
+_LIKE_A_SPACE = {"a tab": b"\t", "a no-break space": "\xa0".encode()}
 _CONTROL = re.compile(r"[\x00-\x08]")
 
 
@@ -124,17 +126,22 @@ def _expands(text: str) -> bool:
     return text.startswith("$") or ("${" in text and text.rfind("}") > text.index("${") + 2)
 
 
-def parse(content: bytes, toml: bool = False) -> Value:
+def parse(content: bytes, suffix: str = ".yml") -> Value:
+    toml = suffix.lower() == ".toml"
     if len(content) > MAX_BYTES:
         raise Fault(0, f"the file is over {MAX_BYTES >> 20} MB; split it")
     try:
         if toml:  # its parser gives no positions
             content = json.dumps(tomllib.loads(content.decode("utf-8-sig")), default=str, ensure_ascii=False).encode()
+        elif suffix.lower() == ".json":  # YAML reads all of JSON but the two-part escapes, as of an emoji
+            content = _PAIR.sub(lambda pair: json.loads(b'"%b"' % pair[1]).encode() if pair[1] else pair[0], content)
         return _compose(yaml.parse(content, getattr(yaml, "CSafeLoader", yaml.SafeLoader)), numbered=not toml)
     except yaml.MarkedYAMLError as error:  # str(error) may quote the line, token and all
         line = error.problem_mark.line + 1 if error.problem_mark else 0
         context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        raise Fault(line, f"not valid YAML: {error.problem}{context}") from None
+        near = b"".join(content.split(b"\n", line)[max(line - 2, 0) : line])
+        hint = "".join(f" (there is {name} here)" for name, mark in _LIKE_A_SPACE.items() if mark in near)
+        raise Fault(line, f"not valid YAML{hint}: {error.problem}{context}") from None
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         raise Fault(line, f"not UTF-8 text: {error.reason}") from None
@@ -193,8 +200,8 @@ def _mapping(children: list[Value]) -> dict[str, Value]:
     merged: dict[str, Value] = {}
     for key, value in zip(children[::2], children[1::2], strict=True):
         if (name := key.literal("a key")) == "<<":
-            for other in value.raw if isinstance(value.raw, list) else [value]:
-                merged = other.mapping("what << merges") | merged
+            for other in reversed(value.raw) if isinstance(value.raw, list) else [value]:
+                merged.update(other.mapping("what << merges"))
         elif name in own:
             raise key.fault(f"{name[:60]!r} is given twice")
         else:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TextIO
 
+import attrs
 import yaml
 
 from airflow_lineage_provider.catalogs.datahub import declarations
+from airflow_lineage_provider.catalogs.datahub.bulk import uncollected
 from airflow_lineage_provider.catalogs.datahub.document import escaped
 from airflow_lineage_provider.catalogs.datahub.graph import Entity, Node, united, write_node
+from airflow_lineage_provider.catalogs.datahub.joining import is_apart
 from airflow_lineage_provider.catalogs.datahub.platforms import Platforms
 from airflow_lineage_provider.events import read_lineage
 from airflow_lineage_provider.model import DatasetId
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
     from airflow_lineage_provider.store import Store
 
 
+@uncollected()
 def write(store: Store, name: str | None, out: TextIO, settings: Settings) -> None:
     """Every downstream goes at the top level, since DataHub reads no deeper."""
     from airflow_lineage_provider.export import selection  # the relay needs this package, and may have no store
@@ -35,11 +39,11 @@ def write(store: Store, name: str | None, out: TextIO, settings: Settings) -> No
 def _nodes(store: Store, datasets: Collection[DatasetId] | None, platforms: Platforms) -> Iterator[Node]:
     """What was imported goes out as it came in, and lends its names to what tasks did with the same datasets."""
     events = declarations.stored(store)
-    names = {dataset: entity for event in events.values() for dataset, entity in declarations.declared_entities(event)}
+    imported = dict(pair for event in events.values() for pair in declarations.declared_entities(event))
+    names = _names(store.dataset_ids(), imported, platforms)
 
-    @functools.cache
     def entity(dataset: DatasetId) -> Entity:
-        return names.get(dataset) or platforms.entity(dataset)
+        return names.get(dataset) or platforms.entity(dataset)  # it may have been written since
 
     unwritten = dict(events)
     for output in store.outputs(datasets):
@@ -47,10 +51,27 @@ def _nodes(store: Store, datasets: Collection[DatasetId] | None, platforms: Plat
         yield from (declarations.declared_node(unwritten.pop(job)) for job in imports if job in unwritten)
         if len(imports) < len(output.jobs):
             [node] = platforms.nodes(output.lineage, entity)
-            for imported in (n for job in imports for n in platforms.nodes(read_lineage(events[job]), entity)):
-                node -= imported if imported.entity == node.entity else Node(node.entity)
+            for job in imports:
+                for written in platforms.nodes(read_lineage(events[job]), entity):
+                    if written.entity == node.entity:
+                        node -= written
             if node:
                 yield node
+
+
+def _names(
+    datasets: Iterable[DatasetId], imported: dict[DatasetId, Entity], platforms: Platforms
+) -> dict[DatasetId, Entity]:
+    """Namesakes on two servers would be one dataset in DataHub, so unmapped ones get their host as instance."""
+    names = {dataset: imported.get(dataset) or platforms.entity(dataset) for dataset in datasets}
+    servers: dict[Entity, set[str]] = defaultdict(set)
+    for dataset, entity in names.items():
+        if not is_apart(dataset):
+            servers[entity].add(dataset.namespace)
+    for dataset, entity in names.items():
+        if len(servers[entity]) > 1 and dataset not in imported and dataset.namespace not in platforms.configured:
+            names[dataset] = attrs.evolve(entity, instance=dataset.namespace.rpartition("://")[2])
+    return names
 
 
 def _escaped(value: Any) -> Any:

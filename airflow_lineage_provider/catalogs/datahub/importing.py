@@ -35,9 +35,16 @@ class Difference:
         yield str(self.after.entity)
         for sign, node in ("-", self.removed), ("+", self.added):
             yield from (f"  {sign} {upstream}" for upstream in sorted(node.upstreams))
-            for link in sorted(node.links):
-                source = " ".join(map(str, filter(None, parse_urn(link.source)))) if link.source else "no column"
-                yield f"  {sign} {parse_urn(link.target)[1]} <- {source}"
+            for target, source in sorted(node.links):
+                yield f"  {sign} {_words(target)[-1]} <- {' '.join(_words(source))}"
+
+
+def _words(urn: str) -> list[str]:
+    """DataHub may hold URNs of kinds that no lineage file can."""
+    try:
+        return [str(part) for part in parse_urn(urn) if part]
+    except ValueError:
+        return [urn or "no column"]
 
 
 def differences(held: Mapping[Entity, Node], listed: Mapping[Entity, Node], preserve: bool) -> list[Difference]:

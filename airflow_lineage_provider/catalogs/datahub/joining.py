@@ -24,7 +24,7 @@ class Joins:
         self._platforms, self._rules = Platforms(settings), settings.rewrite_rules
         self._observed: dict[tuple[str, str], list[DatasetId]] = defaultdict(list)
         for dataset in observed:
-            if not dataset.namespace.startswith(_APART):
+            if not is_apart(dataset):
                 known = self._platforms.entity(dataset)
                 self._observed[_key(known.platform, known.name)].append(dataset)
         self._envs: dict[tuple[str, str], set[str]] = defaultdict(set)
@@ -43,7 +43,7 @@ class Joins:
         """A note for each platform, instance and env in which some of these entities stay apart."""
         groups: dict[tuple[str, str, str, tuple[str, ...]], list[Entity]] = defaultdict(list)
         for entity in sorted(entities):
-            if self.datasets[entity].namespace.startswith(_APART):
+            if is_apart(self.datasets[entity]):
                 namesakes = sorted({dataset.namespace for dataset in self._named(entity.platform, entity.name)})
                 groups[entity.platform, entity.instance or "", entity.env, tuple(namesakes)].append(entity)
         return [_note(apart, namespaces) for (*_, namespaces), apart in groups.items()]
@@ -81,6 +81,10 @@ class Joins:
         return exact + [
             d for d in alike if d.namespace not in spelt and d == self._platforms.dataset(d.namespace, name)
         ]
+
+
+def is_apart(dataset: DatasetId) -> bool:
+    return dataset.namespace.startswith(_APART)
 
 
 def _key(platform: str, name: str) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from typing import Any
 import attrs
 import requests
 
+from airflow_lineage_provider.catalogs.datahub.bulk import uncollected
 from airflow_lineage_provider.catalogs.datahub.document import MAX_BYTES, Fault, Value, parse
 from airflow_lineage_provider.catalogs.datahub.graph import Entity, Node
 from airflow_lineage_provider.catalogs.datahub.lineage_file import read_nodes
@@ -34,6 +35,7 @@ class Source:
     """The one that DataHub would take from the environment, for a recipe that names none."""
 
 
+@uncollected()
 def load(file: str | os.PathLike[str]) -> Source:
     """Read and check everything. Nothing has been written when this fails."""
     path = Path(file).expanduser()
@@ -59,7 +61,7 @@ def _reporting(label: str) -> Iterator[list[Fault]]:
 def _read(path: Path) -> Value:
     try:
         with path.open("rb") as stream:
-            return parse(stream.read(MAX_BYTES + 1), toml=path.suffix.lower() == ".toml")
+            return parse(stream.read(MAX_BYTES + 1), path.suffix)
     except OSError as error:
         raise Fault(0, f"cannot be read: {error.strerror}") from None
 
@@ -76,7 +78,7 @@ def _download(url: str) -> Value:
                     break
     except requests.RequestException as error:
         raise Fault(0, f"cannot be fetched: {type(error).__name__}") from None
-    return parse(bytes(content), toml=url.partition("?")[0].endswith(".toml"))
+    return parse(bytes(content), Path(url.partition("?")[0]).suffix)
 
 
 def _recipe(document: Value, folder: Path) -> Source:

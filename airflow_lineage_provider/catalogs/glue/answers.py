@@ -53,7 +53,8 @@ class Answers:
         """A fresh answer if it comes in time, or else the last one. All who ask for a key share one wait."""
         now, answer = time.monotonic(), self._answers.get(key)
         if (not answer or answer.expired(now)) and self._paused_until <= now < deadline:
-            self.forget(key if answer or len(self._answers) < _MAX_ANSWERS else next(iter(self._answers)))
+            if not answer and len(self._answers) >= _MAX_ANSWERS:
+                del self._answers[next(iter(self._answers))]
             answer = self._answers[key] = _Answer(now, answer.good() if answer else None)
             threading.Thread(target=self._ask, args=(ask, answer.future), daemon=True).start()
         if not answer:
@@ -69,8 +70,9 @@ class Answers:
         result: T = future.result()
         return result
 
-    def forget(self, key: Hashable) -> None:
-        self._answers.pop(key, None)
+    def expire(self, key: Hashable) -> None:
+        if (answer := self._answers.get(key)) and answer.future.done():
+            answer.asked = float("-inf")
 
     def _ask(self, ask: Callable[[], Any], future: futures.Future[Any]) -> None:
         try:

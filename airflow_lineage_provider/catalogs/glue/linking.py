@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import re
 import time
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from collections.abc import Iterator
 import attrs
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.catalogs.glue.answers import Answers, Unavailable
+from airflow_lineage_provider.catalogs.glue.answers import PAUSE_SECONDS, Answers, Unavailable
 from airflow_lineage_provider.catalogs.glue.aws import Aws, Table, TableName
 from airflow_lineage_provider.catalogs.rest import Connection
 from airflow_lineage_provider.model import DatasetId, Gap, Lineage, Schema, Symlink, merge
@@ -27,28 +28,33 @@ class Glue:
     def __init__(self, connection: Connection) -> None:
         extra = connection.get("extra") or {}
         self._aws = Aws(connection)
+        self._region = extra.get("region_name") or ""
         self._seconds = float(extra.get("glue_timeout") or 5)
         self._namespaces = {naming.namespace(text) for text in extra.get("glue_namespaces", ())}
+        self._deadline = -math.inf
         # Apart, so that a long listing does not pause the look-ups of single tables.
         self._tables, self._account, self._index = (Answers(self._seconds) for _ in range(3))
 
     def schema(self, dataset: DatasetId) -> Schema | None:
+        """Until ``linked`` ends the run, its look-ups share a deadline: many slow ones must not outlast its analysis."""
+        if (now := time.monotonic()) > self._deadline + PAUSE_SECONDS:
+            self._deadline = now + 2 * self._seconds
         with contextlib.suppress(Unavailable):
-            if (name := self._name(dataset)) and (table := self._table(name, time.monotonic() + self._seconds)):
+            if (name := self._name(dataset)) and (table := self._table(name, self._deadline)):
                 return table.schema
         return None
 
     def linked(self, lineage: Lineage) -> Lineage:
         """The lineage with Glue ids completed, tables' columns, and each dataset's other names."""
-        deadline = time.monotonic() + self._seconds
+        deadline, self._deadline = time.monotonic() + self._seconds, -math.inf
         datasets = sorted(lineage.inputs | lineage.outputs)
         completed, schemas, gaps = {}, {}, []
         symlinks: set[Symlink] = set()
         for dataset in datasets:
             if not (name := self._name(dataset)):
                 continue
-            if dataset in lineage.changes:
-                self._tables.forget(name)
+            if dataset in lineage.outputs:  # the run may have created or altered it
+                self._tables.expire(name)
             try:
                 table = self._table(name, deadline)
                 if _ARN.fullmatch(dataset.namespace):
@@ -73,12 +79,12 @@ class Glue:
     def _name(self, dataset: DatasetId) -> TableName | None:
         if arn := _ARN.fullmatch(dataset.namespace):
             parts = dataset.name.split("/")
-            return TableName(arn[1], arn[2], *parts[1:]) if len(parts) == 3 else None
+            return TableName(arn[1] or self._region, arn[2], *parts[1:]) if len(parts) == 3 else None
         athena, listed = _ATHENA.fullmatch(dataset.namespace), dataset.namespace in self._namespaces
         if athena or listed or naming.platform(dataset.namespace).scheme == "spark":
             parts = dataset.name.split(".")
             if len(parts) == 2 or (len(parts) == 3 and (listed or parts[0] in _CATALOGS)):
-                return TableName((athena and athena[1]) or "", "", *parts[-2:])
+                return TableName((athena and athena[1]) or self._region, "", *parts[-2:])
         return None
 
     def _table(self, name: TableName, deadline: float) -> Table | None:
