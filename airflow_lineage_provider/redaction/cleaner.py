@@ -8,8 +8,10 @@ from collections.abc import Iterable, Set
 import attrs
 
 from airflow_lineage_provider.redaction import known, quoting
+from airflow_lineage_provider.redaction.forms import MASK
 from airflow_lineage_provider.redaction.judging import Script
 from airflow_lineage_provider.redaction.scanning import Scanner
+from airflow_lineage_provider.redaction.vocabulary import NAME_OPTIONS
 
 
 @attrs.define
@@ -61,10 +63,15 @@ class Cleaner:
         return text
 
 
-def code_of(text: str, dialect: str | None, script: Script) -> str:
-    """The keywords and names in SQL, without its values, comments and paths."""
+def code_of(text: str, dialect: str | None, script: Script, masker: known.Mask) -> str:
+    """The keywords and names in SQL: without its strings, comments and paths, or a secret that stands as a value."""
+
+    def without_value(pair: re.Match[str]) -> str:
+        return pair[1] if masker(pair[2]) == MASK and pair[1].lower() not in NAME_OPTIONS else pair[0]
+
     code = Scanner(script, mask=lambda _: "").sql(text, quoting.style_of(dialect))
-    return re.sub(r"""(?<=['"`])[^\s'"`/]*/[^'"`\n]*""", "", code)
+    code = re.sub(r"""(?<=['"`])[^\s'"`/]*/[^'"`\n]*""", "", code)
+    return re.sub(r'\b(\w+)"?\s*=\s*"?(\w+)\b(?!"?[.(])', without_value, code)
 
 
 def _encodable(text: str) -> str:

@@ -47,7 +47,9 @@ def _mapping(value: dict[Any, Any], cleaner: Cleaner, key: str, secret: bool, ou
         name = name if type(name) is str else str(_plain(name))
         # {"name": "DB_PASSWORD", "value": ...} is a pair, and under "fields" the keys are columns.
         label = (value.get("name") or value.get("key")) if name == "value" else name
-        hide = secret or (key != "fields" and type(label) is str and forms.names_credential(label))
+        hide = secret or (
+            key != "fields" and type(label) is str and label is not item and forms.names_credential(label)
+        )
         if name == "query" and type(item) is str and not hide:
             result[name] = cleaner.sql(item, str(_plain(value.get("dialect"))))
         else:

@@ -5,51 +5,28 @@ Patterns in this package stay strings until their first use, so that a task comp
 
 from __future__ import annotations
 
+import functools
 import re
+
+from airflow_lineage_provider.redaction.vocabulary import words
 
 MASK = "***"
 
-_STEMS = (
-    "pass",
-    "pw",
-    "secret",
-    "cred",
-    "identified",
-    "crypt",
-    "token",
-    "key",
-    "auth",
-    "bearer",
-    "conn",
-    "dsn",
-    "hook",
-    "sqlplus",
-    "-u ",
-)
+# Looking for these first is several times faster than the patterns are, and usually spares compiling them.
+_STEMS = words("pass pw secret cred identified crypt token key auth bearer conn dsn hook sqlplus -u sas sig access :'")
+_TOKEN_STARTS = words("-----BEGIN AKIA ASIA eyJ AIza ya29. ghp_ ghs_ github_pat_ xox sk_live sk_test sk- dapi hooks")
+
 _CREDENTIAL = r"""(?x)
     pass_?(?:w(?:or)?d|phrase|code) | pwd | secret(?!ar|ion) | credential | token(?!s\b|s_|i[sz])
   | crypt(?!o) | identified(?<![a-z_]identified)\s | authorization | bearer | webhook | sqlplus | -u\ \w+:
   | (?:api|access|private|account|master|shared|storage|license|signing|service|app|auth|ssh|sas|hmac)[\s._-]?key
-  | key_?(?:file|tab) | conn(?:ection)?_?str | (?<![a-z])dsn(?![a-z]) | (?<![a-z])(?:pass|pw|auth)["']?\s*[=:]
+  | key_?(?:file|tab) | conn(?:ection)?_?str | (?<![a-z])dsn(?![a-z]) | access_?id | ://\w+:' | \.sas\.
+  | (?<![a-z])(?:pass|pw|auth|sig)["']?\s*[=:] | (?<![a-z'])(?:user)?(?:pass|pw)\s*[=,)]
 """
 
-_TOKEN_STARTS = (
-    "-----BEGIN",
-    "AKIA",
-    "ASIA",
-    "eyJ",
-    "AIza",
-    "ya29.",
-    "ghp_",
-    "ghs_",
-    "github_pat_",
-    "xox",
-    "sk_",
-    "sk-",
-    "dapi",
-)
 _TOKEN = r"""(?x)
     -----BEGIN[A-Z ]{0,20}PRIVATE\ KEY[A-Z ]{0,9}----- (?:[\w\s+/=\\:,]|-(?!-))* (?:-----END[A-Z ]{0,40}-----)?
+  | (?:(?<=hooks\.slack\.com/services/)|(?<=/api/webhooks/)) [\w/-]+
   | (?<![\w-]) (?: A[KS]IA[A-Z0-9]{16}\b | eyJ[\w-]{8,}\.[\w.-]+ | dapi[0-9a-f]{32}
                  | (?:AIza|ya29\.|gh[ps]_|github_pat_|xox[a-z]-|sk_(?:live|test)_|sk-(?=[\w-]{32}))[\w-]{16,} )
 """
@@ -60,32 +37,33 @@ _USER = r"""(?xi)
   | (?<=://)(?<!abfs://)(?<!abfss://)(?<!wasb://)(?<!wasbs://) (?:[^\s/?"'@,]*@)+
   | (?<=:thin:)[^\s@]{1,200}@ | (?<=:oci:)[^\s@]{1,200}@ | (?<![^\s"'=(])\w+:[^\s]{1,200}@(?=tcp\()
 """
+_CUT_USER = r"://\w+:([^\s\d/@][^\s/@]*?)(?=\.\.\.)"
 _QUERY = r"""(://[^\s?"'`]*|(?<![^\s"'`])(?:/[^\s?"'`]*|(?=\?[\w-]+=)))([^\s"'`]*)"""
 _PARAMETER = r"(?<==)(?!(?:-?\d{1,3}|true|false)(?:&|$))[^&]*[^&,;)]"
 
 _ASSIGNED = r"""(?<![\w./-])(-{0,2}[\w.][\w.-]*)(?:\\*["'])?(?:[ \t]*(?:=>|:=|=|:(?!:|//))[ \t]*|(?P<flag>[ \t]+))"""
-_VALUE = r"""(?xi) (?:(?:bearer|basic|token)\ +)?
+_VALUE = r"""(?xis) (?:(?:bearer|basic|token)\ +)?
     (?: (?P<quote>\\{0,8}["']) (?P<quoted>(?:(?!(?P=quote))(?:\\.|.)|(?P=quote){2}|(?P=quote)(?=\w))*)
-      | \{ (?P<braced>(?:[^{}"'\n]|\}\})+) \} | (?P<bare>(?:[^\s;"'(\[{]) (?:[^\s;&"']|["'](?=\w)|[;&](?![\w ]{1,40}=)(?=\w))*) )
+      | \{ (?P<braced>(?:[^{}"'\n]|\}\})+) \}
+      | (?P<bare>[^\s;"'(\[{] (?:[^\s;&"']|["'](?=\w)|[;&](?![\w ]{1,40}=)(?=\w))*) )
 """
 _ANNOUNCED = r"""(?xi)
     (?: \bbearer\ + | \s-u\ \w+: | \bsqlplus\ +\w+/ | \bpassword\ +(?=[a-z]*[\d@!\#$%^&+])
-    | \bpassword\ (?:is|was)\ +(?!(?:not|too|in(?:valid|correct)|wrong|missing|empty|\w+ed)\b) ) (?P<secret>[^\s;"']+)
+    | \bpassword\ (?-i:is|was)\ +(?!(?:not|too|in(?:valid|correct)|wrong|missing|empty|\w+ed)\b) ) (?P<secret>[^\s;"']+)
 """
 
 _KEYLIKE = r"""(?x) (?<![^\W_]) (?=[^\W_]{8})
-    (?: (?=[^\W_]{16}) (?:[A-Za-z]+\d|\d+[A-Za-z]) | (?=[\dA-Z]*[a-z]) (?:[A-Za-z]+\d+[A-Za-z]+\d|\d+[A-Za-z]+\d+[A-Za-z]) )
+    (?: (?=[^\W_]{16}) (?:[A-Za-z]+\d|\d+[A-Za-z])
+      | (?=[\dA-Z]*[a-z]) (?:[A-Za-z]+\d+[A-Za-z]+\d|\d+[A-Za-z]+\d+[A-Za-z]) )
 """
 
 
 def mentions_credential(text: str) -> bool:
     text = text.lower()
-    for stem in _STEMS:
-        if stem in text:
-            return bool(re.search(_CREDENTIAL, text))
-    return False
+    return has_any(_STEMS, text) and bool(re.search(_CREDENTIAL, text))
 
 
+@functools.lru_cache(1024)
 def names_credential(name: str) -> bool:
     return mentions_credential(name + "=")
 
@@ -96,17 +74,24 @@ def keylike(text: str) -> bool:
 
 
 def may_hold_keys(text: str) -> bool:
-    """False if neither of the two functions below can find anything in the names that this text is made of."""
-    return "@" in text or "?" in text or mentions_credential(text) or _starts_token(text)
+    """False if the two functions below have nothing to find in the names that this text is made of."""
+    return "@" in text or "=" in text or has_any(_TOKEN_STARTS, text)
+
+
+def is_word(text: str) -> bool:
+    """Whether it is one word, too short for any of these forms. Most keys and many values are."""
+    return len(text) < 20 and text.isidentifier()
 
 
 def without_keys(text: str, taken: list[str]) -> str:
     """The text without URIs' user information and query values, and without keys of a well-known make."""
     if "@" in text:
         text = _masked(_USER, text, taken, MASK + "@")
+    if "..." in text:
+        text = _masked(_CUT_USER, text, taken)
     if "?" in text and "=" in text:
         text = re.sub(_QUERY, lambda uri: uri[1] + _masked(_PARAMETER, uri[2], taken), text)
-    return _masked(_TOKEN, text, taken) if len(text) >= 20 and _starts_token(text) else text
+    return _masked(_TOKEN, text, taken) if len(text) >= 20 and has_any(_TOKEN_STARTS, text) else text
 
 
 def without_assignments(text: str, taken: list[str]) -> str:
@@ -128,9 +113,9 @@ def without_assignments(text: str, taken: list[str]) -> str:
     return _masked(_ANNOUNCED, "".join(parts) + text[done:], taken)
 
 
-def _starts_token(text: str) -> bool:
-    for start in _TOKEN_STARTS:  # noqa: SIM110 (twice as fast as any())
-        if start in text:
+def has_any(parts: frozenset[str], text: str) -> bool:
+    for part in parts:  # noqa: SIM110 (twice as fast as any())
+        if part in text:
             return True
     return False
 

@@ -10,7 +10,8 @@ import attrs
 
 from airflow_lineage_provider.redaction import forms
 from airflow_lineage_provider.redaction import vocabulary as known
-from airflow_lineage_provider.redaction.places import Place
+from airflow_lineage_provider.redaction.places import Place, word_before
+from airflow_lineage_provider.redaction.quoting import Style, Token
 
 Kind = Literal["secret", "name", "sql", "data"]
 
@@ -31,28 +32,37 @@ _STATEMENT = r"""(?xi) (?:[\s(]|\\[nrt]|--[^\n]*\n|/\*[^*]*\*/|<<\w+>>)*
 _CLAUSE = r"(?i)(?:^|[\s)])(?:select|from|join|where|into|values|set|group by|order by|union|as|on|and)(?:\s|\(|$)"
 _DOTTED = r"(?:[a-z_]+\d{0,4}\.)+(?:[a-z_]+\d{0,4})?|(?:[A-Z_]+\d{0,4}\.)+(?:[A-Z_]+\d{0,4})?"
 _MIXED = r"(?<![^\W_])(?=[^\W_]{6})(?:[^\W\d_]+\d|\d+[a-z])"
-_BUILDS_SQL = r"(?i)\b(?:identifier|exec|execute|prepare|sp_executesql|getvariable)\b|\btable\s*\(\s*[$:]|\$\{"
-_NAME_VARIABLE = r"""(?xi) (?: \b(?:identifier|table)\s*\(\s* | (?:\b(?:from|into|join|table|update)\ |\.)
-    (?: '\s*(?:\+|\|\||,)\s*(?:\w+\()? | \$\{(?:\w+:)? ) ) [$:@]?(\w+)"""
+_BUILDS_SQL = r"\b(?:identifier|execute|prepare|sp_executesql)\b|\bexec\s*\(|\btable\s*\(\s*[$:]"
+_USED_AS_NAME = r"""(?x)
+    (?: \b(?:identifier|table|read_\w{1,20})\s*\(\s*(?:getvariable\(')?
+      | (?:\b(?:from|into|join|table|update)\ |\.) (?: '\s*(?:\+|\|\||,)\s*(?:\w+\()? | \$\{(?:\w+:)? )
+    ) [$:@]?(\w+)
+"""
+_USED_IN_TEXT = r"""(?x)
+    (?: (?:\+|\|\||'\s*,)\s*(?:\w+\()? | \b(?:exec|execute|immediate|sp_executesql)\b[\s(]+(?!immediate|sp_executesql) )
+    [$:@]?(\w+(?:\)?\s*,\s*[$:@]?\w+)*) | \b(\w+)\s*(?=\+|\|\|)
+"""
 
 
 @attrs.frozen
 class Script:
     """All the SQL that may use the variables which a text sets."""
 
-    text: str
-
-    @functools.cached_property
-    def builds_sql(self) -> bool:
-        return bool(re.search(_BUILDS_SQL, self.text))
+    text: str = ""
 
     @functools.cached_property
     def wary(self) -> bool:
         return forms.mentions_credential(self.text)
 
     @functools.cached_property
-    def name_variables(self) -> frozenset[str]:
-        return frozenset(re.findall(_NAME_VARIABLE, self.text.lower()))
+    def used_as_names(self) -> frozenset[str]:
+        return frozenset(re.findall(_USED_AS_NAME, self.text.lower()))
+
+    @functools.cached_property
+    def used_to_build_sql(self) -> frozenset[str]:
+        text = self.text.lower()
+        uses = re.findall(_USED_IN_TEXT, text) if re.search(_BUILDS_SQL, text) else ()
+        return frozenset(re.findall(r"\w+", " ".join(map(" ".join, uses))))
 
 
 def kind_of(value: str, place: Place, wary: bool) -> Kind:
@@ -73,12 +83,13 @@ def kind_of(value: str, place: Place, wary: bool) -> Kind:
 
 
 def kind_of_variable(value: str, place: Place, declaration: str, script: Script) -> Kind:
-    """A variable may be passed anywhere, so its value stays only in a script that builds names or SQL."""
-    if not script.builds_sql:
-        return kind_of(value, place, script.wary)
-    if script.name_variables.isdisjoint(re.findall(r"\w+", declaration.lower())[-8:]):
-        return kind_of(value, attrs.evolve(place, context="dynamic"), script.wary)
-    return "secret" if follows_credential(place) else "name"
+    """A variable may be passed anywhere, so its value stays only if the script makes a name or SQL of it."""
+    names = set(re.findall(r"\w+", declaration.lower())[-8:]) - {"set", "declare", "n"}
+    if not script.used_as_names.isdisjoint(names) and not follows_credential(place):
+        return "name"
+    if not script.used_to_build_sql.isdisjoint(names):
+        place = attrs.evolve(place, context="dynamic")
+    return kind_of(value, place, script.wary)
 
 
 def follows_credential(place: Place) -> bool:
@@ -87,14 +98,25 @@ def follows_credential(place: Place) -> bool:
 
 def is_option_name(value: str, place: Place, after: str) -> bool:
     """Whether this is the first string in ``'a' = 'b'``, ``'a': 'b'`` or ``OPTIONS ('a' 'b')``."""
-    paired = after[:1] == "=" or (after[:1] == ":" and after != "::") or (place.function and after[:1] in ("'", '"'))
+    signs = ("=", ":", "'", '"') if place.function else (":",) if place.context == "prose" else ("=", ":")
+    paired = after.startswith(signs) and not after.startswith("::")
     if not paired or follows_credential(place):
         return value == "search_path"
     return bool(re.fullmatch(r"[A-Za-z_][\w.\- ]*", value)) and not re.search(_MIXED, value)
 
 
-def is_string(quoted: str, place: Place, doubtful: bool, wary: bool) -> bool:
-    """Whether double quotes hold a value here, where they usually make a name. ``doubtful`` ones may do either."""
+def is_identifier(token: Token, place: Place, style: Style, wary: bool) -> bool:
+    """Whether these double quotes make a name. Even where they should, some statements take a value in them."""
+    if style.double:
+        return False
+    text, (start, end) = token.string, token.span()
+    if "." in (text[start - 1 : start], text[end : end + 1]):
+        return True
+    bigquery_string = token[0].startswith('"""') or word_before(token).lower() in ("b", "r")
+    return not (bigquery_string or _takes_value(token[0], place, style.double is None, wary))
+
+
+def _takes_value(quoted: str, place: Place, doubtful: bool, wary: bool) -> bool:
     if place.function in known.NAME_ARGUMENTS and place.function != "named_struct":
         return True
     credential = wary and follows_credential(place)
@@ -113,6 +135,8 @@ def _holds_name(place: Place) -> bool:
         return True
     if place.context == "query":
         return not sign and (word in known.BEFORE_NAME or word == "as")
+    if word == "url" and place.verb and place.function and place.function not in known.NAME_ARGUMENTS:
+        return False  # it may be a webhook's
     if word in known.NAME_OPTIONS or word in known.BEFORE_NAME or (word == "to" and place.context == "copy"):
         return True
     if sign.startswith("=") and not word.startswith("@"):

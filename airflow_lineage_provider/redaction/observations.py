@@ -25,24 +25,24 @@ def redact(observation: Observation, mask: known.Mask) -> Observation:
     # One call tells whether the masker has anything to do, which it seldom has.
     everything = _strings(observation)
     if everything is None or _knows_any(mask, everything):
-        cleaner.masker, cleaner.public = mask, known.plain_words(" ".join(_names(observation, script)))
+        cleaner.masker, cleaner.public = mask, known.plain_words(" ".join(_names(observation, script, mask)))
     texts = [cleaner.sql(query.text, _dialect(query)) for query in observation.queries]
     earlier.extend(cleaner.scanner.taken)
-    changes = {
-        "queries": tuple(map(_with_text, observation.queries, texts)),
-        "run_facets": facets.cleaned(observation.run_facets, cleaner),
-        "job_facets": facets.cleaned(observation.job_facets, cleaner),
-    }
-    lineage = observation.lineage
-    has_text = lineage.facets or lineage.gaps or lineage.partitions or lineage.schemas
-    if has_text or cleaner.masker or forms.may_hold_keys(everything or ""):
-        for field in ("run", "parent", "root", "lineage", "queries"):
-            changes[field] = _rebuilt(changes.get(field) or getattr(observation, field), cleaner, {})
-    return attrs.evolve(observation, **changes)
-
-
-def _with_text(query: Query, text: str) -> Query:
-    return query if text is query.text else attrs.evolve(query, text=text)
+    lineage, textless = observation.lineage, [attrs.evolve(query, text="") for query in observation.queries]
+    names: Any = (observation.run, observation.parent, observation.root, lineage, *textless)
+    has_prose = lineage.facets or lineage.gaps or lineage.partitions or lineage.schemas
+    if has_prose or cleaner.masker or forms.may_hold_keys(_strings(names) or ""):
+        names = _rebuilt(names, cleaner, {})
+    return attrs.evolve(
+        observation,
+        run=names[0],
+        parent=names[1],
+        root=names[2],
+        lineage=names[3],
+        queries=tuple([attrs.evolve(query, text=text) for query, text in zip(names[4:], texts, strict=True)]),
+        run_facets=facets.cleaned(observation.run_facets, cleaner),
+        job_facets=facets.cleaned(observation.job_facets, cleaner),
+    )
 
 
 def _rebuilt(value: Any, cleaner: Cleaner, done: dict[object, Any]) -> Any:
@@ -68,8 +68,6 @@ def _not_names(value: object, cleaner: Cleaner) -> dict[str, Any]:
     match value:
         case Run():
             return {"id": value.id}
-        case Query():
-            return {"text": value.text}
         case Gap():
             return {"reason": cleaner.error(value.reason)}
         case Field(description=str(description)):
@@ -92,10 +90,10 @@ def _masked_in(run_id: str) -> deque[str]:
     return deque(maxlen=1000)
 
 
-def _strings(observation: Observation) -> str | None:
+def _strings(value: object) -> str | None:
     """All its strings, unescaped, with other bytes between them. None if it holds something odd."""
     try:
-        return msgspec.msgpack.encode(observation).decode(errors="replace")
+        return msgspec.msgpack.encode(value).decode(errors="ignore")
     except Exception:
         return None
 
@@ -114,11 +112,11 @@ def _is_table(dataset: DatasetId) -> bool:
     return bool(naming.platform(dataset.namespace).scheme)
 
 
-def _names(observation: Observation, script: Script) -> Iterator[str]:
+def _names(observation: Observation, script: Script, mask: known.Mask) -> Iterator[str]:
     yield from naming.PLATFORMS
     yield from attrs.astuple(observation.run.job)
     for dataset in observation.lineage.inputs | observation.lineage.outputs:
         yield from (dataset.namespace, dataset.name if _is_table(dataset) else "")
     for query in observation.queries:
         yield from (naming.namespace(query.namespace or ""), query.database or "", query.schema or "")
-        yield code_of(query.text, _dialect(query), script)
+        yield code_of(query.text, _dialect(query), script, mask)

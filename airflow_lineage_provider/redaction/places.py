@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import Literal
 
 import attrs
 
 from airflow_lineage_provider.redaction import vocabulary as known
+from airflow_lineage_provider.redaction.quoting import PROSE, Statement, Token
 
 Context = Literal["start", "query", "options", "copy", "variable", "dynamic", "names", "prose"]
 
@@ -19,11 +21,13 @@ _VERBS: dict[str, Context] = {
     **dict.fromkeys(["exec", "execute", "immediate", "sp_executesql", "sys.sp_executesql"], "dynamic"),
     **dict.fromkeys(["copy", "export", "rename", "unload"], "copy"),
     "begin": "start",
+    "using": "options",
 }
 _SIGNS = " \t\r\n=<>!:,[]{}|+-*/%~#&^"
 _PREFIXES = frozenset(
     ["array", "n", "e", "r", "b", "x", "q", "nq", "u", "f", "rb", "br", "_utf8", "_utf8mb4", "_binary"]
 )
+_LONGEST_WORD = 128
 _BOUNDARY = re.compile(r"[^\w.@$]")
 
 
@@ -41,6 +45,8 @@ class Place:
     """The last word. In a list of strings, the word before the list."""
     sign: str = ""
     """What came after that word, such as ``=``."""
+    listed: bool = False
+    """Within a list or an ordinary call, whose commas do not end the value."""
 
     def advance(self, code: str, prose: bool) -> None:
         """Move past the code between two tokens."""
@@ -48,20 +54,22 @@ class Place:
         words = lowered.split()
         if not _VERBS.keys().isdisjoint(words):
             self._follow(code.split() if prose else words, prose)
-        if self.function:
+        if "]" in code or "[" in code:
+            self.listed = code.rfind("[") > code.rfind("]")
+        if "," in code and not self.listed:
             self.argument += code.count(",")
-        head = lowered.rstrip(_SIGNS)
-        word = last_word(head)
-        if word in _PREFIXES and lowered.endswith((word, "u&", "array[")):
-            lowered = head[: -len(word)]
-            head = lowered.rstrip(_SIGNS)
-            word = last_word(head)
-        sign = "".join(lowered[len(head) :].split())
+            self.word = self.word if self.word in ("from", "search_path") else ""
+            self.context = "options" if self.context == "dynamic" else self.context
+        word, sign = _ending(lowered)
+        if word and word in _PREFIXES and lowered.endswith((word, "u&", "array[")):
+            word, sign = _ending(lowered[: lowered.rindex(word)])
         if word == "to" and words[-3:-2] == ["set"]:
             word, sign = words[-2], "="
-        if sign == ":=" and not self.verb:
+        if word == "from" and words[-2:-1] == ["distinct"]:
+            word = "distinct"
+        if sign == ":=" and not self.verb and not self.function:
             self.context = "variable"
-        if head:
+        if word is not None:
             self.word, self.sign = "" if "," in sign else word, sign
         elif sign:
             self.sign = sign
@@ -70,28 +78,61 @@ class Place:
         for word, following in zip(words, [*words[1:], ""], strict=False):
             if prose:  # English is full of SQL's verbs, but not in capitals
                 word = word.lower() if word.isupper() or word in ("exec", "pragma", "unload") else ""
-            if not (context := _VERBS.get(word)):
+            if not (context := _VERBS.get(word)) or (word == "using" and self.context != "dynamic"):
                 continue
             if word == "set" and self.context not in ("start", "prose") and not following.startswith("@"):
                 continue
             if word in ("exec", "execute") and following.lower() not in ("", "n", "e", "format", "concat"):
                 context = "options"  # a procedure, whose arguments may be anything
-            self.verb = word if context in ("query", "names") else "" if context == "variable" else self.verb
+            if context in ("query", "names", "variable"):
+                self.verb = "" if context == "variable" else word
             self.context = "prose" if prose and context == "query" else context
 
     def inside(self) -> Place:
         """The place after an opening parenthesis."""
         name = self.word.rpartition(".")[2]
         if self.sign or not name:
-            return Place(self.context, self.verb, self.function, self.argument, self.word, self.sign)
+            return Place(self.context, self.verb, self.function, self.argument, self.word, self.sign, listed=True)
         if name in known.ORDINARY_FUNCTIONS or name.endswith(("error", "exception")):
-            return Place(self.context, self.verb, self.function, self.argument)
+            return Place(self.context, self.verb, self.function, self.argument, listed=True)
         if name in ("partition", "check"):
             return Place("query", name)
-        if name in known.NAMING_FUNCTIONS or name.startswith("read_"):
+        if name in known.NAMING_FUNCTIONS:
             return Place("names", self.verb)
-        return Place("options", self.verb, name)
+        return Place("options", self.verb, "read_" if name.startswith("read_") else name)
 
 
-def last_word(code: str) -> str:
-    return _BOUNDARY.split(code[:-200:-1], 1)[0][::-1]
+def walk(text: str, statement: Statement) -> Iterator[tuple[Token, Place]]:
+    """Each token other than a parenthesis, with its place."""
+    prose = statement.style is PROSE
+    place, outer, done = Place("prose" if prose else "start"), list[Place](), statement.start
+    for token in statement.tokens:
+        code, done, raw = text[done : token.start()], token.end(), token[0]
+        if raw == ")" and outer:
+            place = outer.pop()
+            place.word = place.sign = ""
+            continue
+        if code:
+            place.advance(code, prose)
+        if raw == "(":
+            outer.append(place)
+            place = Place(place.context) if prose and code.endswith(" ") else place.inside()
+        elif raw == ")":
+            place.word = place.sign = ""
+        else:
+            yield token, place
+
+
+def word_before(token: Token) -> str:
+    """The word that touches it, if any."""
+    return _last_word(token.string[max(token.start() - _LONGEST_WORD, 0) : token.start()])
+
+
+def _ending(code: str) -> tuple[str | None, str]:
+    """The last word, or None if there are only signs, and the signs after it."""
+    head = code.rstrip(_SIGNS)
+    return _last_word(head) if head else None, "".join(code[len(head) :].split())
+
+
+def _last_word(code: str) -> str:
+    return _BOUNDARY.split(code[:-_LONGEST_WORD:-1], 1)[0][::-1]

@@ -29,8 +29,11 @@ _NESTED = r"/\*(?:[^*/]+|\*(?!/)|/(?!\*)|/\*[\s\S]*?(?:\*/|\Z))*(?:\*/|\Z)"
 _BRACKETS = r"\[[^\[\]\n]*\]"
 _TRIPLE = r"""'''(?:[^\\]|\\[\s\S])*?(?:'''|\\?\Z)|\"\"\"(?:[^\\]|\\[\s\S])*?(?:\"\"\"|\\?\Z)"""
 _RAW = r"""'(?<=\b[rR]')(?!'')[^']*'|"(?<=\b[rR]")(?!"")[^"]*\""""
-_Q = r"'(?:(?<=\b[qQ]')|(?<=\b[nN][qQ]'))(?:\[.*?(?:\]'|\Z)|\{.*?(?:\}'|\Z)|\(.*?(?:\)'|\Z)|<.*?(?:>'|\Z)|(?P<q>[^\w\s']).*?(?:(?P=q)'|\Z))"
-_DOLLAR = r"\$(?<![\w$]\$)(?P<tag>(?:[^\W\d]\w*)?)\$(?:.*?\$(?P=tag)\$|(?P<endless>.*))"
+_Q = (
+    r"'(?:(?<=\b[qQ]')|(?<=\b[nN][qQ]'))"
+    r"(?:\[.*?(?:\]'|\Z)|\{.*?(?:\}'|\Z)|\(.*?(?:\)'|\Z)|<.*?(?:>'|\Z)|(?P<q>[^\w\s']).*?(?:(?P=q)'|\Z))"
+)
+_DOLLAR = r"\$(?<![\w$]\$)(?P<tag>(?:[^\W\d]\w*)?)\$(?:.*?\$(?P=tag)\$|(?P<fault_open_dollar>.*))"
 _MASKED = r"\*\*\*[\w*]*"
 _COMMON = rf"--[^\n]*|/\*.*?(?:\*/|\Z)|`[^`]*`|\(|\)|;|{_MASKED}"
 
@@ -62,7 +65,8 @@ _DISPUTED = r"""[\\#\[]|//|/\*|'''|\"\"\""""
 
 # For prose and broken SQL, where quotes need not pair up: each is judged by its neighbours, within its line.
 _LOOSE = "|".join(
-    rf"{q}(?:(?<!\w{q})|(?<=\b[nNeErRbBxXqQfu]{q}))(?:[^{q}\n]|{q}{q}|(?<![\s(,=]){q}(?=\w))*(?:{q}(?!\w))?"
+    rf"{q}(?:(?<!\w{q})|(?<=\b[nNeErRbBxXqQfu]{q})|(?<=(?i:password){q})(?!s\b))"
+    rf"(?:[^{q}\n]|{q}{q}|(?<![\s(,=]){q}(?=\w))*(?:{q}(?!\w))?"
     for q in "'\""
 )
 _LOOSE += r"|\$(?<![\w$]\$)([A-Za-z_]*)\$(?:.*?\$\1\$|.*)|\(|\)"
@@ -131,12 +135,12 @@ def escaped(value: str, quote: str, style: Style) -> str:
 
 def _read(text: str, style: Style, start: int) -> list[Statement]:
     """The statements from ``start``. Once quotes fail to pair up, the rest is one broken statement."""
-    found, tokens = [], []
+    found, tokens = list[Statement](), list[Token]()
     for token in _lexer(style).finditer(text, start):
         if token[0] == ";":
             found.append(Statement(start, token.start(), tokens, style))
             start, tokens = token.end(), []
-        elif token.lastgroup in ("endless", "single", "double", "glued", "stuck"):
+        elif (token.lastgroup or "").startswith("fault"):
             # The fault may lie further back, and a semicolon within a line may then be part of a string.
             while found and not re.compile(_LAST_ON_LINE).match(text, start - 1):
                 start = found.pop().start
@@ -162,12 +166,17 @@ def _repaired(text: str, found: list[Statement]) -> list[Statement]:
 
 @functools.cache
 def _lexer(style: Style) -> re.Pattern[str]:
-    def string(q: str, backslash: bool) -> str:
-        body = rf"[^{q}\\]*(?:(?:\\.|{q}{q})[^{q}\\]*)*" if backslash else rf"[^{q}]*(?:{q}{q}[^{q}]*)*"
-        return rf"{body}{q}(?!{q})"
+    def rest(quote: str, backslash: bool) -> str:
+        plain = rf"[^{quote}\\]*" if backslash else f"[^{quote}]*"
+        escape = rf"(?:\\.|{quote * 2})" if backslash else quote * 2
+        return f"{plain}(?:{escape}{plain})*{quote}(?!{quote})"
 
-    single, double = string("'", style.backslash), string('"', style.backslash and style.double is not False)
-    # A word right after a closing quote, as in 'it's', means that the quote closed nothing. AS'x'AS does occur.
-    glued = r"(?P<glued>(?=\w)(?!(?i:as|and|or|then|else|end|when|from|where)\b))?"
-    strings = rf"""'(?:(?<=\b[eE]'){string("'", True)}|{single}){glued}|"{double}{glued.replace("<glued>", "<stuck>")}|'(?P<single>.*)|"(?P<double>.*)"""
-    return re.compile("|".join([*style.extras, _Q, strings, _DOLLAR, _COMMON]), re.DOTALL)
+    single, e_string = rest("'", style.backslash), rest("'", True)
+    double = rest('"', style.backslash and style.double is not False)
+    # A word right after a closing quote, as in 'it's', means that the quote closed nothing. But 'x'AS y does occur.
+    glued = r"(?=\w)(?!(?i:as|and|or|then|else|end|when|from|where)\b)"
+    strings = [
+        rf"'(?:(?<=\b[eE]'){e_string}|{single})(?P<fault_glued>{glued})?|'(?P<fault_open>.*)",
+        rf'"{double}(?P<fault_glued_double>{glued})?|"(?P<fault_open_double>.*)',
+    ]
+    return re.compile("|".join([*style.extras, _Q, *strings, _DOLLAR, _COMMON]), re.DOTALL)

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 
 import attrs
 
-from airflow_lineage_provider.redaction import forms, judging, quoting, unquoted
+from airflow_lineage_provider.redaction import forms, judging, places, quoting, unquoted
 from airflow_lineage_provider.redaction.forms import MASK
 from airflow_lineage_provider.redaction.judging import Kind, Script
-from airflow_lineage_provider.redaction.places import Place, last_word
+from airflow_lineage_provider.redaction.places import Place
 from airflow_lineage_provider.redaction.quoting import Statement, Style, Token
 
 Edit = tuple[int, int, str]
@@ -21,7 +21,7 @@ _DEEPEST = 6
 
 @attrs.define
 class Scanner:
-    script: Script = Script("")
+    script: Script = attrs.field(factory=Script)
     mask: Callable[[str], str] = str
     """Applied to the data and comments that stay."""
     taken: list[str] = attrs.field(factory=list)
@@ -32,6 +32,8 @@ class Scanner:
         return forms.without_keys(self._scanned(text, quoting.statements(text, style)), self.taken)
 
     def prose(self, text: str) -> str:
+        if forms.is_word(text):
+            return text
         text = forms.without_assignments(forms.without_keys(text, self.taken), self.taken)
         quoted = "'" in text or '"' in text or "$" in text
         if quoted or (" " in text and (forms.mentions_credential(text) or unquoted.possible(text))):
@@ -39,6 +41,8 @@ class Scanner:
         return text
 
     def name(self, text: str) -> str:
+        if forms.is_word(text):
+            return text
         text = forms.without_keys(text, self.taken)
         partitioned = "/" in text and "=" in text and re.fullmatch(r"[\w=./*-]+", text)  # as in token=5/part-0
         return text if partitioned else forms.without_assignments(text, self.taken)
@@ -47,7 +51,7 @@ class Scanner:
         edits: set[Edit] = set()
         for statement in statements:
             edits.update(self._edits(text, statement))
-        parts, done = [], 0
+        parts, done = list[str](), 0
         for start, end, new in sorted(edits):
             if start < done:  # two readings disagree on where a secret ends
                 parts[-1] = _QUOTED_MASK
@@ -57,56 +61,51 @@ class Scanner:
         return "".join(parts) + text[done:]
 
     def _edits(self, text: str, statement: Statement) -> Iterator[Edit]:
-        style, prose = statement.style, statement.style is quoting.PROSE
         source = text[statement.start : statement.end]
         wary = forms.mentions_credential(source)
         if wary or unquoted.possible(source):
             for start, end in unquoted.secrets(text, statement):
                 self.taken.append(text[start:end].strip('"`[]'))
                 yield start, end, f'"{MASK}"' if text[start] == '"' else _QUOTED_MASK
-        place, outer = Place("prose" if prose else "start"), []
-        done = after_string = statement.start
-        for token in statement.tokens:
+        after_string, declaration = statement.start, ""
+        for token, place in places.walk(text, statement):
             start, end = token.span()
-            mark, code, done = text[start], text[done:start], end
-            if code:
-                place.advance(code, prose)
-            if mark == "(":
-                outer.append(place)
-                place = Place(place.context) if prose and code[-1:] == " " else place.inside()
-            elif mark == ")":
-                place = outer.pop() if outer else place
-                place.word = place.sign = ""
-            elif mark in "-/#":
+            if (mark := text[start]) in "-/#":
                 yield from self._comment(token)
             elif mark == "*":  # Airflow's masker took a word of the code, which must still parse
-                yield start - len(last_word(code).rpartition(".")[2]), end, _QUOTED_MASK
-            elif mark in "`[" or (mark == '"' and _is_identifier(token, place, style, wary)):
+                yield start - len(places.word_before(token).rpartition(".")[2]), end, _QUOTED_MASK
+            elif mark in "`[" or (mark == '"' and judging.is_identifier(token, place, statement.style, wary)):
                 place.word, place.sign = token[0][1:-1].lower(), ""
             else:
-                opening, content, closing = quoting.parts(token, style)
-                value = quoting.unescaped(content, opening, style)
-                if not closing and not self._depth:  # cut short, perhaps before what would give it away
-                    kind: Kind = "secret"
-                elif place.context != "query" and judging.is_option_name(
-                    value, place, text[end : end + 40].lstrip()[:2]
-                ):
-                    place.word, place.sign, kind = value.lower(), "", "name"
-                elif place.context == "variable":
-                    kind = judging.kind_of_variable(value, place, text[after_string:start], self.script)
-                else:
-                    kind = judging.kind_of(value, place, wary)
+                if place.context == "variable" and (place.sign in ("=", ":=") or place.word == "default"):
+                    declaration = text[after_string:start][-200:]
+                if edit := self._string(token, statement, place, wary, declaration):
+                    yield edit
+                    if edit[1] > end:
+                        return
                 after_string = end
-                if (new := self._value(value, kind, style)) == value:
-                    continue
-                if kind == "secret" and statement.broken:
-                    self.taken.append(text[start : statement.end])
-                    yield start, statement.end, _QUOTED_MASK
-                    return
-                if kind == "secret" and code[-1:] in ("x", "X", "b", "B") and len(last_word(code)) == 1:
-                    yield start - 1, end, _QUOTED_MASK  # X'..' takes only digits
-                else:
-                    yield start, end, opening + quoting.escaped(new, opening, style) + closing
+
+    def _string(self, token: Token, statement: Statement, place: Place, wary: bool, declaration: str) -> Edit | None:
+        text, style, (start, end) = token.string, statement.style, token.span()
+        opening, content, closing = quoting.parts(token, style)
+        value = quoting.unescaped(content, opening, style)
+        kind: Kind
+        if not closing and not self._depth:  # cut short, perhaps before what would give it away
+            kind = "secret"
+        elif place.context != "query" and judging.is_option_name(value, place, text[end : end + 40].lstrip()):
+            kind, place.word, place.sign = "name", value.lower(), ""
+        elif place.context == "variable":
+            kind = judging.kind_of_variable(value, place, declaration, self.script)
+        else:
+            kind = judging.kind_of(value, place, wary)
+        if (new := self._value(value, kind, style)) == value:
+            return None
+        if kind == "secret" and statement.broken:
+            self.taken.append(text[start : statement.end])
+            return start, statement.end, _QUOTED_MASK
+        if kind == "secret" and places.word_before(token).lower() in ("x", "b"):  # these take only digits
+            return start - 1, end, _QUOTED_MASK
+        return start, end, opening + quoting.escaped(new, opening, style) + closing
 
     def _value(self, value: str, kind: Kind, style: Style) -> str:
         if value in ("", MASK):
@@ -136,13 +135,3 @@ class Scanner:
             yield start, end, f" {MASK}" + " " * block
         elif (new := self._data(content)) != content:
             yield start, end, new.replace(MASK + "/", MASK + " /")
-
-
-def _is_identifier(token: Token, place: Place, style: Style, wary: bool) -> bool:
-    if style.double:
-        return False
-    text, (start, end) = token.string, token.span()
-    if "." in (text[start - 1 : start], text[end : end + 1]):
-        return True
-    bigquery_string = token[0].startswith('"""') or last_word(text[max(start - 3, 0) : start]).lower() in ("b", "r")
-    return not (bigquery_string or judging.is_string(token[0], place, style.double is None, wary))

@@ -8,13 +8,15 @@ from collections.abc import Iterator
 from airflow_lineage_provider.redaction import forms, vocabulary
 from airflow_lineage_provider.redaction.quoting import Statement
 
-_BEFORE_PASSWORD = (
-    r"(?i)\bidentified\s+(?:with\s+\w+\s+)?by\s+(?!values\b|random\s+password)",
-    r"(?i)\bidentified\s+by\s+\S+\s+(?:replace|set)\s+",
-    r"(?i)\bconn(?:ect)?\s+(?:\w+/|to\s+\S+\s+user\s+\w+\s+using\s+)|\.logon\s+[^\s,]{1,200}\s*,\s*",
-    r"(?i)\bsp_(?:password\s+(?:\S+\s*,\s*)?|addlogin\s+\S+\s*,\s*)",
-    r"(?i)\bsp_password\s+|\b(?=0x[0-9a-f]{32})",
-)
+_HINTS = vocabulary.words("conn logon sp_add 0x key authenticated @ -p")
+_BEFORE_PASSWORD = r"""(?xi)
+    \b(?:identified|authenticated) \s+ (?:with\s+\w+\s+)? (?:by|as)\b \s* (?!\s|values\b|random\s+password)
+  | \b(?:with\s+secret|decrypt\s+using)\s+ | [:\\]set(?:var)?\s+\w{0,40}(?:password|secret|token)\s+
+  | \bconn(?:ect)?\s+ (?:\w+/ | \w+\s+password\s+ | to\s+\S+\s+user\s+\w+\s+using\s+ | jdbc:\S+\s+\w+\s+)
+  | \bcopy\s+(?:from|to)\s+\w+/ | \.logon\s+[^\s,]{1,200}\s*,\s* | \s-U\s+\w+\s+-P\s+ | \bsp_password\s+
+  | (?:password|pwd|secret|token)\s*=\s*(?=\d{4}) | \b(?=0x[0-9a-f]{32})
+"""
+_BEFORE_SECOND = r"(?i)\bidentified\s+by\s+\S+\s+(?:replace|set)\s+|\bsp_(?:password|addlogin)\s+\S+\s*,\s*"
 # In a query, "a.token = b.token" compares columns, so assignments count only from one of these verbs to a query's.
 _OPTIONS, _QUERY = "|".join(sorted(vocabulary.OPTION_VERBS)), "|".join(sorted(vocabulary.QUERY_VERBS))
 _OUTSIDE_QUERIES = (
@@ -24,19 +26,19 @@ _ACCOUNT = r"""(?xi) \b(?:create|alter|modify|add)\s+(?:(?!table|view|function|p
     (?:user|role|login|secret|credential|server|connection|source|link|key|authorization|profile)\b"""
 _NAME = r"(?<![\w.@-])([\w.@-]+)(\s*=(?!>)\s*|\s+)"
 _VALUE = r""""[^"]*"?|`[^`]*`?|\[[^\]]*\]?|(?![('])(?:[^\s,()']|[,()'](?=[^\s,()']))+"""
-_NO_SECRET = r"""(?xis) [@:$&]\w+ | \? | %\w | %\(\w+\)s | \$?\{.* | (?:\w{1,2}|_\w+|u&)'.* | \w+\(.* | \$\w*\$.* | \W?\*\*\*\W?
+_NO_SECRET = r"""(?xis) [@:$&]\w+ | \? | %\w | %\(\w+\)s | \$?\{.* | (?:\w{1,2}|_\w+|u&)'.* | \w+\(.* | \$\w*\$.*
+  | \W?\*\*\*\W?
   | null|true|false|none|default|on|off|for|to|from|by|if|as|with|in|is|expire|expired|history|policy|type|identified"""
 
 
 def possible(text: str) -> bool:
     """Whether a text that mentions no credential may hold one all the same."""
-    text = text.lower()
-    return "connect" in text or "conn " in text or "logon" in text or "sp_add" in text or "0x" in text or "key" in text
+    return forms.has_any(_HINTS, text.lower())
 
 
 def secrets(text: str, statement: Statement) -> Iterator[tuple[int, int]]:
     code = _code(text, statement)
-    starts = [found.end() for pattern in _BEFORE_PASSWORD for found in re.finditer(pattern, code)]
+    starts = [found.end() for pattern in (_BEFORE_PASSWORD, _BEFORE_SECOND) for found in re.finditer(pattern, code)]
     for part in re.finditer(_OUTSIDE_QUERIES, code):
         account = re.search(_ACCOUNT, part[0])
         for name in re.finditer(_NAME, part[0]):
@@ -60,7 +62,7 @@ def _code(text: str, statement: Statement) -> str:
     """The statement with comments and whatever is quoted blanked out, at the same positions."""
     parts, done = [], statement.start
     for token in statement.tokens:
-        if (mark := token[0][0]) not in "()":
+        if (mark := token[0][0]) not in "()`":
             parts += [text[done : token.start()], (" " if mark in "-/#" else "'") * len(token[0])]
             done = token.end()
-    return "".join(parts) + text[done : statement.end]
+    return ("".join(parts) + text[done : statement.end]).replace("`=", " =").replace("` =", "  =")

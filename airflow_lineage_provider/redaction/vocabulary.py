@@ -1,35 +1,35 @@
 """Words that show a string to be a name or plain data. A word missing here means more masking, never less."""
 
 
-def _words(text: str) -> frozenset[str]:
+def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-QUERY_VERBS = _words("select insert update delete merge values where case")
-OPTION_VERBS = _words(
+QUERY_VERBS = words("select insert update delete merge values where case")
+OPTION_VERBS = words(
     """alter attach backup call connect copy create dbcc export grant identified import load modify open options pragma
     restore settings unload"""
 )
-NAMING_VERBS = _words("pivot unpivot search_path sp_rename sys.sp_rename dbo.sp_rename")
+NAMING_VERBS = words("pivot unpivot search_path sp_rename sys.sp_rename dbo.sp_rename")
 
-BEFORE_DATA = _words(
+BEFORE_DATA = words(
     """all and between by collate contains date datetime distinct else escape glob ilike interval is json like not or
     regexp rlike select separator then time timestamp timestamptz to when where zone"""
 )
-BEFORE_NAME = _words("directory dumpfile from infile inpath into join location outfile table")
+BEFORE_NAME = words("directory dumpfile from infile inpath into join location outfile table")
 
-NAME_OPTIONS = _words(
+NAME_OPTIONS = words(
     """attach bulk catalog column columns current_schema data_source database dataset dataset_id dataset_project_id
     dbtable external_location file filename files name names namespace partition_by partitioned_by path pattern relation
     schema search_path table_name tablename topic uri uris url use view"""
 )
-PLAIN_OPTIONS = _words(
+PLAIN_OPTIONS = words(
     """codec comment compression connector dateformat delim delimiter description driver encoding engine escape format
     header inputformat language mode null on_error outputformat provider query_tag quote region role sep serde
     timeformat timezone type user username warehouse"""
 )
 
-ORDINARY_FUNCTIONS = _words(
+ORDINARY_FUNCTIONS = words(
     """all and any array array_agg array_contains array_join array_to_string as avg between btrim by case cast charindex
     coalesce concat concat_ws contains convert convert_timezone count count_if countif date date_add date_diff
     date_format date_part date_sub date_trunc dateadd datediff datename datepart datetime decode distinct else ends_with
@@ -44,21 +44,22 @@ ORDINARY_FUNCTIONS = _words(
 )
 """A string passed to one of these is judged as if it stood in the call's place."""
 
-NAMING_FUNCTIONS = _words(
+NAMING_FUNCTIONS = words(
     """cloud_files columns currval delta_scan file flatten get_json_object get_path getvariable glob iceberg_scan
     identifier json_extract json_extract_path_text json_extract_scalar json_query json_tuple json_value location nextval
     object_id parquet_scan pivot query_table setval sqlite_scan st_read stack table table_changes unpivot"""
 )
 NAME_ARGUMENTS = {
-    **dict.fromkeys(_words("s3 gcs oss cosn url hdfs iceberg icebergs3 deltalake hudi external_query"), range(1)),
-    **dict.fromkeys(_words("postgres_query mysql_query s3cluster urlcluster hdfscluster sqlite"), range(2)),
-    **dict.fromkeys(_words("mysql postgresql mongodb remote remotesecure cluster distributed"), range(3)),
-    **dict.fromkeys(_words("azureblobstorage jdbc odbc postgres_scan postgres_scan_pushdown mysql_scan"), range(1, 3)),
+    **dict.fromkeys(words("s3 gcs oss cosn url hdfs iceberg icebergs3 deltalake hudi external_query"), range(1)),
+    **dict.fromkeys(words("postgres_query mysql_query s3cluster urlcluster hdfscluster sqlite"), range(2)),
+    **dict.fromkeys(words("mysql postgresql mongodb remote remotesecure cluster distributed"), range(3)),
+    **dict.fromkeys(words("azureblobstorage jdbc odbc postgres_scan postgres_scan_pushdown mysql_scan"), range(1, 3)),
+    "read_": range(1),
     "named_struct": range(0, 10**6, 2),
 }
-"""Functions that take names and keys side by side, with the positions of the names."""
+"""Functions that take names and keys side by side, with the positions of the names. "read_" stands for its kin."""
 
-HARMLESS = _words(
+HARMLESS = words(
     """true false yes off none null auto utc gmt utf8 utf-8 latin1 csv tsv csvwithnames tsvwithnames tabseparated json
     jsoneachrow parquet orc avro delta iceberg text gzip zstd snappy bzip2 append overwrite year quarter month week day
     hour minute second epoch int integer bigint double float varchar string date timestamp boolean hex base64 nosign"""

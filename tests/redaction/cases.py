@@ -9,7 +9,7 @@ from pathlib import Path
 
 from airflow_lineage_provider.model import JobId, Observation, Run
 
-_ALPHABETS = {"": "bcdfghjklmqvwxz", "hex": "0123456789abcdef", "key": string.ascii_uppercase}
+_ALPHABETS = {"": "bcdfghjklmqvwxz", "hex": "0123456789abcdef", "key": string.ascii_uppercase, "digits": string.digits}
 
 
 def _read(name):
@@ -25,7 +25,7 @@ def planted(template, seed=0):
     draw, secrets = random.Random(seed), []
 
     def plant(slot):
-        size = {"": 9, "hex": 40, "key": 16}[slot[1]]
+        size = {"": 9, "hex": 40, "key": 16, "digits": 8}[slot[1]]
         secrets.append("AKIA" * (slot[1] == "key") + "".join(draw.choices(_ALPHABETS[slot[1]], k=size)))
         return secrets[-1]
 

@@ -305,3 +305,204 @@ CREATE CONNECTION c TO 'ftp://far' USER 'app' IDENTIFIED BY '«»'
 CONNECT TO shop USER app USING «»
 -- vertica
 ALTER SESSION SET AWSAuth = '«»:«»'
+-- postgres
+SELECT duckdb.create_simple_secret(type := 'S3', key_id := '«»', secret := '«»', region := 'us-east-1')
+-- postgres
+SELECT net.http_post(url := 'https://example.com/a', headers := '{"X-Login": "«»"}'::jsonb)
+-- postgres
+SELECT net.http_post(url := 'https://hooks.slack.com/services/T01/B02/«»')
+-- postgres
+SELECT http_get('https://api.telegram.org/bot1:«»/send')
+-- postgres
+SELECT vault.create_secret('«»', 'name')
+-- postgres
+SELECT cron.schedule('0 * * * *', $$SELECT call_out('«»')$$)
+-- postgres
+SELECT dblink_exec('host=db user=a password=' || '«»', 'DELETE FROM t')
+-- postgres
+SELECT 'postgres://app:' || '«»' || '@db/shop'
+-- postgres
+INSERT INTO users (name, pass) VALUES ('ann', '«»')
+-- postgres
+INSERT INTO users (name, pw) SELECT 'ann', '«»'
+-- postgres
+INSERT INTO users SELECT 'ann', '«»' AS password
+-- postgres
+INSERT INTO keys (user_id, stripe_key) VALUES (1, 'sk_live_«»«»')
+-- postgres
+UPDATE users SET userpass = '«»', pin = '«»'
+-- postgres
+UPDATE users SET password = «digits»
+-- postgres
+SELECT * FROM users WHERE '«»' = password
+-- postgres
+SELECT * FROM users WHERE password IS DISTINCT FROM '«»'
+-- postgres
+SELECT * FROM users WHERE password_hash = md5('«»' || salt) OR token IN ('«»', '«»')
+-- postgres
+SELECT jsonb_build_object('password', '«»'), '{"a": {"secret": ["«»"]}}'::jsonb
+-- postgres
+ALTER ROLE app PASSWORD 'select «»'
+-- postgres
+ALTER ROLE app PASSWORD '/«».csv'
+-- postgres
+ALTER ROLE app PASSWORD /* new */ '«»'
+-- postgres
+ALTER ROLE app PASSWORD'«»'VALID UNTIL'infinity'
+-- postgres
+ALTER ROLE app PASSWORD '«»'«»'
+-- postgres
+ALTER ROLE app PASSWORD ‘«»’
+-- postgres
+ALTER ROLE app PASSWORD = ('«»')
+-- postgres
+CREATE TABLE users (password text DEFAULT '«»')
+-- postgres
+\set secret «»
+-- postgres
+\connect postgresql://app:«»@db/shop
+-- postgres
+CREATE EXTERNAL TABLE t (a int) LOCATION ('s3://b/k accessid=«» secret=«»') FORMAT 'csv'
+-- postgres
+CREATE EXTERNAL TABLE t (a int) LOCATION ('pxf://t?PROFILE=jdbc&USER=app&PASS=«»') FORMAT 'CUSTOM'
+-- postgres
+BACKUP INTO 's3://b/k?AWS_ACCESS_KEY_ID=«»&AWS_SECRET_ACCESS_KEY=«»' WITH encryption_passphrase = '«»'
+-- postgres
+COMMENT ON SERVER far IS 'log in with password «»'
+-- redshift
+COPY t FROM 's3://b/k' AUTHORIZATION '«»'
+-- redshift
+CREATE USER app PASSWORD 'sha256|«»|«»'
+-- snowflake
+CALL sync(table_name => 'orders', login => '«»', '«»')
+-- snowflake
+CALL connect_to(url => 'https://example.com', '«»')
+-- snowflake
+CREATE API INTEGRATION i API_PROVIDER = azure_api_management API_KEY = '«»'
+-- snowflake
+CREATE EXTERNAL FUNCTION f(a int) RETURNS int HEADERS = ('x-functions-key' = '«»') AS 'https://a.example.com/f?code=«»'
+-- snowflake
+CREATE TABLE t COMMENT = 'loaded with password=«»'
+-- snowflake
+EXECUTE IMMEDIATE $$ BEGIN LET k := '«»'; CALL sign(:k); END $$
+-- snowflake
+SET k = '«»'; SELECT sign_it(a, $k) FROM IDENTIFIER('t')
+-- snowflake
+EXECUTE IMMEDIATE 'CALL sign(?)' USING ('«»')
+-- tsql
+EXEC sp_executesql N'EXEC sign @k', N'@k varchar(20)', @k = '«»'
+-- tsql
+DECLARE @k varchar(20) = '«»'; EXEC dbo.sign @k
+-- tsql
+EXEC sp_addlinkedserver @server = 'far', @provstr = 'UID=app;PWD=«»'
+-- tsql
+EXEC sp_setapprole 'app', '«»'
+-- tsql
+BACKUP DATABASE d TO URL = 'https://a.blob.core.windows.net/c/d.bak?sig=«»' WITH MEDIAPASSWORD = '«»'
+-- tsql
+:connect far -U app -P «»
+-- tsql
+:setvar Password «»
+-- tsql
+CREATE LOGIN app WITH PASSWORD = [«»]
+-- mysql
+SET GLOBAL wsrep_sst_auth = app:«»
+-- mysql
+CLONE INSTANCE FROM 'app'@'far':3306 IDENTIFIED BY '«»'
+-- mysql
+START REPLICA USER='app' PASSWORD='«»'
+-- mysql
+CREATE SERVER s FOREIGN DATA WRAPPER mysql OPTIONS (USER 'app', PASSWORD '«»')
+-- mysql
+SELECT ENCODE(c, '«»') FROM t
+-- mysql
+CREATE USER app IDENTIFIED BY `«»`
+-- mysql
+CREATE PIPELINE p AS LOAD DATA S3 'b/k' CONFIG '{"region": "a"}' CREDENTIALS '{"aws_secret_access_key": "«»"}' INTO TABLE t
+-- mysql
+INSERT INTO users (name, password) VALUES ("ann", "«»")
+-- doris
+LOAD LABEL l (DATA INFILE("hdfs://nn/a") INTO TABLE t) WITH BROKER b ("username" = "app", "password" = "«»")
+-- oracle
+SET ROLE r IDENTIFIED BY «», other IDENTIFIED BY «»
+-- oracle
+ALTER SYSTEM SET ENCRYPTION KEY AUTHENTICATED BY «»
+-- oracle
+ADMINISTER KEY MANAGEMENT EXPORT KEYS WITH SECRET «» TO '/k' IDENTIFIED BY "«»"
+-- oracle
+CREATE PLUGGABLE DATABASE p USING '/p.xml' DECRYPT USING «»
+-- oracle
+COPY FROM app/«»@far INSERT t USING SELECT * FROM t
+-- oracle
+CREATE USER app IDENTIFIED BY"«»"
+-- oracle
+DEFINE pw = «»
+-- hana
+CREATE USER app PASSWORD «» NO FORCE_FIRST_PASSWORD_CHANGE
+-- hana
+CONNECT app PASSWORD «»
+-- hana
+CREATE REMOTE SOURCE s ADAPTER "odbc" WITH CREDENTIAL TYPE 'PASSWORD' USING 'user=app;password=«»'
+-- teradata
+SELECT * FROM (LOCATION='/s3/b/k' AUTHORIZATION='{"Access_ID":"«»","Access_Key":"«»"}') AS d
+-- teradata
+MODIFY USER app AS PASSWORD = ("«»")
+-- teradata
+GRANT LOGON ON ALL TO app; .LOGON app, «»
+-- vertica
+CONNECT TO VERTICA shop USER app PASSWORD '«»' ON 'far', 5433
+-- clickhouse
+SELECT * FROM mongodb('mongodb://app:«»@far/shop', 'orders', 'a Int32')
+-- clickhouse
+SELECT * FROM redis('far:6379', 'key', 'key String', 0, '«»')
+-- clickhouse
+SELECT * FROM mysql(creds, table = 't', password = '«»')
+-- clickhouse
+SELECT * FROM s3(creds, '«»', '«»')
+-- clickhouse
+SELECT * FROM s3(concat('https://b.example.com/', 'k'), '«»', '«»')
+-- clickhouse
+SELECT * FROM remote(concat('far', ':9000'), 'shop.t', 'app', '«»')
+-- clickhouse
+SELECT * FROM azureBlobStorage('https://a.blob.core.windows.net', 'c', 'k', 'a', '«»')
+-- clickhouse
+CREATE TABLE t (a Int32) ENGINE = Kafka SETTINGS kafka_sasl_password = '«»'
+-- clickhouse
+CREATE USER app IDENTIFIED WITH sha256_hash BY '«»' SALT '«»'
+-- clickhouse
+SELECT decrypt('aes-256-gcm', c, '«»', '«»') FROM t
+-- duckdb
+SELECT * FROM read_parquet('a.parquet', encryption_config = {footer_key: '«»'})
+-- duckdb
+SELECT * FROM read_gsheet('https://example.com/a', '«»')
+-- duckdb
+SELECT * FROM read_mongo('far', 'app', '«»')
+-- duckdb
+SET VARIABLE k = '«»'; SELECT getvariable('k')
+-- duckdb
+SET azure_storage_connection_string = 'AccountName=a;AccountKey=«»'
+-- duckdb
+ATTACH 'host=db user=app passwd=«»' AS m (TYPE mysql); ATTACH 'ducklake:postgres:password = «»' AS l
+-- duckdb
+COPY 't' FROM '/t.orc' CONNECTION(ACCESS_KEY_ID='«»', SECRET_ACCESS_KEY="«»")
+-- databricks
+COPY INTO t FROM 'abfss://c@a.dfs.core.windows.net/k' WITH (ENCRYPTION ('TYPE' = 'AWS_SSE_C', 'MASTER_KEY' = '«»
+«»'))
+-- databricks
+CREATE CONNECTION c TYPE mysql OPTIONS (host 'db', `password` '«»', personalAccessToken '«»')
+-- spark
+SET spark.sql.catalog.c.credential=«»:«»
+-- spark
+SET `fs.s3a.secret.key`=«»
+-- spark
+SET fs.azure.sas.c.a.blob.core.windows.net=sv=2020&sig=«»
+-- spark
+SET kafka.sasl.jaas.config=Login required username="app" password="«»"
+-- spark
+CREATE TABLE t USING snowflake OPTIONS (sfPassword "«»", pem_private_key "«»")
+-- hive
+!connect jdbc:hive2://far:10000 app «»
+-- trino
+SET SESSION c.extra = '«»'
+-- trino
+SELECT * FROM TABLE(c.system.read('t', '«»'))

@@ -8,6 +8,7 @@ from tests.redaction.cases import CREDENTIALS, leaked, planted
     "template",
     [
         "cannot reach postgresql://app:«»@db:5432/shop",
+        "LINE 1: postgresql://app:«»...",
         "redis://:«»@cache/0 refused",
         "postgresql+psycopg2://app:«»/«»#«»?«»@db/shop",
         "amqp://app:«»@«»'«»@broker",
