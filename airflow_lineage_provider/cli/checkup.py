@@ -5,18 +5,21 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from datetime import datetime, timezone
 from typing import Any, Literal
 
 import attrs
 import requests
 
 from airflow_lineage_provider import delivery
+from airflow_lineage_provider.cli.output import counted, gap_text, when
 from airflow_lineage_provider.delivery import configuration, control, receipts, secrecy
 from airflow_lineage_provider.delivery.outbox import Outbox
 from airflow_lineage_provider.delivery.routes import DEFAULT_STORE, Route, routes
 from airflow_lineage_provider.settings import SECTION, Option, Settings
 from airflow_lineage_provider.store import Store
+
+_GAPS_SHOWN = 5
 
 
 @attrs.frozen
@@ -106,7 +109,7 @@ def _destinations(settings: Settings, option: Option, status: receipts.Status) -
             yield Finding(
                 "problem",
                 "destination",
-                f"{name} refused {seen.refused} events, for instance with: {seen.refusal}. "
+                f"{name} refused {counted(seen.refused, 'event')}, for instance with: {seen.refusal}. "
                 "`airflow-lineage flush --refused` sends them again.",
             )
 
@@ -124,8 +127,8 @@ def _connect(conn_id: str) -> Mapping[str, Any]:
 
 
 def _tally(seen: receipts.Destination) -> str:
-    last = f", the last at {datetime.fromtimestamp(seen.succeeded):%Y-%m-%d %H:%M:%S}" if seen.succeeded else ""
-    return f"{seen.waiting} events wait; {seen.delivered} were delivered{last}."
+    last = f", the last at {when(datetime.fromtimestamp(seen.succeeded, timezone.utc))}" if seen.succeeded else ""
+    return f"Waiting: {seen.waiting:,}. Delivered: {seen.delivered:,}{last}."
 
 
 def _probe(route: Route, settings: Settings) -> str | None:
@@ -153,9 +156,9 @@ def _gaps(settings: Settings, option: Option) -> Iterator[Finding]:
     with contextlib.suppress(OSError), Store(settings.store) as store:  # its failure is reported as a destination's
         jobs = store.jobs_with_gaps()
         for job in jobs:
-            for reason in dict.fromkeys(gap.reason for gap in job.gaps):
-                concerned = sorted({str(gap.dataset) for gap in job.gaps if gap.reason == reason and gap.dataset})
-                where = f" ({', '.join(concerned[:3])}{', ...' if concerned[3:] else ''})" if concerned else ""
-                yield Finding("note", "gap", f"{job.id.name}: {reason}{where}")
+            for gap in job.gaps[:_GAPS_SHOWN]:
+                yield Finding("note", "gap", f"{job.id.name}: {gap_text(gap)}")
+            if more := job.gaps[_GAPS_SHOWN:]:
+                yield Finding("note", "gap", f"{job.id.name}: {counted(len(more), 'more gap')}")
         if not jobs:
             yield Finding("ok", "gap", "No task's lineage has gaps.")

@@ -7,10 +7,8 @@ import contextlib
 import sqlite3
 import time
 
-from rich.console import Console
-
 from airflow_lineage_provider import settings as settings_module
-from airflow_lineage_provider.cli import CommandError
+from airflow_lineage_provider.cli import CommandError, output
 from airflow_lineage_provider.delivery import control, receipts, shell_context
 from airflow_lineage_provider.delivery.outbox import Outbox
 from airflow_lineage_provider.delivery.queue import Queue
@@ -56,9 +54,9 @@ def run(args: argparse.Namespace) -> int:
 def _drain(outbox: Outbox, briefing: control.Briefing, patience: float) -> receipts.Status:
     """The relay does the work, and goes on with it if this gives up."""
     briefed, progress, deadline = False, None, 0.0
-    with Console(stderr=True).status("Delivering") as display:
+    status = receipts.status(outbox)
+    with output.progress("Delivering", lambda: f"({status.waiting:,} to go)"):
         while True:
-            status = receipts.status(outbox)
             if not (status.waiting or status.unreadable or (status.stranded and not briefed)):
                 return status
             if not control.tell(outbox, None if briefed else briefing):
@@ -70,8 +68,8 @@ def _drain(outbox: Outbox, briefing: control.Briefing, patience: float) -> recei
                 deadline = time.monotonic() + patience
             if time.monotonic() >= deadline:
                 return status
-            display.update(f"Delivering: {status.waiting} waiting")
             time.sleep(min(1, 0.05 + status.waiting / 100_000))
+            status = receipts.status(outbox)
 
 
 def _await_routing(outbox: Outbox, before: receipts.Status) -> None:

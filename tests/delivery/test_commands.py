@@ -25,8 +25,8 @@ def test_reading_commands_see_what_no_relay_has_taken_in(host):
     lineage = merge(statements("a > b"), Lineage(gaps=(Gap("[red]Its columns are not known", table("a")),)))
     host.outbox.append(new_name("w"), Record(whole("dag.task", lineage=lineage)).encode())
     assert "shop.public.b" in host.command("datasets").stdout
-    done = host.command("doctor")
-    assert f"dag.task: [red]Its columns are not known ({table('a')})" in done.stdout
+    done = host.command("doctor", "--format", "table")
+    assert "dag.task: [red]Its columns are not known (shop.public.a)" in done.stdout
     assert done.returncode == 0
 
 
@@ -43,7 +43,7 @@ def test_doctor_reports_what_fails_waits_and_was_refused(host, collector):
     assert (done.returncode, f"2 events still wait for {dead}" in done.stderr) == (1, True)
     host.kill_relay()
     found = doctor(host)
-    for fact in ("2 events wait", "refused 2 events", "HTTP 400", "Not running"):
+    for fact in ("Waiting: 2", "refused 2 events", "HTTP 400", "Not running"):
         assert fact in found["problem"]
     assert "The store is not written" in found["note"]
     assert "hunter22" not in str(found) + done.stderr

@@ -1,0 +1,140 @@
+#!/usr/bin/env python
+"""Time the hand-off and the relay alone and, with --scheduler, whole tasks beside the official provider."""
+
+import argparse
+import contextlib
+import os
+import sys
+import tempfile
+import time
+from datetime import datetime
+from pathlib import Path
+from statistics import median
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+
+from airflow_lineage_provider.model import Query
+from tests.support.collector import Collector, wait_for
+from tests.support.events import NAMESPACE, statements
+from tests.support.host import Host, http, new_run, whole
+from tests.support.slots import deployment, providers, run_timed
+
+SQL = "INSERT INTO totals SELECT c.name, sum(o.amount) + %d FROM orders o JOIN customers c ON c.id = o.who GROUP BY 1"
+
+
+def show(label, value):
+    print(f"{label:58}{value}", flush=True)
+
+
+def query(number):
+    return whole(f"d.t.manual_query.{number}", parent=new_run(), queries=(Query(SQL % number, NAMESPACE, "d", "s"),))
+
+
+def declared(number):
+    return whole(f"d.t{number % 100}", parent=new_run(), lineage=statements(f"a{number % 100}.x > b.y"))
+
+
+def family(relay):
+    return [relay, *relay.children()]
+
+
+def cpu(relay):
+    return sum(sum(process.cpu_times()[:2]) for process in family(relay))
+
+
+def memory(relay):
+    return " + ".join(f"{process.memory_info().rss >> 20} MB" for process in family(relay))
+
+
+def arrival(host, backend, observation):
+    due, began = len(backend.events) + 2, time.perf_counter()
+    host.send(observation)
+    wait_for(lambda: len(backend.events) >= due, pause=0.001)
+    return (time.perf_counter() - began) * 1000
+
+
+def time_relay(home, count):
+    with Collector() as backend, Host(home) as host:
+        host.configure(transport=http(backend))
+        for kind, make in (("declared", declared), ("SQL", query)):
+            cold = []
+            for number in range(3):
+                host.kill_relay()
+                cold.append(arrival(host, backend, make(number)))
+            show(f"{kind} run arrives, no relay running", f"{median(cold):.0f} ms")
+            warm = median(arrival(host, backend, make(number)) for number in range(20))
+            show(f"{kind} run arrives, relay running", f"{warm:.0f} ms")
+        for destination, options in (("HTTP", {"transport": http(backend)}), ("the store", {})):
+            host.kill_relay()
+            host.configure(**options)
+            host.send(query(0))
+            host.drained()
+            relay = host.relay()
+            for kind, make in (("declared", declared), ("SQL", query)):
+                before = cpu(relay)
+                host.send(*map(make, range(count)))
+                wait_for(lambda: not host.status().waiting, 3600, pause=0.5)
+                show(f"relay CPU for a {kind} run to {destination}", f"{(cpu(relay) - before) / count * 1000:.1f} ms")
+            show("  then, memory of the relay and its analyst", memory(relay))
+        before = cpu(relay)
+        time.sleep(20)
+        show("relay CPU when idle", f"{(cpu(relay) - before) / 20:.2%}")
+
+
+def time_handoff(home, count):
+    with Host(home) as host:
+        os.environ.update(host.variables)
+        from airflow_lineage_provider.integration import handoff
+
+        for kind, make in (("declared", declared), ("SQL", query)):
+            handoff.send(make(0))
+            times = []
+            for observation in map(make, range(count)):
+                began = time.perf_counter()
+                handoff.send(observation)
+                times.append((time.perf_counter() - began) * 1000)
+            show(f"hand-off of a {kind} run, with redaction", f"{median(times):.3f} ms")
+
+
+def time_tasks(official, rounds):
+    """The providers take turns. A task makes one emit_query_lineage call, or 1,000, and the backend takes 20 ms."""
+    for fresh in (False, True):
+        with contextlib.ExitStack() as stack:
+            arms = {}
+            for name, python in providers(official).items():
+                backend = stack.enter_context(Collector())
+                backend.answer = lambda event, _: time.sleep(0.02) or event.update(arrived=time.time()) or 200
+                arms[name] = stack.enter_context(deployment(name, python, backend.url, fresh=fresh)), backend
+            for dag, turns in {"idle": rounds, "plain": rounds, **({} if fresh else {"many": 1})}.items():
+                samples = {name: [] for name in arms}
+                for _ in range(turns + (turns > 1)):
+                    for name, (airflow, backend) in arms.items():
+                        backend.events.clear()
+                        run, began, ended = run_timed(airflow, dag)
+                        airflow.finish(run)
+                        [close] = wait_for(lambda b=backend, job=f"{dag}.work": b.of(job, "COMPLETE"), 600)
+                        happened = datetime.fromisoformat(close["eventTime"]).timestamp()
+                        samples[name].append((ended - began, close["arrived"] - happened))
+                for name, found in samples.items():
+                    held, late = (median(column) * 1000 for column in zip(*found[-turns:], strict=True))
+                    label = f"{name}, {dag} task, {'fresh interpreter and no relay' if fresh else 'forked'}"
+                    show(label, f"slot held {held:.0f} ms; close arrives after {late:.0f} ms")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--scheduler", action="store_true", help="time whole tasks instead")
+    parser.add_argument("--official", metavar="VENV", help="a virtualenv with apache-airflow-providers-openlineage")
+    parser.add_argument("--rounds", type=int, default=5)
+    args = parser.parse_args()
+    if args.scheduler:
+        time_tasks(args.official, args.rounds)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        time_relay(Path(folder, "relay"), args.runs)
+        time_handoff(Path(folder, "handoff"), args.runs)
+
+
+if __name__ == "__main__":
+    main()
