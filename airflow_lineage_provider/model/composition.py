@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Set
 
@@ -9,39 +10,53 @@ import attrs
 
 from airflow_lineage_provider.model.lineage import WHOLE, Column, ColumnEdge, DatasetId, Lineage, merge
 
+Effect = tuple[str, str, bool]
+"""An edge's type, subtype and masking."""
+
 _STRENGTH = {"IDENTITY": 0, "TRANSFORMATION": 1, "AGGREGATION": 2}
+
+
+@functools.cache
+def then(first: Effect, second: Effect) -> Effect:
+    """The one effect that stands for ``first`` followed by ``second``."""
+    if second[0] == "INDIRECT":
+        return second
+    if first[0] == "INDIRECT":
+        return first
+    return "DIRECT", max(first[1], second[1], key=_STRENGTH.__getitem__), first[2] or second[2]
 
 
 def chain(first: ColumnEdge, second: ColumnEdge) -> ColumnEdge:
     """The one edge that stands for ``first`` followed by ``second``."""
-    if "INDIRECT" in (first.type, second.type):
-        subtype = second.subtype if second.type == "INDIRECT" else first.subtype
-        return ColumnEdge(first.source, second.target, "INDIRECT", subtype)
-    subtype = max(first.subtype, second.subtype, key=_STRENGTH.__getitem__)
-    return ColumnEdge(first.source, second.target, "DIRECT", subtype, first.masking or second.masking)
+    effect = then((first.type, first.subtype, first.masking), (second.type, second.subtype, second.masking))
+    return ColumnEdge(first.source, second.target, *effect)
 
 
 def compose(steps: Iterable[Lineage], hidden: Set[DatasetId]) -> Lineage:
     """Merge steps that ran in this order, leaving out the ``hidden`` datasets between them.
 
-    A step sees only what earlier steps put into a hidden dataset. One that is replaced needs a new id.
+    A step sees only what earlier steps put into a hidden dataset since it was last overwritten or truncated.
     """
-    origins: dict[Column, set[ColumnEdge]] = defaultdict(set)
+    origins: dict[DatasetId, dict[str, set[ColumnEdge]]] = defaultdict(lambda: defaultdict(set))
     feeders: dict[DatasetId, set[DatasetId]] = defaultdict(set)
     visible = []
     for step in steps:
         edges = {e for e in step.edges if e.source.dataset not in hidden}
-        edges.update(chain(origin, e) for e in step.edges - edges for origin in origins[e.source])
+        edges.update(chain(origin, e) for e in step.edges - edges for origin in origins[e.source.dataset][e.source.name])
         sources = {}
         for output in step.outputs:
             direct = step.sources.get(output, step.inputs)
             through = direct & hidden
             sources[output] = (direct - hidden).union(*(feeders[dataset] for dataset in through))
-            rows = [e for dataset in through for e in origins[Column(dataset, WHOLE)]]
+            rows = [e for dataset in through for e in origins[dataset][WHOLE]]
             edges.update(attrs.evolve(e, target=Column(output, WHOLE)) for e in rows)
+        for dataset, change in step.changes.items():
+            if change.kind in ("OVERWRITE", "TRUNCATE"):
+                origins[dataset].clear()
+                feeders[dataset].clear()
         for edge in edges:
             if edge.target.dataset in hidden:
-                origins[edge.target].add(edge)
+                origins[edge.target.dataset][edge.target.name].add(edge)
         for output in step.outputs & hidden:
             feeders[output] |= sources[output]
         visible.append(

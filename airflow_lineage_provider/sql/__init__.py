@@ -1,16 +1,23 @@
-"""SQL text to table and column lineage."""
+"""SQL text to table and column lineage. The only package that imports sqlglot."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
-import sqlglot
-from sqlglot import exp
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.model import Gap, Lineage, merge
+from airflow_lineage_provider.model import ColumnEdge, DatasetId, Field, Gap, Lineage, Schema, SchemaLookup
+from airflow_lineage_provider.sql import script
+from airflow_lineage_provider.sql.folding import folded
+from airflow_lineage_provider.sql.grammar import grammar, likely_grammar, parsing
+from airflow_lineage_provider.sql.relations import ROWS, STAR, Relation, Table
+from airflow_lineage_provider.sql.session import Session
+
+__all__ = ["Analysis", "analyze"]
+
+Schemas = Mapping[str, Mapping[str, str | None] | Iterable[str]]
 
 
 @attrs.frozen
@@ -21,8 +28,8 @@ class Analysis:
         return {
             "inputs": sorted(map(str, self.lineage.inputs)),
             "outputs": sorted(map(str, self.lineage.outputs)),
-            "errors": [gap.reason for gap in self.lineage.gaps],
-            "columns": [],
+            "errors": list(map(_error, self.lineage.gaps)),
+            "columns": sorted(map(_edge, self.lineage.edges), key=lambda edge: list(edge.values())),
         }
 
 
@@ -31,27 +38,105 @@ def analyze(
     dialect: str | None = None,
     default_database: str | None = None,
     default_schema: str | None = None,
-    schemas: Any = None,
+    schemas: Schemas | SchemaLookup | None = None,
     *,
     namespace: str = "",
+    since: int = 0,
+    result: tuple[DatasetId, Sequence[str]] | None = None,
 ) -> Analysis:
-    platform = naming.platform(namespace, dialect)
-    parts = []
-    for text in [sql] if isinstance(sql, str) else sql:
+    """What the SQL reads and writes. Never raises: what cannot be worked out becomes a gap.
+
+    :param sql: A script, or the texts that one database session ran.
+    :param dialect: One of sqlglot's names. By default the namespace's, or else the common forms of all.
+    :param schemas: Columns by table, as in ``{"db.s.t": {"id": "int"}}`` or ``{"t": ["id"]}``, or a look-up.
+    :param namespace: The OpenLineage namespace of the tables.
+    :param since: How many of the texts only set up the session, and are left out of the result.
+    :param result: A dataset that received the last bare query's rows, and the names that its columns had.
+    """
+    texts, problems = [sql] if isinstance(sql, str) else list(sql), []
+    with parsing():
         try:
-            trees = sqlglot.parse(text, dialect)
-        except sqlglot.errors.SqlglotError:
-            parts.append(Lineage(gaps=(Gap("The statement could not be parsed"),)))
-            continue
-        for tree in filter(None, trees):
-            target = None if isinstance(tree, exp.Query) else tree.find(exp.Table)
-            ctes = {cte.alias for cte in tree.find_all(exp.CTE)}
-            inputs, outputs = set(), set()
-            for table in tree.find_all(exp.Table):
-                if table.name and table.name not in ctes:
-                    name = [platform.fold(part.name, part.args.get("quoted", False)) for part in table.parts]
-                    dataset = naming.table(namespace, name, default_database, default_schema)
-                    (outputs if table is target else inputs).add(dataset)
-            sources = dict.fromkeys(outputs, frozenset(inputs))
-            parts.append(Lineage(inputs=frozenset(inputs), outputs=frozenset(outputs), sources=sources))
-    return Analysis(merge(*parts))
+            named = grammar(dialect or naming.platform(namespace).dialect or "")
+        except ValueError:
+            named = grammar("")
+            problems.append((1, f"The dialect {dialect} is not known, so the common forms of all were accepted"))
+        platform = naming.platform(namespace, named.name or None)
+        if isinstance(schemas, Mapping) or schemas is None:
+            schemas = _Listed.of(schemas or {}, platform, namespace, default_database, default_schema)
+        session = Session(
+            named if named.name else likely_grammar(";\n".join(texts)[: script.MAX_LENGTH]),
+            platform,
+            namespace,
+            schemas,
+            default_database,
+            [default_schema] if default_schema else [],
+            problems=problems,
+        )
+        for position, text in enumerate(texts):
+            if since and position == since:
+                _start_afresh(session)
+            script.run(text, session)
+        if result and session.result:
+            _receive(session.result, *result, session)
+        elif isinstance(sql, str):
+            _keep_lone_temporary(session)
+        return Analysis(folded(session))
+
+
+@attrs.frozen
+class _Listed:
+    """The schemas that the caller listed."""
+
+    platform: naming.Platform
+    tables: dict[str, Mapping[str, str | None] | Iterable[str]]
+
+    @classmethod
+    def of(cls, schemas: Schemas, platform: naming.Platform, namespace: str, *defaults: str | None) -> _Listed:
+        def key(name: str) -> str:
+            parts = naming.qualify(platform, naming.identifiers(platform, name), *defaults)
+            return naming.table(namespace, parts).name.lower()
+
+        return cls(platform, {key(name): columns for name, columns in schemas.items()})
+
+    def schema(self, dataset: DatasetId) -> Schema | None:
+        if not (columns := self.tables.get(dataset.name.lower())):
+            return None
+        types = columns if isinstance(columns, Mapping) else dict.fromkeys(columns)
+        return Schema(tuple(Field(naming.column(self.platform, name), kind) for name, kind in types.items()))
+
+
+def _start_afresh(session: Session) -> None:
+    """Keep of the steps so far only what they put into temporary tables."""
+    kept = [step for step in session.steps if step.table and step.table.folded]
+    session.steps = [attrs.evolve(step, moved=True) for step in kept]
+    session.problems.clear()
+    session.result = None
+    for table in session.tables.values():
+        table.created = table.folded
+
+
+def _receive(rows: Relation, dataset: DatasetId, names: Sequence[str], session: Session) -> None:
+    """The names that came back tell what a star stood for."""
+    listed, values = [name for name, _ in rows.listed()], rows.by_position(names)
+    if STAR in listed or len(listed) != len(names):
+        values = [rows.column(session.column_name(name, quoted=True)) for name in names]
+    session.write(Table(dataset), Relation(list(zip(names, values, strict=True)), rows.rows))
+
+
+def _keep_lone_temporary(session: Session) -> None:
+    """A script that does nothing but fill a temporary table leaves it for a later one, so it is the output."""
+    written = {step.table for step in session.steps if step.table}
+    read = {table for step in session.steps for table, column, _ in step.data.rows if column == ROWS}
+    if all(table.folded for table in written):
+        for table in written - read:
+            table.folded = table.dropped or not table.temporary
+
+
+def _edge(edge: ColumnEdge) -> dict[str, Any]:
+    ends = {end: f"{column.dataset}.{column.name}" for end, column in (("target", edge.target), ("source", edge.source))}
+    return {**ends, "type": edge.type, "subtype": edge.subtype, **({"masking": True} if edge.masking else {})}
+
+
+def _error(gap: Gap) -> str:
+    place = ".".join(str(part) for part in (gap.dataset, gap.column) if part)
+    return f"Statement {gap.statement}{f', {place}' if place else ''}: {gap.reason}"

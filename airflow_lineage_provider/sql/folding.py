@@ -1,0 +1,116 @@
+"""From a session's steps to one ``Lineage``, without the tables that existed only on the way."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import attrs
+
+from airflow_lineage_provider.model import (
+    WHOLE,
+    Column,
+    ColumnEdge,
+    DatasetId,
+    Gap,
+    Lineage,
+    Partition,
+    Schema,
+    Symlink,
+    compose,
+)
+from airflow_lineage_provider.sql.relations import DOUBT, OPEN, PROGRAM, ROWS, STAR, Origin, Table, doubt
+from airflow_lineage_provider.sql.session import Session, Step
+
+Flows = list[tuple[str, Origin]]
+"""Each column of a step's table, or ``WHOLE``, with one of its origins."""
+
+
+def folded(session: Session) -> Lineage:
+    steps, problems = session.steps, defaultdict(list)
+    for statement, reason in session.problems:
+        problems[statement].append(doubt(reason))
+    hidden: dict[Table, DatasetId] = {}
+
+    def identity(table: Table) -> DatasetId:
+        return hidden.setdefault(table, DatasetId("\0folded", str(len(hidden)))) if table.folded else table.name
+
+    wanted: dict[Table, set[str]] = defaultdict(set)
+    parts = [_lineage(step, _flows(step, wanted, problems[step.statement]), identity) for step in reversed(steps)]
+    lineage = compose(reversed(parts), set(hidden.values()))
+
+    outputs = {step.table for step in steps if step.table and not step.table.folded}
+    edges = frozenset(edge for edge in lineage.edges if edge.source.dataset.namespace != DOUBT.name.namespace)
+    traced = frozenset().union(*lineage.sources.values())
+    sources = {output: inputs for output, inputs in lineage.sources.items() if PROGRAM.name not in inputs}
+    inputs = (lineage.inputs | traced) - {PROGRAM.name}
+    return attrs.evolve(
+        lineage,
+        inputs=inputs,
+        sources=sources,
+        only_read=inputs.difference(*sources.values()),
+        edges=edges,
+        schemas={table.name: Schema(table.fields) for table in outputs if _established(table)},
+        symlinks=frozenset(Symlink(t.name, files, "LOCATION") for t, files in session.locations.items() if t in outputs),
+        gaps=_gaps(lineage.edges - edges, session.problems),
+    )
+
+
+def _flows(step: Step, wanted: dict[Table, set[str]], problems: list[Origin]) -> Flows:
+    """Steps come last first, so that a star can be resolved for the columns that later steps name."""
+    data, flows = step.data, [(WHOLE, origin) for origin in (*step.data.rows, *problems)]
+    for name, value in data.listed():
+        if name != STAR:
+            flows += [(name, origin) for origin in value.expanded().origins]
+        elif step.table and not step.table.folded:
+            flows += [(WHOLE, origin) for origin in value.expanded().origins if origin[0] is DOUBT]
+    if step.table and any(data.unlisted(kind) for kind in OPEN):
+        for name in wanted[step.table]:
+            if not data.known(name) and (found := data.find(name)):
+                flows += [(name, origin) for origin in found.origins]
+    for _, (table, column, _) in flows:
+        if table.created and column not in (ROWS, *OPEN):
+            wanted[table].add(column)
+    return flows
+
+
+def _lineage(step: Step, flows: Flows, identity: Callable[[Table], DatasetId]) -> Lineage:
+    # A statement that only filters on its own target does not read it.
+    read = {table for name, (table, column, _) in flows if name != WHOLE or column == ROWS} - {DOUBT, PROGRAM}
+    inputs = frozenset(map(identity, read))
+    if not step.table:
+        return Lineage(inputs=inputs)
+    output, sources = identity(step.table), set(inputs)
+    if any(table is PROGRAM and (not read or name == WHOLE) and (name != WHOLE or effect[0] == "DIRECT") for name, (table, _, effect) in flows):
+        sources.add(PROGRAM.name)
+    if step.like and not step.table.folded and not step.like.folded:
+        sources.add(step.like.name)
+    doubts = DatasetId(DOUBT.name.namespace, str(step.statement))
+    edges = frozenset(
+        ColumnEdge(Column(doubts if table is DOUBT else identity(table), column), Column(output, name), *effect)
+        for name, (table, column, effect) in flows
+        if column not in (ROWS, *OPEN) and (table in read or table is DOUBT)
+    )
+    return Lineage(
+        inputs=frozenset() if step.moved else inputs,
+        outputs=frozenset([output]),
+        sources={output: frozenset(sources)},
+        edges=edges,
+        changes={output: step.change} if step.change else {},
+        partitions=frozenset([Partition(output, True, step.partition)] if step.partition and not step.table.folded else []),
+    )
+
+
+def _established(table: Table) -> bool:
+    return table.created and not (table.dropped or table.learned or STAR in table.names())
+
+
+def _gaps(doubts: frozenset[ColumnEdge], problems: list[tuple[int, str]]) -> tuple[Gap, ...]:
+    """The doubts that reached an output, and the problems of statements that have none."""
+    gaps = {
+        Gap(e.source.name, e.target.dataset, None if e.target.name == WHOLE else e.target.name, int(e.source.dataset.name))
+        for e in doubts
+    }
+    placed = {(gap.statement, gap.reason) for gap in gaps}
+    gaps.update(Gap(reason, statement=statement) for statement, reason in problems if (statement, reason) not in placed)
+    return tuple(sorted(gaps, key=lambda gap: (gap.statement, gap.reason, str(gap.dataset), gap.column or "")))

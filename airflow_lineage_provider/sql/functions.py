@@ -1,0 +1,153 @@
+"""Functions in a FROM clause: those that unnest, those that read files, and the rest."""
+
+from __future__ import annotations
+
+import re
+
+from sqlglot import exp
+
+from airflow_lineage_provider.sql import constants, expressions, queries, sources
+from airflow_lineage_provider.sql.relations import (
+    FIELDS,
+    STAR,
+    TRANSFORMATION,
+    Relation,
+    Table,
+    Value,
+    either,
+)
+from airflow_lineage_provider.sql.scope import Scope, Source
+
+READS_FILES = re.compile(
+    r"read(csv|json|ndjson|parquet|files|text|blob|xlsx|avro).*|(parquet|delta|iceberg)scan|cloudfiles"
+    r"|s3|gcs|hdfs|file|url|deltalake|iceberg|hudi|stread"
+)
+_READS_TABLE = frozenset({"tablechanges", "querytable", "stream"})
+# These make rows from their arguments alone. Any other function may read tables that the text does not show.
+_SELF_CONTAINED = re.compile(
+    r".*(explode|unnest|flatten|split|json|xml|generat|series|regexp|totable|inline|stack|range|numbers|sequence).*"
+    r"|values|each|zeros|parseurltuple|tumble|hop|session|gapfill|predict|table"
+)
+_COLUMNS = {
+    "flatten": ("seq", "key", "path", "index", "value", "this"),
+    "splittotable": ("seq", "index", "value"),
+    "strtoksplittotable": ("seq", "index", "value"),
+    "stringsplit": ("value",),
+    "openjson": ("key", "value", "type"),
+    "explode": ("col",),
+    "posexplode": ("pos", "col"),
+    "numbers": ("number",),
+    **dict.fromkeys(("jsoneach", "jsonbeach", "jsoneachtext", "jsonbeachtext", "jsontree"), ("key", "value")),
+    **{f"json{b}arrayelements{text}": ("value",) for b in ("", "b") for text in ("", "text")},
+}
+
+
+def source(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:
+    """What a function gives, and the name that it goes by."""
+    index = None
+    if isinstance(node, exp.Pivot):  # Redshift's UNPIVOT of an object
+        node = node.this
+    if isinstance(node, exp.AtIndex):
+        node, index = node.this, node.expression
+    call, names = _call(node), sources.column_names(node, scope)
+    kind = expressions.function_name(call)
+    if isinstance(call, exp.Explode) and scope.session.grammar.is_a("snowflake"):
+        kind = "flatten"
+    alias = node.alias or call.alias
+    if tables := _datasets(call, kind, scope):
+        relations = [table.relation() for table in tables]
+        columns = relations[0].columns if len(tables) == 1 else [(STAR, either([r.columns[-1][1] for r in relations]))]
+        return Source(Relation(columns, set().union(*(r.rows for r in relations))).renamed(names)), [alias]
+    if isinstance(call, exp.Unnest):
+        relation = _unnest(call, alias, names or sources.column_names(call, scope), scope)
+        return Source(relation), [alias or next(iter(names), "")]
+    if isinstance(call, exp.Column | exp.Dot) and expressions.dotted(call, scope):
+        relation = elements(expressions.value(call, scope), alias, scope)
+    else:
+        relation = _result(call, kind, alias, names, scope)
+    if index:
+        relation.columns.append((expressions.name_of(index, scope), relation.whole().through(TRANSFORMATION)))
+    return Source(relation), [alias or kind]
+
+
+def elements(array: Value, name: str, scope: Scope) -> Relation:
+    """The rows of an unnested array. Each is a value under the given name, and shows its fields as columns."""
+    element = Value(array.through(TRANSFORMATION).origins, array.fields)
+    if array.fields:
+        return Relation([*array.fields.columns, (FIELDS, element)] if not name else [(name, element), *array.fields.columns])
+    if not name:
+        return Relation([(STAR, element)])
+    return Relation([(scope.session.column_name(name), element), (FIELDS, element)])
+
+
+def _call(node: exp.Expr) -> exp.Expr:
+    """The call itself, without LATERAL, TABLE(...) or an alias around it."""
+    while True:
+        if isinstance(node, exp.Lateral | exp.Table | exp.TableFromRows | exp.Alias) and node.this:
+            node = node.this
+        elif isinstance(node, exp.Anonymous) and node.name.upper() == "TABLE" and len(node.expressions) == 1:
+            node = node.expressions[0]
+        else:
+            return node
+
+
+def _datasets(call: exp.Expr, kind: str, scope: Scope) -> list[Table]:
+    """The files or tables that a function reads by name."""
+    session, first = scope.session, next(call.iter_expressions(), None)
+    if first is None:
+        return []
+    if READS_FILES.fullmatch(kind):
+        locations = first.expressions if isinstance(first, exp.Array) else [first]
+        return [session.file(constants.text(location, session)) for location in locations]
+    if kind in _READS_TABLE:
+        name = first.sql() if isinstance(first, exp.Column) else constants.text(first, session)
+        return [session.table(session.grammar.tokens(name).name())]
+    if kind == "extern":  # Druid's input source is a JSON text
+        found = re.findall(r'"(\w+://[^"]+)"', constants.text(first, session))
+        return [session.file(location) for location in found or [""]]
+    return []
+
+
+def _unnest(call: exp.Unnest, alias: str, names: list[str], scope: Scope) -> Relation:
+    arrays = [expressions.value(array, scope) for array in call.expressions]
+    if len(arrays) == 1 and (not names or (len(names) == 1 and not alias)):
+        relation = elements(arrays[0], next(iter(names), alias), scope)
+    elif len(arrays) == 1 and arrays[0].fields and len(names) > 1:
+        relation = arrays[0].fields.renamed(names)
+    else:
+        paired = arrays if len(arrays) == len(names) else [either(arrays)] * len(names)
+        values = [Value(array.through(TRANSFORMATION).origins, array.fields) for array in paired]
+        relation = Relation(list(zip(names, values, strict=True)) or [(STAR, either(arrays).through(TRANSFORMATION))])
+    if offset := call.args.get("offset"):
+        name = expressions.name_of(offset, scope) if isinstance(offset, exp.Expr) else "ordinality"
+        return Relation([*relation.columns, (name, either(arrays).through(TRANSFORMATION))])
+    return relation
+
+
+def _result(call: exp.Expr, kind: str, alias: str, names: list[str], scope: Scope) -> Relation:
+    """Each column of a function's result may depend on any of its arguments."""
+    session = scope.session
+    passed = [queries.query(argument, scope) for argument in call.iter_expressions() if isinstance(argument, exp.Query)]
+    if passed and kind in ("tumble", "hop", "session", "gapfill", "view"):
+        return Relation(list(passed[0].columns), passed[0].rows)
+    if isinstance(call, exp.Table):  # ROWS FROM (...)
+        value = either([expressions.value(_call(inner), scope) for inner in call.args.get("rows_from") or ()])
+    else:
+        value = expressions.value(call, scope)
+    value = Value(value.through(TRANSFORMATION).origins, value.fields)
+    if not _SELF_CONTAINED.fullmatch(kind) and not isinstance(call, exp.Dot | exp.Cast):
+        session.problem(f"What the table function {call.name if isinstance(call, exp.Anonymous) else kind} reads is not known")
+    if kind == "stack" and names:
+        cells = [expressions.value(cell, scope) for cell in list(call.iter_expressions())[1:]]
+        return Relation([(name, either(cells[at :: len(names)])) for at, name in enumerate(names)])
+    defined = call.find_all(exp.ColumnDef, exp.JSONColumnDef, exp.OpenJSONColumnDef)
+    names = names or [expressions.name_of(column.this, scope) for column in defined if column.this]
+    if names:
+        return Relation([(name, value) for name in names])
+    if kind in _COLUMNS:
+        known = [(session.column_name(name), value) for name in _COLUMNS[kind]]
+        own = [(session.column_name(alias), value)] if alias and session.grammar.is_a("postgres") else []
+        return Relation([*known, *own, (FIELDS, value)])
+    if session.grammar.is_a("postgres", "duckdb", "") and _SELF_CONTAINED.fullmatch(kind):
+        return elements(value, alias or call.sql(session.grammar.dialect).partition("(")[0], scope)
+    return Relation([(STAR, value)] if kind != "generator" else [])

@@ -1,0 +1,163 @@
+"""A dialect's tokenizer and parser, kept quiet and within bounds."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import logging
+import sys
+import threading
+from collections.abc import Iterator
+
+import attrs
+from sqlglot import Dialect, exp
+from sqlglot.errors import TokenError
+from sqlglot.tokens import Token, Tokenizer, TokenType
+
+from airflow_lineage_provider.sql import repairs
+from airflow_lineage_provider.sql.tokens import CLOSERS, OPENERS, Tokens, Unreadable, is_word
+
+MAX_NESTING = 200
+BROKEN = "<BROKEN>"
+"""The word that stands for text which could not be split into tokens."""
+
+_FRAMES = 50 * MAX_NESTING
+_RESTARTS = 20
+_ALIASES = {
+    "ansi": "",
+    "generic": "",
+    "awsathena": "athena",
+    "greenplum": "postgres",
+    "mariadb": "mysql",
+    "mssql": "tsql",
+    "postgresql": "postgres",
+    "sparksql": "spark",
+    "sqlserver": "tsql",
+}
+_RELATIVES = ("postgres", "snowflake", "databricks", "bigquery", "duckdb", "tsql", "mysql", "oracle", "clickhouse")
+_SIGNS_OF_TSQL = ("] . [", "FROM|JOIN|INTO|TABLE|UPDATE [|#", "DECLARE @", "CROSS|OUTER APPLY", "( NOLOCK", "GO word")
+_SIGNS_OF_TSQL += ("SELECT DISTINCT? TOP 0|(",)
+_PREFIXES = frozenset({"NOT", "-", "+", "~", "!", "@", "INTERVAL", "PRIOR"})
+_limit_lock = threading.Lock()
+
+
+@attrs.frozen
+class Grammar:
+    name: str
+    """sqlglot's name for the dialect. It is empty for the one that accepts the common forms of all."""
+    family: frozenset[str]
+    dialect: Dialect
+    tokenizer: type[Tokenizer]
+
+    def is_a(self, *names: str) -> bool:
+        """Whether this is one of the dialects, or derives from one as Redshift does from PostgreSQL."""
+        return not self.family.isdisjoint(names)
+
+    def tokens(self, text: str) -> Tokens:
+        """After an unclosed quote or comment, reading starts again at the next semicolon."""
+        items: list[Token] = []
+        for _ in range(_RESTARTS):
+            tokenizer = self.tokenizer(self.dialect)
+            try:
+                return Tokens.of(items + tokenizer.tokenize(text), "" if items else text)
+            except TokenError:
+                read = tokenizer.tokens
+                items += [*read, Token(TokenType.VAR, BROKEN), Token(TokenType.SEMICOLON, ";")]
+                text = text[read[-1].end + 1 if read else 0 :].partition(";")[2]
+        return Tokens.of([*items, Token(TokenType.VAR, BROKEN)])
+
+    def parse(self, *pieces: str | Tokens) -> exp.Expr:
+        """The tree of a query, given as tokens and the keywords to put between them."""
+        tokens = Tokens.joined(_keywords(self.name, piece) if isinstance(piece, str) else piece for piece in pieces)
+        for parser, attempt in self._attempts(repairs.normalized(tokens, self)):
+            # Backtracking takes sqlglot exponential time on some texts, so its work is capped.
+            with contextlib.suppress(Exception):  # it raises more than ParseError on bad text
+                (tree,) = parser.dialect.parser(max_nodes=20 * len(attempt) + 20_000).parse(attempt.items, "")
+                if isinstance(tree, exp.Query | exp.Values | exp.Pivot):
+                    return tree
+        raise Unreadable("its syntax is not understood")
+
+    def expression(self, tokens: Tokens) -> exp.Expr:
+        expression: exp.Expr = self.parse("SELECT (", tokens, ")").expressions[0]
+        return expression
+
+    def _attempts(self, tokens: Tokens) -> Iterator[tuple[Grammar, Tokens]]:
+        """Databases borrow each other's syntax faster than sqlglot follows, so other dialects get a try."""
+        yield self, tokens
+        tokens = repairs.simplified(tokens, self)
+        yield self, tokens
+        for name in _RELATIVES:
+            yield grammar(name), grammar(name)._adopted(tokens)
+
+    def _adopted(self, tokens: Tokens) -> Tokens:
+        """Another dialect's tokens, with this one's keywords. Quotes keep the meaning that they had there."""
+        items = [
+            Token(self.tokenizer.KEYWORDS.get(word, TokenType.VAR), old.text, old.line, old.col, old.start, old.end)
+            if is_word(word) and word != '"' and " " not in word
+            else old
+            for old, word in zip(tokens.items, tokens.words, strict=True)
+        ]
+        return Tokens(items, tokens.words)
+
+
+@functools.lru_cache(128)
+def grammar(name: str) -> Grammar:
+    """Raises ValueError for a dialect that sqlglot does not have."""
+    name = name.strip().lower()
+    name = _ALIASES.get(name, name)
+    dialect = Dialect.get_or_raise("trino" if name == "athena" else name)
+    # The tokenizer would turn what follows a "command" such as CALL or BEGIN into one string.
+    settings: dict[str, object] = {"COMMANDS": set()}
+    if name in ("", "athena"):
+        settings["IDENTIFIERS"] = ['"', "`"]
+    if not name:
+        settings["RAW_STRINGS"] = ["$$", "$body$", "$BODY$", "$function$"]
+    family = {kind.__name__.lower() for kind in type(dialect).__mro__} | {name}
+    return Grammar(name, frozenset(family), dialect, type("Tokenizer", (dialect.tokenizer_class,), settings))
+
+
+def likely_grammar(text: str) -> Grammar:
+    """For a text of no stated dialect: the common grammar, unless it has quotes or batches that only one allows."""
+    tokens = grammar("").tokens(text)
+    if any(tokens.starts(sign, at) for sign in _SIGNS_OF_TSQL for at in repairs.places(tokens, sign)):
+        return grammar("tsql")
+    if BROKEN in tokens.words and BROKEN not in grammar("mysql").tokens(text).words:
+        return grammar("mysql")
+    return grammar("")
+
+
+@functools.cache
+def _keywords(dialect: str, text: str) -> Tokens:
+    return grammar(dialect).tokens(text)
+
+
+def check_nesting(tokens: Tokens) -> None:
+    """Refuse what would overflow the stack, which compiled sqlglot does not survive."""
+    depth = prefixes = 0
+    for word in tokens.words:
+        if word in OPENERS or word == "CASE":
+            depth += 1
+        elif depth and (word in CLOSERS or word == "END"):
+            depth -= 1
+        prefixes = prefixes + 1 if word in _PREFIXES else 0
+        if depth + prefixes > MAX_NESTING:
+            raise Unreadable(f"it is nested more than {MAX_NESTING} deep")
+
+
+@contextlib.contextmanager
+def parsing() -> Iterator[None]:
+    """Lend sqlglot the stack that it needs, and drop what it logs from this thread, since that quotes the SQL."""
+    thread, logger = threading.get_ident(), logging.getLogger("sqlglot")
+
+    def from_elsewhere(_: logging.LogRecord) -> bool:
+        return threading.get_ident() != thread
+
+    with _limit_lock:
+        sys.setrecursionlimit(sys.getrecursionlimit() + _FRAMES)
+        logger.addFilter(from_elsewhere)
+    try:
+        yield
+    finally:
+        with _limit_lock:
+            logger.removeFilter(from_elsewhere)
+            sys.setrecursionlimit(sys.getrecursionlimit() - _FRAMES)

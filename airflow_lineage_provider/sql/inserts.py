@@ -1,0 +1,232 @@
+"""INSERT and its kin: statements that put a query's columns into a table's."""
+
+from __future__ import annotations
+
+import functools
+
+import attrs
+from sqlglot import exp
+
+from airflow_lineage_provider.model import Change
+from airflow_lineage_provider.sql import changes, expressions, functions, queries, sources
+from airflow_lineage_provider.sql.relations import (
+    BOUND,
+    FILTER,
+    IDENTITY,
+    STAR,
+    Origin,
+    Relation,
+    Table,
+    doubt,
+    stale,
+    unknown,
+)
+from airflow_lineage_provider.sql.repairs import UNKNOWN, edited, matches
+from airflow_lineage_provider.sql.scope import Scope, Source
+from airflow_lineage_provider.sql.tokens import Cursor, Tokens
+
+_MODIFIERS = "OR|REPLACE|IGNORE|ABORT|FAIL|ROLLBACK|LOW_PRIORITY|HIGH_PRIORITY|DELAYED|OVERWRITE|PERCENT"
+_ROWS = ("query", "VALUE|SET|FORMAT|EXEC|EXECUTE|INFILE", "DEFAULT VALUES")
+_ENDINGS = ("ON CONFLICT", "ON DUPLICATE KEY", "RETURNING", "LOG ERRORS", "PARTITIONED BY", "CLUSTERED BY")
+
+
+@attrs.define
+class Target:
+    """Where rows go, and how their columns are matched."""
+
+    table: Table
+    columns: list[str] = attrs.field(factory=list)
+    overwrite: bool = False
+    by_name: bool = False
+    static: dict[str, str] = attrs.field(factory=dict)
+    """Partition columns with a value given, which the rows leave out."""
+    dynamic: list[str] = attrs.field(factory=list)
+    """Partition columns whose values come last in each row."""
+
+    def fill(self, data: Relation, scope: Scope) -> Relation:
+        """Record the write, and return the rows under the table's names."""
+        placed = self.placed(data)
+        whole = self.overwrite and not (self.static or self.dynamic)
+        partition = tuple((name, value) for name, value in self.static.items() if value != UNKNOWN)
+        scope.session.write(self.table, placed, Change("OVERWRITE") if whole else None, partition)
+        return placed
+
+    def placed(self, data: Relation) -> Relation:
+        table, listed, rows = self.table, data.listed(), set(data.rows)
+        skipped = {name.lower() for name in (*self.static, *self.dynamic, *table.generated)}
+        names = [name for name in self.columns or table.names() if name.lower() not in skipped or name in self.columns]
+        if self.by_name:
+            if STAR in names:
+                return data
+            found = ((name, data.known(name) or data.possible(name, STAR)) for name in names)
+            named = [(name, value) for name, value in found if value]
+            others = [column for column in listed if table.learned and column[0] not in dict(named)]
+            return Relation(named + others, rows | ({stale(table)} if table.learned else set()))
+        if STAR in names:
+            names = [name for name, _ in listed[: len(listed) - len(self.dynamic)]] or [STAR]
+            if any(origin[0].name.name for name, value in listed if name != STAR for origin in value.origins):
+                rows.add(doubt(f"The columns of {table.name} are not known, and were taken to have the query's names"))
+            if not self.dynamic:
+                return Relation(data.columns, rows)
+        names = [name for name in names if name not in self.static] + [n for n in self.dynamic if n not in names]
+        if table.learned and not self.columns and listed:
+            rows.add(stale(table))
+            if len(names) != len(listed) and not data.unlisted(STAR):
+                return Relation([(STAR, unknown(f"{table.name} no longer has the columns that it had"))], rows)
+        return Relation(list(zip(names, data.by_position(names), strict=True)), rows)
+
+
+def insert(tokens: Tokens, scope: Scope) -> Relation | None:
+    cursor = Cursor(tokens, 1)
+    cursor.take("TOP ()")
+    overwrite = "OVERWRITE" in cursor.skip(_MODIFIERS)
+    if cursor.sees("ALL|FIRST? INTO|WHEN") and not cursor.sees("INTO"):
+        return _insert_many(cursor, overwrite, scope)
+    head, rest = _head(cursor)
+    head, output = head.cut("OUTPUT word|$")
+    target, name = _target(head, overwrite or head.after("OVERWRITE").starts("ALL"), scope)
+    body, ending = rest.cut(*_ENDINGS)
+    if body.starts("VALUE|VALUES|SET") and (alias := body.cut("AS word ()? end")[1]):  # MySQL's name for the new row
+        body = body[: -len(alias)]
+    else:
+        alias = Tokens()
+    proposed = target.fill(_rows(body, target, scope), scope)
+    written = scope.inner()
+    written.add(Source(target.table.relation(), target.table), name)
+    if updates := ending.after("DO UPDATE SET") or ending.after("ON DUPLICATE KEY UPDATE"):
+        _upsert(updates, proposed, alias, body, written)
+    return changes.returned(output or ending.cut("RETURNING")[1], written, written.sources[0])
+
+
+def insert_each(tokens: Tokens, scope: Scope) -> None:
+    """Hive's ``FROM source INSERT ... SELECT ... INSERT ... SELECT ...``."""
+    source, *inserts = tokens.sections("INSERT INTO|OVERWRITE")
+    for one in inserts:
+        start, clauses = one.cut("WHERE|GROUP~BY|HAVING|ORDER~BY|SORT~BY|CLUSTER~BY|DISTRIBUTE~BY|LIMIT|LATERAL|WINDOW")
+        scope.session.spend(len(source))
+        insert(start + source + clauses, scope)
+
+
+def column_list(tokens: Tokens, scope: Scope) -> list[str]:
+    """The names in ``(a, b)``."""
+    return [scope.session.column_name(*item.name()[-1]) for item in tokens.inside().split()]
+
+
+def _head(cursor: Cursor) -> tuple[Tokens, Tokens]:
+    """What names the target and its columns, and the rest."""
+    cursor.take("INTO")
+    cursor.take("TABLE")
+    start = cursor.at
+    cursor.take("name|()")
+    head, rest = cursor.rest().cut(*_ROWS)
+    if rest.starts("( VALUES|FROM|PIVOT|TABLE ,|)"):  # a column of that name
+        rest = rest[rest.match("()") :].cut(*_ROWS)[1]
+        head = cursor.rest()[: len(cursor.rest()) - len(rest)]
+    return cursor.tokens[start : cursor.at] + head, rest
+
+
+def _target(head: Tokens, overwrite: bool, scope: Scope) -> tuple[Target, list[str]]:
+    """The target, and the name that it goes by in the rest of the statement."""
+    session, cursor = scope.session, Cursor(head)
+    if cursor.sees("LOCAL? DIRECTORY '|USING"):
+        path = head.after("DIRECTORY")[:1].strings() or head.after("OPTIONS").inside().after("PATH").strings()
+        return Target(session.file(next(iter(path), "")), overwrite=True, by_name=True), []
+    if cursor.take("FUNCTION") or cursor.sees("EXTERN ( word ("):
+        call = cursor.take("word ()")
+        known = functions.READS_FILES.fullmatch(call.word(0).lower())
+        return Target(session.file(call.strings()[0] if known else ""), by_name=True), []
+    name = cursor.name()
+    target, alias = Target(sources.dataset(name, scope), overwrite=overwrite), [text for text, _ in name]
+    while cursor:
+        if partition := cursor.take("PARTITION ()"):
+            _partition(partition[1:], target, scope)
+        elif named := cursor.take("AS word"):
+            alias = [named.items[1].text]
+        elif cursor.take("BY NAME"):
+            target.by_name = True
+        elif cursor.take("REPLACE|OVERWRITE WHERE|USING|ON|ALL"):
+            break
+        elif cursor.sees("( word"):
+            target.columns = column_list(cursor.take("()"), scope)
+        else:
+            cursor.take("WITH|OPTIONS|SETTINGS ()") or cursor.take("any")
+    return target, alias
+
+
+def _partition(items: Tokens, target: Target, scope: Scope) -> None:
+    if scope.session.grammar.is_a("mysql", "oracle"):  # there it names a partition, and not its columns
+        return
+    for item in items.inside().split():
+        name, value = scope.session.column_name(*item.name()[-1]), item.after("=")
+        if not value:
+            target.dynamic.append(name)
+        else:
+            literal = value.starts("DATE? '|0 end") and "***" not in value.text() and UNKNOWN not in value.text()
+            target.static[name] = value.items[-1].text if literal else UNKNOWN
+
+
+def _rows(body: Tokens, target: Target, scope: Scope) -> Relation:
+    grammar = scope.session.grammar
+    if body.starts("DEFAULT"):
+        return Relation()
+    if body.starts("SET"):
+        assignments = [item.cut("=") for item in body[1:].split()]
+        target.columns = [column_list(name, scope)[0] for name, _ in assignments]
+        comma = grammar.tokens(",")
+        body = grammar.tokens("VALUES (") + Tokens.joined(comma + value[1:] for _, value in assignments)[1:] + grammar.tokens(")")
+    if body.starts("EXEC|EXECUTE"):
+        scope.session.problem("The rows come from a procedure, whose sources are not known")
+        return Relation()
+    if body.starts("FROM? INFILE '"):
+        return scope.session.file(body.strings()[0]).relation()
+    if not body or body.starts("FORMAT") or body.starts("VALUES end"):  # the rows follow outside the text
+        return Relation(rows=set(BOUND.origins))
+    if body.starts("VALUE|VALUES"):
+        return queries.values(body[1:], scope)
+    return queries.query(grammar.parse(body), scope)
+
+
+def _upsert(updates: Tokens, proposed: Relation, alias: Tokens, body: Tokens, scope: Scope) -> None:
+    """The update that takes the place of an insert whose key exists."""
+    grammar, new_row = scope.session.grammar, Source(proposed)
+    scope.qualify(new_row, ["excluded"])
+    if alias:
+        renamed = proposed.renamed(column_list(alias[2:], scope))
+        scope.qualify(Source(renamed), [alias.items[1].text])
+        scope.overrides = {name.lower(): functools.partial(value.through, IDENTITY) for name, value in renamed.columns if len(alias) > 2}
+    if grammar.is_a("mysql", "") and body.starts("query") and not body.starts("VALUES"):
+        # MySQL's assignments also see the tables of the SELECT.
+        scope.parent = scope.parent and scope.parent.inner()
+        if scope.parent and isinstance(select := grammar.parse(body).unnest(), exp.Select):
+            sources.add_all(select, scope.parent)
+            scope.visible.columns += [column for column in scope.parent.visible.columns if column[0] != STAR]
+    assignments, condition = updates.cut("RETURNING")[0].cut("WHERE")
+    changes.filter_by(condition, scope)
+    proposals = (
+        (start, end, grammar.tokens("excluded.") + assignments[start + 2 : end - 1])
+        for start, end in matches(assignments, "VALUES|VALUE ( word )")
+    )
+    changes.assign(edited(assignments, proposals), scope, scope.sources[:1])
+
+
+def _insert_many(cursor: Cursor, overwrite: bool, outer: Scope) -> None:
+    """INSERT ALL and INSERT FIRST."""
+    grammar, exclusive = outer.session.grammar, cursor.take("ALL|FIRST").word(0) == "FIRST"
+    clauses, query = cursor.rest().cut("SELECT|WITH", "( SELECT|WITH")
+    data = queries.query(grammar.parse(query), outer)
+    scope = outer.inner()
+    scope.add(Source(data), [])
+    earlier: set[Origin] = set()
+    condition: set[Origin] = set()
+    for clause in clauses.sections("WHEN|ELSE|INTO")[1:]:
+        if clause.starts("WHEN"):
+            own = expressions.origins([grammar.expression(clause[1:].cut("THEN")[0])], scope, FILTER)
+            earlier |= own
+            condition = set(earlier) if exclusive else own
+        elif clause.starts("ELSE"):
+            condition = earlier
+        else:
+            head, values = clause[1:].cut("VALUES")
+            target = _target(head, overwrite, scope)[0]
+            row = _rows(values, target, scope) if values else data
+            target.fill(Relation(row.columns, row.rows | data.rows | condition), scope)

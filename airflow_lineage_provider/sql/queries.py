@@ -1,0 +1,321 @@
+"""The relation that a query gives, in one pass over its tree."""
+
+from __future__ import annotations
+
+import fnmatch
+import functools
+import re
+from collections.abc import Callable, Iterable
+
+from sqlglot import exp
+
+from airflow_lineage_provider.model.composition import Effect
+from airflow_lineage_provider.sql import expressions, pivots, sources
+from airflow_lineage_provider.sql.relations import (
+    FILTER,
+    GROUP_BY,
+    JOIN,
+    OPEN,
+    PROGRAM,
+    SORT,
+    STAR,
+    TRANSFORMATION,
+    Origin,
+    Relation,
+    Value,
+    either,
+    through,
+    unknown,
+)
+from airflow_lineage_provider.sql.scope import Scope, Source
+from airflow_lineage_provider.sql.tokens import Tokens
+
+Columns = list[tuple[str, Value]]
+
+_LATERAL_ALIASES = ("snowflake", "redshift", "duckdb", "spark", "teradata", "exasol", "")
+_IMPLICIT_RECURSION = ("tsql", "oracle", "sqlite", "snowflake", "")
+_PLAIN_REGEX = re.compile(r"(?:[^*+{]|(?<!\))[*+]){,100}")
+
+
+def query(node: exp.Expr, outer: Scope) -> Relation:
+    if with_ := node.args.get("with_"):
+        outer = outer.inner()
+        define(with_, outer)
+    if isinstance(node, exp.Select):
+        return _select(node, outer.inner())
+    if isinstance(node, exp.SetOperation):
+        return _ordered(node, _set_operation(node, outer), outer)
+    if isinstance(node, exp.Subquery):
+        return _ordered(node, query(node.this, outer), outer)
+    if isinstance(node, exp.Values):
+        return _values(node, outer.inner())
+    if isinstance(node, exp.Pivot):
+        return pivots.pivoted(node, query(node.this, outer), outer)
+    scope = outer.inner()  # a table or a join in brackets
+    sources.add(node, scope)
+    return Relation(scope.visible.columns, scope.all_rows())
+
+
+def values(rows: Tokens, scope: Scope) -> Relation:
+    """The rows that follow VALUES in an INSERT. Their columns have no names."""
+    if rows.starts("( )"):
+        return Relation()
+    return query(scope.session.grammar.parse("SELECT * FROM (VALUES", rows, ") AS v"), scope)
+
+
+def define(with_: exp.Expr, scope: Scope) -> None:
+    """Work out each CTE once, so that the time does not depend on how often it is used."""
+    recursive = with_.args.get("recursive") or scope.session.grammar.is_a(*_IMPLICIT_RECURSION)
+    for cte in with_.expressions:
+        name, body, names = cte.alias.lower(), cte.this, sources.column_names(cte, scope)
+        if cte.args.get("scalar"):
+            scope.scalars[name] = body
+            continue
+        if recursive and isinstance(body.unnest(), exp.SetOperation) and _mentions(body.unnest().expression, name):
+            _recurse(name, body.unnest(), names, scope)
+        else:
+            scope.ctes[name] = query(body, scope).renamed(names)
+        scope.session.read(scope.ctes[name].rows)
+
+
+def selected(node: exp.Expr, at: int, scope: Scope) -> Columns:
+    """The columns that one item of a select list gives."""
+    if (columns := expanded(node, scope)) is not None:
+        return columns
+    if isinstance(node, exp.Aliases):
+        value = expressions.value(node.this, scope)
+        return [(expressions.name_of(alias, scope), value) for alias in node.expressions]
+    return [(_name(node, at, scope), expressions.value(node, scope))]
+
+
+def expanded(node: exp.Expr, scope: Scope) -> Columns | None:
+    """The columns that a star, in any of its forms, stands for."""
+    if isinstance(node, exp.Star):
+        return _modified(node, scope.visible, scope)
+    if isinstance(node, exp.Apply) and (columns := expanded(node.this, scope)):
+        function = node.expression.name
+        return [(n if n in OPEN else f"{function}({n})", v.expanded().through(TRANSFORMATION)) for n, v in columns]
+    if isinstance(node, exp.Columns):
+        return _matching(node.this, scope)
+    if isinstance(node, exp.Column) and isinstance(node.this, exp.Star):
+        owner = (expressions.dotted(node, scope) or [])[:-1]
+        source = scope.source(owner)
+        return _modified(node.this, source.relation if source else _fields(scope.column(owner)), scope)
+    if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Star):
+        return _modified(node.expression, _fields(expressions.value(node.this, scope)), scope)
+    return None
+
+
+def restrict(node: exp.Expr, result: Relation, scope: Scope) -> None:
+    """Add the clauses that choose, group and order rows."""
+    args, grammar = node.args, scope.session.grammar
+    aliases = {name.lower(): value for name, value in reversed(result.columns)}
+    if grammar.is_a("sqlite", *_LATERAL_ALIASES):
+        scope.aliases = aliases
+    scope.rows |= expressions.origins([args.get("where"), args.get("prewhere")], scope, FILTER)
+    scope.rows |= expressions.origins([args.get("connect")], scope, JOIN)
+    scope.aliases, scope.selecting = aliases, False
+    scope.rows |= expressions.origins(map(args.get, ("having", "qualify", "limit", "offset")), scope, FILTER)
+    if group := args.get("group"):
+        _keys(group.iter_expressions(), result, scope, GROUP_BY)
+        if group.args.get("all"):
+            plain = (value for _, value in result.listed() if all(o[2][1] != "AGGREGATION" for o in value.origins))
+            scope.rows |= through((origin for value in plain for origin in value.expanded().origins), GROUP_BY)
+    if distinct := args.get("distinct") if isinstance(node, exp.Select) else None:
+        if on := distinct.args.get("on"):
+            _keys(on.expressions or [on], result, scope, GROUP_BY)
+        else:
+            scope.rows |= _listed(result, GROUP_BY)
+    for clause in filter(None, map(args.get, ("order", "sort", "cluster", "distribute"))):
+        _keys(clause.expressions, result, scope, SORT)
+
+
+def _select(node: exp.Select, scope: Scope) -> Relation:
+    grammar = scope.session.grammar
+    if grammar.is_a("clickhouse"):
+        named = {name: body for outer in reversed([*scope.outwards()]) for name, body in outer.scalars.items()}
+        named |= {item.alias.lower(): item for item in node.expressions if isinstance(item, exp.Alias)}
+        scope.overrides = {name: functools.partial(expressions.value, body, scope) for name, body in named.items()}
+    sources.add_all(node, scope)
+    scope.windows = {window.name.lower(): window for window in node.args.get("windows") or ()}
+    result = Relation()
+    for at, item in enumerate(node.expressions):
+        if isinstance(item, exp.Alias) and item.alias.lower() in scope.overrides:
+            columns = [(_name(item, at, scope), scope.column([item.alias]))]
+        else:
+            columns = selected(item, at, scope)
+        result.columns += columns
+        if isinstance(item, exp.Alias) and grammar.is_a(*_LATERAL_ALIASES):
+            scope.aliases[item.alias.lower()] = columns[0][1]
+    if excluded := node.args.get("exclude"):
+        result = Relation(without(result.columns, {column.name.lower() for column in excluded}))
+    if any(name in OPEN for name, _ in result.columns):
+        result = Relation(_once(result.columns))
+    restrict(node, result, scope)
+    result.rows = scope.all_rows()
+    return result
+
+
+def _once(columns: Columns) -> Columns:
+    """Self-joins would otherwise double the unlisted columns at each step."""
+    last = {column: at for at, column in enumerate(columns) if column[0] in OPEN}
+    first = {columns[at]: at for at in reversed(range(len(columns))) if columns[at][0] in OPEN}
+    return [column for at, column in enumerate(columns) if column[0] not in OPEN or at in (first[column], last[column])]
+
+
+def _keys(keys: Iterable[exp.Expr], result: Relation, scope: Scope, effect: Effect) -> None:
+    """A key may be a position in the select list. In ORDER BY, a name from that list hides a column."""
+    columns = result.listed()
+    for key in keys:
+        key = key.this if isinstance(key, exp.Ordered) else key
+        named = effect == SORT and isinstance(key, exp.Column) and not key.table and result.known(key.name)
+        if key.is_int:
+            at = int(key.name or 0)
+            star = next((value for name, value in columns[:at] if name == STAR), None)
+            named = star.expanded() if star else columns[at - 1][1] if 0 < at <= len(columns) else None
+        scope.rows |= through(named.origins, effect) if named else expressions.origins([key], scope, effect)
+
+
+def _listed(relation: Relation, effect: Effect) -> set[Origin]:
+    return through((origin for name, value in relation.columns if name not in OPEN for origin in value.origins), effect)
+
+
+def _ordered(node: exp.Expr, result: Relation, outer: Scope) -> Relation:
+    if not any(map(node.args.get, ("order", "where", "limit"))):
+        return result
+    scope = outer.inner()
+    scope.add(Source(result), [])
+    restrict(node, result, scope)
+    return Relation(result.columns, scope.all_rows())
+
+
+def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
+    """Without recursion, since a chain of UNIONs is as deep as it is long."""
+    operations = [node]
+    while isinstance(node := node.this, exp.SetOperation) and not node.args.get("with_"):
+        operations.append(node)
+    first = query(node, scope)
+    names = [name for name, _ in first.listed()]
+    branches = [[value] for _, value in first.listed()]
+    rows, subtracting = set(first.rows), False
+    for operation in reversed(operations):
+        branch = query(operation.expression, scope)
+        rows |= branch.rows
+        # INTERSECT binds tighter than EXCEPT, though sqlglot reads them from left to right.
+        subtracting = isinstance(operation, exp.Except) or (subtracting and isinstance(operation, exp.Intersect))
+        if subtracting:
+            rows |= through(branch.whole().origins, FILTER)
+            continue
+        if operation.args.get("by_name"):
+            new = [name for name, _ in branch.listed() if name.lower() not in map(str.lower, names)]
+            branches += [[first.possible(name, STAR) or Value()] for name in new]
+            names += new
+            matched = [either(list(branch.unlisted(STAR))) if n == STAR else branch.known(n) or branch.possible(n, STAR) or Value() for n in names]
+        else:
+            matched = branch.by_position(names)
+        for column, value in zip(branches, matched, strict=True):
+            column.append(value)
+    result = Relation([(name, either(column)) for name, column in zip(names, branches, strict=True)], rows)
+    if any(operation.args.get("distinct") for operation in operations):
+        rows |= _listed(result, GROUP_BY)
+    return result
+
+
+def _values(node: exp.Values, scope: Scope) -> Relation:
+    grammar = scope.session.grammar
+    columns: dict[int, list[Value]] = {}
+    for row in node.expressions:
+        for at, cell in enumerate(row.expressions if isinstance(row, exp.Tuple | exp.Struct) else [row]):
+            columns.setdefault(at, []).append(expressions.value(cell, scope))
+    prefix, first = ("col", 1) if grammar.is_a("hive") else ("col", 0) if grammar.is_a("duckdb") else ("column", 1)
+    named = [(scope.session.column_name(f"{prefix}{at + first}"), either(cells)) for at, cells in columns.items()]
+    bound = {origin for _, value in named for origin in value.origins if origin[0] is PROGRAM}
+    return Relation(named, scope.rows | bound)
+
+
+def _mentions(node: exp.Expr, name: str) -> bool:
+    return any(table.name.lower() == name and not table.db for table in node.find_all(exp.Table))
+
+
+def _recurse(name: str, body: exp.Expr, names: list[str], scope: Scope) -> None:
+    """Start from the first branch, and go round until no column gains an origin."""
+    anchor = body
+    while isinstance(anchor, exp.SetOperation):
+        anchor = anchor.this
+    relation, before = query(anchor, scope).renamed(names), None
+    while (now := [value.origins for _, value in relation.columns]) != before:
+        scope.session.spend(len(now))
+        scope.ctes[name], before = relation, now
+        relation = query(body, scope).renamed(names)
+    scope.ctes[name] = relation
+
+
+def _name(node: exp.Expr, at: int, scope: Scope) -> str:
+    """The name that the database gives to an item of the select list."""
+    session = scope.session
+    if isinstance(node, exp.Alias):
+        return expressions.name_of(node.args["alias"], scope)
+    inner = node
+    while isinstance(inner, exp.Paren | exp.Cast | exp.Window | exp.Filter | exp.Collate):
+        inner = inner.this
+    if isinstance(inner, exp.Column | exp.Parameter):
+        return expressions.name_of(inner, scope)
+    if isinstance(inner, exp.Dot) and isinstance(inner.expression, exp.Identifier):
+        return expressions.name_of(inner.expression, scope)
+    if isinstance(inner, exp.Explode) and session.grammar.is_a("hive"):
+        return "col"
+    if session.grammar.name == "hive":
+        return f"_c{at}"
+    if session.grammar.is_a("presto") or any(part.is_string or isinstance(part, exp.Query) for part in node.walk()):
+        return f"_col{at}"  # also in place of text that could hold a secret
+    if session.grammar.is_a("postgres"):
+        return inner.sql(session.grammar.dialect).partition("(")[0].lower() if isinstance(inner, exp.Func) else "?column?"
+    return session.column_name(node.sql(session.grammar.dialect, comments=False))
+
+
+def _fields(value: Value) -> Relation:
+    return value.fields or Relation([(STAR, value.through(TRANSFORMATION))])
+
+
+def without(columns: Columns, names: set[str]) -> Columns:
+    return [(n, v.excluding(names) if n in OPEN else v) for n, v in columns if n.lower() not in names]
+
+
+def _modified(star: exp.Expr, relation: Relation, scope: Scope) -> Columns:
+    """The relation's columns after EXCEPT, REPLACE, RENAME and ILIKE."""
+    scope.rows |= relation.stale()
+    columns = relation.columns
+    if pattern := star.args.get("ilike"):
+        like = pattern.name.lower().translate(str.maketrans("%_", "*?"))
+        columns = _filtered(columns, lambda name: fnmatch.fnmatchcase(name.lower(), like))
+    if excluded := star.args.get("except_"):
+        columns = without(columns, {column.name.lower() for column in excluded})
+    changes = {item.alias.lower(): selected(item, 0, scope)[0] for item in star.args.get("replace") or ()}
+    for item in star.args.get("rename") or ():
+        old = item.this.name.lower()
+        changes[old] = (_name(item, 0, scope), changes[old][1] if old in changes else relation.column(expressions.name_of(item.this, scope)))
+    if not changes:
+        return list(columns)
+    changed = [(n, v.excluding(changes)) if n in OPEN else changes.get(n.lower(), (n, v)) for n, v in columns]
+    unplaced = [column for old, column in changes.items() if not relation.known(old)]
+    # Their positions among unknown columns are not known either, so the stars stand on both sides of them.
+    return changed + unplaced + [column for column in changed if unplaced and column[0] == STAR]
+
+
+def _matching(selector: exp.Expr, scope: Scope) -> Columns:
+    """The columns that COLUMNS(...) picks."""
+    if (columns := expanded(selector, scope)) is not None:
+        return columns
+    if isinstance(selector, exp.Array):
+        return [(name, scope.column([name])) for name in (item.name for item in selector.expressions)]
+    # A repeated group, or many repeats, could take exponential time.
+    if selector.is_string and _PLAIN_REGEX.fullmatch(selector.name) and len(re.findall("[*+?]", selector.name)) < 5:
+        try:
+            return _filtered(scope.visible.columns, re.compile(selector.name).search)
+        except re.error:
+            pass
+    return [(STAR, unknown("The columns that COLUMNS picks could not be worked out"))]
+
+
+def _filtered(columns: Columns, wanted: Callable[[str], object]) -> Columns:
+    return [(name, value) for name, value in columns if name in OPEN or wanted(name)]

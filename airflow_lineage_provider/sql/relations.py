@@ -1,0 +1,232 @@
+"""What the analysis knows of a table, a query's result and one value: where their data comes from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import attrs
+
+from airflow_lineage_provider.model import DatasetId, Field
+from airflow_lineage_provider.model.composition import Effect, then
+from airflow_lineage_provider.sql.tokens import Unreadable
+
+IDENTITY: Effect = ("DIRECT", "IDENTITY", False)
+TRANSFORMATION: Effect = ("DIRECT", "TRANSFORMATION", False)
+AGGREGATION: Effect = ("DIRECT", "AGGREGATION", False)
+JOIN: Effect = ("INDIRECT", "JOIN", False)
+FILTER: Effect = ("INDIRECT", "FILTER", False)
+GROUP_BY: Effect = ("INDIRECT", "GROUP_BY", False)
+SORT: Effect = ("INDIRECT", "SORT", False)
+WINDOW: Effect = ("INDIRECT", "WINDOW", False)
+CONDITIONAL: Effect = ("INDIRECT", "CONDITIONAL", False)
+
+MAX_COLUMNS = 100_000
+
+# Names for columns that cannot be listed, in the order in which a name is looked for among them.
+STAR = "\0star"
+"""Any number of columns with unknown names."""
+FIELDS = "\0fields"
+"""The fields that an unnested element may have."""
+UNLISTED = "\0unlisted"
+"""Columns that a table's schema lacks, since it may be stale or partial."""
+OPEN = (STAR, FIELDS, UNLISTED)
+
+ROWS = ""
+"""As an origin's column: the table is read, whichever of its columns are."""
+
+
+@attrs.define(eq=False)
+class Table:
+    """A table or file, from when the script first meets it until it is dropped."""
+
+    name: DatasetId
+    fields: tuple[Field, ...] = (Field(STAR),)
+    learned: bool = False
+    created: bool = False
+    dropped: bool = False
+    temporary: bool = False
+    folded: bool = False
+    """It exists only on the way, and is left out of the result."""
+    generated: frozenset[str] = frozenset()
+    """Columns that an INSERT without a column list passes over."""
+    proven: set[str] = attrs.field(factory=set)
+    """Columns that the text has shown it to have, in lower case."""
+
+    def names(self) -> list[str]:
+        return [field.name for field in self.fields]
+
+    def relation(self) -> Relation:
+        columns = [(name, Value(frozenset([(self, name, IDENTITY)]))) for name in self.names()]
+        if STAR not in self.names():
+            columns.append((UNLISTED, Value(frozenset([(self, STAR, IDENTITY)]))))
+        return Relation(columns, {(self, ROWS, IDENTITY)})
+
+
+Origin = tuple[Table, str, Effect]
+
+DOUBT = Table(DatasetId("\0doubt", ""))
+"""The origin of what is not known, with the reason as its column. It becomes a gap if it reaches an output."""
+PROGRAM = Table(DatasetId("\0program", ""))
+"""The origin of what the calling program binds to a placeholder."""
+
+
+@attrs.frozen
+class Value:
+    origins: frozenset[Origin] = frozenset()
+    fields: Relation | None = None
+    """The parts of a struct, or of each struct in an array, where the text shows them."""
+    without: frozenset[str] = frozenset()
+    """For columns that cannot be listed: the names, in lower case, that are not among them."""
+
+    def through(self, effect: Effect) -> Value:
+        return self if effect == IDENTITY else Value(frozenset(through(self.origins, effect)))
+
+    def field(self, name: str) -> Value:
+        part = self.fields and self.fields.find(name)
+        return part or self.through(TRANSFORMATION)
+
+    def named(self, name: str) -> Value:
+        """One of the columns that could not be listed."""
+        return Value(frozenset((table, name if old == STAR else old, effect) for table, old, effect in self.origins))
+
+    def excluding(self, names: Iterable[str]) -> Value:
+        return attrs.evolve(self, without=self.without.union(name.lower() for name in names))
+
+    def doubted(self, reason: str) -> Value:
+        return attrs.evolve(self, origins=self.origins | {doubt(reason)})
+
+    def tables(self) -> list[Table]:
+        """The tables whose unlisted columns this stands for."""
+        return [table for table, column, _ in self.origins if column == STAR]
+
+    def expanded(self) -> Value:
+        """The value itself, or for columns that cannot be listed, the reason why not."""
+        if not (tables := self.tables()):
+            return self
+        names = sorted({str(table.name) for table in tables})
+        listed = ", ".join(names[:3]) + (" and others" if names[3:] else "")
+        known = frozenset(origin for origin in self.origins if origin[1] != STAR)
+        return Value(known).doubted(f"The columns of {listed} are not known, so they could not be traced")
+
+
+NOTHING = Value()
+BOUND = Value(frozenset([(PROGRAM, ROWS, IDENTITY)]))
+
+
+@attrs.define(eq=False)
+class Relation:
+    """Columns in order, and what decides which rows there are. Columns may be appended, but not changed."""
+
+    columns: list[tuple[str, Value]] = attrs.field(factory=list)
+    rows: set[Origin] = attrs.field(factory=set)
+    _indexed: int = 0
+    _exact: dict[str, Value] = attrs.field(factory=dict)
+    _folded: dict[str, Value] = attrs.field(factory=dict)
+    _open: dict[str, dict[Value, None]] = attrs.field(factory=dict)
+
+    def listed(self) -> list[tuple[str, Value]]:
+        """The columns that take up positions."""
+        return [column for column in self.columns if column[0] not in (FIELDS, UNLISTED)]
+
+    def known(self, name: str) -> Value | None:
+        self._index()
+        return self._exact.get(name) or self._folded.get(name.lower())
+
+    def unlisted(self, kind: str) -> Iterable[Value]:
+        self._index()
+        return self._open.get(kind, ())
+
+    def possible(self, name: str, kind: str) -> Value | None:
+        """The column, from among those of one kind that cannot be listed."""
+        key = name.lower()
+        candidates = [value for value in self.unlisted(kind) if key not in value.without]
+        if len(candidates) > 1:
+            # Were the name in two of them, the database would have refused it.
+            candidates = [value for value in candidates if any(key in table.proven for table in value.tables())]
+            if len(candidates) != 1:
+                return unknown(f"Column {name} could come from more than one table")
+        for value in candidates:
+            if len(tables := value.tables()) == 1:
+                tables[0].proven.add(key)
+            return value.named(name)
+        return None
+
+    def find(self, name: str) -> Value | None:
+        return self.known(name) or next(filter(None, (self.possible(name, kind) for kind in OPEN)), None)
+
+    def column(self, name: str) -> Value:
+        return self.find(name) or unknown(f"Column {name} was not found")
+
+    def whole(self) -> Value:
+        """A row, as one value."""
+        return Value(frozenset(origin for _, value in self.listed() for origin in value.expanded().origins), self)
+
+    def stale(self) -> set[Origin]:
+        """Doubts for the learned schemas that this relation's list of columns rests on."""
+        return {stale(table) for value in self.unlisted(UNLISTED) for table in value.tables() if table.learned}
+
+    def by_position(self, names: Sequence[str]) -> list[Value]:
+        """The value for each name. Around a star, positions are counted from either end."""
+        columns = self.listed()
+        size = min(len(names), len(columns))
+        left = next((at for at in range(size) if STAR in (names[at], columns[at][0])), size)
+        values = [value for _, value in columns]
+        if STAR not in names and all(name != STAR for name, _ in columns):
+            return values[:left] + [NOTHING] * (len(names) - left)
+        right = next((at for at in range(size - left) if STAR in (names[~at], columns[~at][0])), size - left)
+        wanted, found = names[left : len(names) - right], columns[left : len(columns) - right]
+        if [name for name, _ in found] == list(wanted) == [STAR]:
+            middle = [found[0][1].doubted("Tables with unknown columns were assumed to have the same ones in order")]
+        else:
+            reasons = frozenset(o for _, value in found for o in value.expanded().origins if o[0] is DOUBT)
+            middle = [Value(reasons) if reasons else unknown("A position among unknown columns")] * len(wanted)
+        return values[:left] + middle + values[len(values) - right :]
+
+    def renamed(self, names: Sequence[str]) -> Relation:
+        """With the names of a column list, which may be shorter than the relation."""
+        if not names:
+            return self
+        others = [] if self.unlisted(STAR) else self.listed()[len(names) :]
+        return Relation([*zip(names, self.by_position(names), strict=True), *others], self.rows | self.stale())
+
+    def _index(self) -> None:
+        if len(self.columns) > MAX_COLUMNS:
+            raise Unreadable(f"it has more than {MAX_COLUMNS:,} columns")
+        for name, value in self.columns[self._indexed :]:
+            if name in OPEN:
+                self._open.setdefault(name, {})[value] = None
+            else:
+                self._exact.setdefault(name, value)
+                self._folded.setdefault(name.lower(), value)
+        self._indexed = len(self.columns)
+
+
+def through(origins: Iterable[Origin], effect: Effect) -> set[Origin]:
+    return {(table, column, then(first, effect)) for table, column, first in origins}
+
+
+def either(values: Sequence[Value]) -> Value:
+    """A value that may be any of these."""
+    if len(values) == 1:
+        return values[0]
+    origins = frozenset().union(*(value.origins for value in values))
+    shapes = [value.fields for value in values if value.origins]
+    known = [shape for shape in shapes if shape]
+    if not known or len(known) < len(shapes):
+        return Value(origins, without=values[0].without if values else frozenset())
+    names = [name for name, _ in known[0].listed()]
+    parts = zip(*(shape.by_position(names) for shape in known), strict=True)
+    flat = [Value(frozenset().union(*(value.origins for value in part))) for part in parts]
+    return Value(origins, Relation(list(zip(names, flat, strict=True))))
+
+
+def doubt(reason: str) -> Origin:
+    return DOUBT, reason, IDENTITY
+
+
+def unknown(reason: str) -> Value:
+    return NOTHING.doubted(reason)
+
+
+def stale(table: Table) -> Origin:
+    return doubt(f"The columns of {table.name} were taken from an earlier run, and may have changed")

@@ -1,0 +1,184 @@
+"""Small rewrites of tokens, for what sqlglot refuses or misreads. None of them changes what is read or written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from sqlglot.tokens import Token, TokenType
+
+from airflow_lineage_provider.sql.tokens import CLOSERS, Tokens, first_words, is_word
+
+if TYPE_CHECKING:
+    from airflow_lineage_provider.sql.grammar import Grammar
+
+Edit = tuple[int, int, Tokens]
+"""Where a run of tokens starts and ends, and what replaces it."""
+
+UNKNOWN = "__unknown__"
+"""Stands for text that is known only at run time."""
+
+DATE_FUNCTIONS = "|".join(
+    f"{kind}{gap}{action}"
+    for kind in ("DATE", "DATETIME", "TIME", "TIMESTAMP")
+    for gap in ("", "_")
+    for action in ("ADD", "BUCKET", "DIFF", "DIFF_BIG", "NAME", "PART", "SUB", "TRUNC")
+)
+
+_CONSTANT = frozenset({"'", "0", ",", "-", "NULL", "TRUE", "FALSE", "DEFAULT"})
+_BEFORE_QUERY = frozenset({"", "(", ")", "UNION", "INTERSECT", "EXCEPT", "ALL", "DISTINCT"})
+
+# Time travel, hints, locks and the like, with what to put in their place. Tried only on a query that did not parse.
+_CLAUSES = {
+    "AS OF SCN|TIMESTAMP|SYSTEM TIME? -|:? any '|()?": "",
+    "AS OF PERIOD FOR word any '|()?": "",
+    "VERSIONS BETWEEN SCN|TIMESTAMP any '|()? AND any '|()?": "",
+    "FOR SYSTEM_TIME ALL": "",
+    "FOR~SYSTEM_TIME|FOR~TIMESTAMP|FOR~VERSION AS OF @|:? any '|()?": "",
+    "FOR SYSTEM_TIME|SYSTEM_VERSION|TIMESTAMP|VERSION AS OF @|:? any '|()?": "",
+    "AT|BEFORE|END ( TIMESTAMP|OFFSET|STATEMENT|STREAM|VERSION => any '|()? )": "",
+    "CHANGES ()": "",
+    "SAMPLE|TABLESAMPLE BLOCK|BERNOULLI|SYSTEM? () SEED|REPEATABLE? ()?": "",
+    "PARTITION|SUBPARTITION FOR ()": "",
+    "OPTION ()": "",
+    "FOR UPDATE|SHARE OF name NOWAIT?": "",
+    "FOR READ ONLY": "",
+    "WITH UR|CS|RS|RR end": "",
+    "WITH ORDINALITY": "",
+    "WITH TIES": "",
+    "BULK COLLECT": "",
+    "SEARCH DEPTH|BREADTH FIRST BY word ,? word? SET word": "",
+    "ORDER~SIBLINGS~BY": "ORDER BY",
+    "MINUS": "EXCEPT",
+    "SEL": "SELECT",
+    "VALUES ROW": "VALUES",
+    ", ROW": ",",
+    "MULTISET (": "ARRAY(",
+    "CURSOR (": "ARRAY(",
+    "ONLY|STREAM|LATERAL~TABLE": "",
+    "ON OVERFLOW TRUNCATE|ERROR '? WITH|WITHOUT? COUNT?": "",
+    "DEFAULT any ON CONVERSION ERROR": "",
+    "INTERVAL word|() YEAR|MONTH|WEEK|DAY|HOUR|MINUTE|SECOND TO word": "NULL",
+}
+
+
+def edited(tokens: Tokens, edits: Iterator[Edit]) -> Tokens:
+    """Apply edits that come in order. One that overlaps the one before it is left out."""
+    runs, done = [], 0
+    for start, end, new in edits:
+        if start >= done:
+            runs += [tokens[done:start], new]
+            done = end
+    return Tokens.joined([*runs, tokens[done:]]) if runs else tokens
+
+
+def places(tokens: Tokens, pattern: str) -> list[int]:
+    """Every position, at any depth, that holds a word with which the pattern can start."""
+    first = first_words(pattern)
+    return [] if first.isdisjoint(tokens.words) else [at for at, word in enumerate(tokens.words) if word in first]
+
+
+def matches(tokens: Tokens, pattern: str) -> Iterator[tuple[int, int]]:
+    for at in places(tokens, pattern):
+        if (end := tokens.match(pattern, at)) and tokens.word(at - 1) != ".":
+            yield at, end
+
+
+def without_bindings(tokens: Tokens, grammar: Grammar) -> Tokens:
+    """Every DB-API style of placeholder becomes ``?``, but for ``:name``, which may be a variable."""
+    return edited(tokens, _placeholders(tokens, grammar))
+
+
+def normalized(tokens: Tokens, grammar: Grammar) -> Tokens:
+    """Rewrite what sqlglot would misread, or read slowly."""
+    for repair in _REPAIRS:
+        tokens = edited(tokens, repair(tokens, grammar))
+    return tokens
+
+
+def simplified(tokens: Tokens, grammar: Grammar) -> Tokens:
+    """Leave out the clauses that have no bearing on lineage."""
+    for pattern, replacement in _CLAUSES.items():
+        tokens = edited(tokens, ((*span, grammar.tokens(replacement)) for span in matches(tokens, pattern)))
+    return edited(tokens, _named_placeholders(tokens, grammar))
+
+
+def _follows_operand(tokens: Tokens, at: int) -> bool:
+    before = tokens.word(at - 1)
+    return tokens.touches(at) and (is_word(before) or before in CLOSERS or before in ("0", "'"))
+
+
+def _placeholder(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Edit:
+    """The driver puts in the brackets of ``IN %s`` and ``VALUES %s``."""
+    mark = Tokens.of([Token(TokenType.PLACEHOLDER, "?")])
+    if tokens.word(start - 1) in ("IN", "VALUES"):
+        mark = grammar.tokens("(") + mark + grammar.tokens(")")
+    return start, end, mark
+
+
+def _placeholders(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    for at in places(tokens, "%|:|?|?::|{"):
+        word = tokens.words[at]
+        if word == "?::":
+            yield at, at + 1, grammar.tokens("? ::")
+        elif word == "%" and tokens.word(at + 1) == "%":
+            yield at, at + 2, tokens[at : at + 1]
+        elif _follows_operand(tokens, at) and not tokens.starts("% () S", at):
+            continue
+        elif word == "?":
+            yield _placeholder(tokens, at, at + 1 + (tokens.touches(at + 1) and tokens.word(at + 1) == "0"), grammar)
+        elif tokens.touches(at + 1) and (end := tokens.match("% ()? S|D", at) or tokens.match(": 0", at)):
+            yield _placeholder(tokens, at, end, grammar)
+        elif grammar.is_a("clickhouse") and (end := tokens.match("{ word : word ()? }", at)):
+            named = tokens.word(at + 3) == "IDENTIFIER"
+            yield (at, end, grammar.tokens(UNKNOWN)) if named else _placeholder(tokens, at, end, grammar)
+
+
+def _named_placeholders(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    for start, end in matches(tokens, ":|$|@ word|0"):
+        if tokens.touches(start + 1) and not _follows_operand(tokens, start):
+            if tokens.word(start - 1) not in ("FROM", "JOIN"):
+                yield _placeholder(tokens, start, end, grammar)
+
+
+def _constant_rows(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    """A row of literals says nothing, and nor does one that repeats the row before it."""
+    for _, at in matches(tokens, "VALUES ()"):
+        previous: list[str] = []
+        while end := tokens.match(", ()", at):
+            row = tokens.words[at + 2 : end - 1]
+            if _CONSTANT.issuperset(row) or (row == previous and '"' not in row):
+                yield at, end, Tokens()
+            at, previous = end, row
+
+
+def _table_queries(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    """``TABLE t`` is a query, and also how a table is passed to a function."""
+    for start, end in matches(tokens, "TABLE|MODEL name"):
+        argument = tokens.word(start - 1) in (",", "=>") or (
+            tokens.word(start - 1) == "(" and tokens.word(start - 2) not in ("AS", "IN", "FROM", "JOIN", *_BEFORE_QUERY)
+        )
+        if tokens.words[start] == "TABLE" and (argument or tokens.word(start - 1) in _BEFORE_QUERY):
+            query = grammar.tokens("SELECT * FROM") + tokens[start + 1 : end]
+            yield start, end, grammar.tokens("(") + query + grammar.tokens(")") if argument else query
+
+
+def _versions(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    """Delta Lake's ``table@v12``."""
+    if grammar.is_a("spark", ""):
+        for start, end in matches(tokens, "@ word|0"):
+            if _follows_operand(tokens, start) and tokens.items[start + 1].text.lstrip("vV").isdigit():
+                yield start, end, Tokens()
+
+
+def _ambiguous_functions(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    """Dialects differ on where these take their unit or type, so with no dialect they are read as plain calls."""
+    if not grammar.name:
+        for start, _ in matches(tokens, f"{DATE_FUNCTIONS} ("):
+            yield start, start + 1, grammar.tokens("date_bucket")
+        for start, end in matches(tokens, "CONVERT|TRY_CONVERT ( word ()? ,"):
+            if tokens.items[start + 2].token_type is not TokenType.VAR and tokens.words[start + 2] != '"':
+                yield start, end, grammar.tokens("converted(")
+
+
+_REPAIRS = (_constant_rows, _table_queries, _versions, _ambiguous_functions)

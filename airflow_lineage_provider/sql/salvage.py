@@ -1,0 +1,66 @@
+"""The tables of a statement that could not be analysed, as far as its keywords show them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from airflow_lineage_provider.sql import sources
+from airflow_lineage_provider.sql.relations import ROWS, Relation
+from airflow_lineage_provider.sql.repairs import matches
+from airflow_lineage_provider.sql.scope import Scope
+from airflow_lineage_provider.sql.tokens import Tokens
+
+_TARGETS = (
+    "INSERT|MERGE|REPLACE|UPSERT OR? REPLACE|IGNORE? INTO|OVERWRITE TABLE?",
+    "DELETE FROM",
+    "UPDATE",
+    "TABLE|VIEW IF? NOT? EXISTS?",
+)
+_NO_NAMES = "SELECT|SET|WHERE|LATERAL|UNNEST|TABLE|VALUES|WITH|ON|FROM|JOIN|OF|CASE"
+_LIST_ENDS = {"WHERE", "GROUP BY", "ORDER BY", "HAVING", "SELECT", "SET", "WINDOW", "RETURNING", "WHEN", "LIMIT"}
+
+
+def salvage(tokens: Tokens, scope: Scope) -> None:
+    ctes = {
+        tokens.items[start + 1 + (tokens.word(start + 1) == "RECURSIVE")].text.lower()
+        for start, _ in matches(tokens, "WITH|, RECURSIVE? word ()? AS NOT? MATERIALIZED? (")
+    }
+    written = {end for pattern in _TARGETS for start, end in matches(tokens, pattern) if _writes(tokens, start)}
+
+    def tables(places: Iterator[int] | set[int]) -> Iterator[sources.Source]:
+        for at in places:
+            end = tokens.match("name", at)
+            if end and not tokens.starts(_NO_NAMES, at) and (at in written or tokens.word(end) != "("):
+                name = tokens[at:end].name()
+                if len(name) > 1 or name[0][0].lower() not in ctes:
+                    yield sources.named(name, scope)
+
+    read = tables(at for at in _read_places(tokens) if at not in written)
+    rows = {origin for source in read for origin in source.relation.rows if origin[1] == ROWS}
+    scope.session.read(rows)
+    for target in tables(written):
+        if target.table:
+            scope.session.write(target.table, Relation(rows=rows))
+
+
+def _writes(tokens: Tokens, at: int) -> bool:
+    if tokens.words[at] in ("TABLE", "VIEW"):
+        return tokens.word(0) in ("CREATE", "ALTER") and at < 6
+    return tokens.words[at] != "UPDATE" or tokens.word(at - 1) in ("", ")", "(")
+
+
+def _read_places(tokens: Tokens) -> Iterator[int]:
+    """Where a FROM clause names something. In brackets, FROM counts only after SELECT: see EXTRACT(day FROM d)."""
+    levels = ["query"]
+    for at, word in enumerate(tokens.words):
+        if word == "(":
+            levels.append("call")
+        elif word == ")" and len(levels) > 1:
+            levels.pop()
+        elif word == "SELECT" or (word in _LIST_ENDS and levels[-1] == "list"):
+            levels[-1] = "query"
+        elif word == "JOIN" or (word in ("FROM", "USING") and levels[-1] == "query" and tokens.word(at - 1) != "DISTINCT"):
+            levels[-1] = "list"
+            yield at + 1
+        elif word == "," and levels[-1] == "list":
+            yield at + 1

@@ -1,0 +1,190 @@
+"""What a database session remembers between statements, and the record of what they did."""
+
+from __future__ import annotations
+
+import attrs
+
+from airflow_lineage_provider import naming
+from airflow_lineage_provider.model import Change, DatasetId, SchemaLookup
+from airflow_lineage_provider.sql.grammar import Grammar
+from airflow_lineage_provider.sql.relations import NOTHING, STAR, Origin, Relation, Table, Value, either
+from airflow_lineage_provider.sql.repairs import UNKNOWN
+from airflow_lineage_provider.sql.tokens import Name, Tokens, Unreadable
+
+MAX_WORK = 2_000_000
+
+_TEMPORARY_SCHEMAS = frozenset({"", "pg_temp", "_session", "global_temp"})
+_REDACTED = "***"
+
+
+@attrs.frozen
+class Step:
+    """One table that a statement wrote, with what went into it. With no table, something was only read."""
+
+    statement: int
+    table: Table | None
+    data: Relation
+    change: Change | None = None
+    partition: tuple[tuple[str, str], ...] = ()
+    moved: bool = False
+    """The data was renamed, which counts as a read only if it ends up somewhere."""
+    like: Table | None = None
+    """Gave its shape, but no rows."""
+
+
+@attrs.define
+class Variable:
+    value: Value = NOTHING
+    text: str = UNKNOWN
+    used: bool = False
+
+
+@attrs.define
+class Session:
+    grammar: Grammar
+    platform: naming.Platform
+    namespace: str
+    schemas: SchemaLookup
+    database: str | None
+    search_path: list[str]
+    tables: dict[DatasetId, Table] = attrs.field(factory=dict)
+    temporaries: dict[str, Table] = attrs.field(factory=dict)
+    variables: dict[str, Variable] = attrs.field(factory=dict)
+    """By lower-case name, with the sigil that their uses carry."""
+    routines: dict[str, Tokens] = attrs.field(factory=dict)
+    """The bodies of procedures and prepared statements, which count when they are called."""
+    locations: dict[Table, DatasetId] = attrs.field(factory=dict)
+    """The files behind external tables and stages."""
+    steps: list[Step] = attrs.field(factory=list)
+    problems: list[tuple[int, str]] = attrs.field(factory=list)
+    result: Relation | None = None
+    """What the last bare query gave."""
+    statement: int = 0
+    depth: int = 0
+    """How many blocks of dynamic SQL or procedures the statement is inside."""
+    work: int = 0
+    branched: bool = False
+
+    def column_name(self, text: str, quoted: bool = False) -> str:
+        return self.platform.fold(text, quoted, column=True)
+
+    def table(self, name: Name) -> Table:
+        parts = self._parts(name)
+        if unknown := self._unknown("table", ".".join(parts)):
+            return unknown
+        if (key := self._temporary_key(parts)) in self.temporaries:
+            return self.temporaries[key]
+        first, *others = (self._stored(self._id(parts, schema)) for schema in self.search_path or [None])
+        if all(other is first for other in others):
+            return first
+        if known := next((table for table in (first, *others) if table.created or STAR not in table.names()), None):
+            return known
+        self.problem(f"{first.name} was assumed to be in the first schema of the search path")
+        return first
+
+    def new_table(self, name: Name, temporary: bool = False) -> Table:
+        """The table that a CREATE makes. One that it replaces lives on in it."""
+        parts = self._parts(name)
+        if unknown := self._unknown("table", ".".join(parts)):
+            return unknown
+        dataset, key = self._id(parts, next(iter(self.search_path), None)), self._temporary_key(parts)
+        if temporary or parts[-1].startswith(("#", "@")) or (key and len(parts) > 1):
+            earlier = self.tables.get(dataset)
+            if earlier and earlier.dropped:  # just in case it was left over
+                earlier.folded = True
+            table = self.temporaries.setdefault(key or str(dataset), Table(dataset, temporary=True, folded=True))
+            if not key or self.grammar.is_a("snowflake", "mysql"):  # there it hides the table by any name
+                self.tables[dataset] = table
+        else:
+            table = self._stored(dataset)
+        table.created, table.dropped = True, False
+        return table
+
+    def forget(self, table: Table) -> None:
+        """A table that the script both created and removed existed only on the way."""
+        table.folded = table.folded or table.created
+        table.dropped = True
+        if not table.folded:
+            return
+        for key in (table.name.name.rpartition(".")[2].lower(), str(table.name)):
+            if self.temporaries.get(key) is table:
+                del self.temporaries[key]
+        if self.tables.get(table.name) is table:
+            del self.tables[table.name]
+
+    def file(self, location: str) -> Table:
+        if location.startswith("@"):
+            return self.stage(location)
+        return self._unknown("file", location) or self._stored(naming.file(location))
+
+    def stage(self, location: str) -> Table:
+        """A path in a Snowflake stage, which is named by its URL if the script gave one."""
+        name, slash, path = location[1:].rstrip("/").partition("/")
+        if unknown := self._unknown("stage", location):
+            return unknown
+        if name != "~":
+            name = self._id(naming.identifiers(self.platform, name), next(iter(self.search_path), None)).name
+        if url := self.locations.get(self._stored(DatasetId(self.namespace, f"@{name}"))):
+            return self.file(f"{url}/{path}")
+        return self._stored(DatasetId(self.namespace, f"@{name}{slash}{path}"))
+
+    def assign(self, key: str, value: Value, text: str = UNKNOWN) -> None:
+        old = self.variables.get(key.lower())
+        if old and self.branched and not old.used:  # either assignment may be the one that ran
+            value = either([old.value, value]) if old.value.origins else value
+            text = text if old.text in (text, "") else UNKNOWN
+        self.variables[key.lower()] = Variable(value, text)
+
+    def variable(self, *keys: str) -> Variable | None:
+        return next((self.variables[key.lower()] for key in keys if key.lower() in self.variables), None)
+
+    def read(self, rows: set[Origin]) -> None:
+        self.steps.append(Step(self.statement, None, Relation(rows=rows)))
+
+    def write(
+        self, table: Table, data: Relation, change: Change | None = None, partition: tuple[tuple[str, str], ...] = ()
+    ) -> None:
+        self.steps.append(Step(self.statement, table, data, change, partition))
+
+    def problem(self, reason: str) -> None:
+        """Note a gap that concerns the whole statement."""
+        self.problems.append((self.statement, reason))
+
+    def spend(self, work: int) -> None:
+        """Count work that the size of the text does not bound, such as that of calls within calls."""
+        self.work += work
+        if self.work > MAX_WORK:
+            raise Unreadable("the script expands to too much work")
+
+    def _unknown(self, what: str, name: str) -> Table | None:
+        if name and UNKNOWN not in name.lower() and _REDACTED not in name:
+            return None
+        self.problem(f"The name of a {what} is not in the text")
+        return Table(DatasetId("", f"an unnamed {what}"), folded=True)
+
+    def _parts(self, name: Name) -> list[str]:
+        if self.grammar.is_a("bigquery") or self.grammar.name in ("", "hive"):  # one pair of quotes may hold it all
+            name = [(part, quoted) for text, quoted in name for part in text.split(".")]
+        parts = [self.platform.fold(text, quoted) for text, quoted in name]
+        if self.grammar.is_a("bigquery"):
+            parts[-1] = parts[-1].partition("$")[0]
+        if len(parts) > 2 and not parts[-2]:
+            parts[-2] = self.platform.fold(self.platform.default_schema or "")
+        return parts
+
+    def _id(self, parts: list[str], schema: str | None) -> DatasetId:
+        if self.grammar.is_a("bigquery") and "INFORMATION_SCHEMA" in parts[:-1]:
+            parts = [*parts[:-2], ".".join(parts[-2:])]
+        return naming.table(self.namespace, naming.qualify(self.platform, parts, self.database, schema))
+
+    def _stored(self, dataset: DatasetId) -> Table:
+        if dataset not in self.tables:
+            schema = self.schemas.schema(dataset)
+            self.tables[dataset] = Table(dataset, schema.fields, schema.learned) if schema else Table(dataset)
+        return self.tables[dataset]
+
+    def _temporary_key(self, parts: list[str]) -> str:
+        """What a temporary table of this name is filed under, if one can be meant."""
+        schema = parts[-2].lower() if len(parts) > 1 else ""
+        special = schema in _TEMPORARY_SCHEMAS or (schema == "temp" and self.grammar.is_a("sqlite", "duckdb"))
+        return parts[-1].lower() if special or parts[-1].startswith("#") else ""

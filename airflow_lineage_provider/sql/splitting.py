@@ -1,0 +1,174 @@
+"""Cut a script into statements.
+
+Blocks are flattened, since any branch may run. What opens or closes one is dropped, and a head that can read
+tables, such as ``IF EXISTS (...)``, becomes a statement of its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from airflow_lineage_provider.sql.grammar import Grammar
+from airflow_lineage_provider.sql.tokens import Tokens
+
+ROUTINES = "PROCEDURE|PROC|FUNCTION|TRIGGER|PACKAGE|EVENT|TASK|MACRO"
+
+_PUNCTUATION = (
+    ";|/|ELSE|LOOP|REPEAT|EXCEPTION|THEN",
+    "BEGIN|END TRY|CATCH",
+    "BEGIN NOT? ATOMIC",
+    "< < word > >",
+    "<< word >>",
+)
+_TRANSACTION = "BEGIN end|TRANSACTION|TRAN|WORK|DISTRIBUTED|ISOLATION|READ|DEFERRED|IMMEDIATE|EXCLUSIVE|NAME"
+_HEADS = {
+    **dict.fromkeys(("IF", "ELSIF", "ELSEIF", "WHEN"), "THEN"),
+    **dict.fromkeys(("WHILE", "FOR", "FOREACH"), "LOOP|DO"),
+    "CASE": "WHEN",
+    "UNTIL": "END",
+    "FORALL": "INSERT|UPDATE|DELETE|MERGE|EXECUTE",
+}
+_DML = frozenset({"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE"})
+_VERBS = _DML | {
+    *("ALTER", "BEGIN", "BREAK", "BULK", "CLOSE", "COMMIT", "CONTINUE", "CREATE", "DBCC", "DEALLOCATE", "DECLARE"),
+    *("DENY", "DROP", "ELSE", "END", "EXEC", "EXECUTE", "FETCH", "GOTO", "GRANT", "IF", "OPEN", "PRINT", "RAISERROR"),
+    *("RETURN", "REVOKE", "ROLLBACK", "SET", "THROW", "TRUNCATE", "UPDATE STATISTICS", "USE", "WAITFOR", "WHILE"),
+    "WITH",
+}
+_LEADS_ON = {"UNION", "ALL", "EXCEPT", "INTERSECT", "AS", "FOR", "THEN", "OR", "GRANT", "DENY", "REVOKE", *",.@#"}
+_AWAITED = {
+    "WITH": _DML,
+    "INSERT": {"SELECT", "EXEC", "EXECUTE"},
+    "UPDATE": {"SET"},
+    "ALTER": {"ALTER", "DROP", "SET"},
+    "BULK": {"INSERT"},
+}
+
+
+def statements(tokens: Tokens, grammar: Grammar) -> Iterator[Tokens]:
+    for batch in _batches(tokens, grammar):
+        yield from _statements(batch, grammar)
+
+
+def _batches(tokens: Tokens, grammar: Grammar) -> Iterator[Tokens]:
+    """SQL Server's tools end a batch with GO on a line of its own, and Oracle's with a slash."""
+    separator = "GO" if grammar.is_a("tsql") else "/" if grammar.is_a("oracle") else None
+    start = 0
+    for at in (at for at, word in enumerate(tokens.words) if word == separator):
+        line, end = tokens.items[at].line, tokens.match("GO 0? ;?", at) or at + 1
+        if end < len(tokens) and tokens.items[end].line == line:
+            end = at + 1
+        alone = all(other.line != line for other in tokens.items[max(at - 1, 0) : at] + tokens.items[end : end + 1])
+        if (alone or tokens.word(at - 1) == ";") and (separator == "GO" or tokens.word(at - 1) == ";"):
+            yield tokens[start:at]
+            start = end
+        elif alone and tokens.word(end) in _VERBS:
+            yield tokens[start:at]
+            start = end
+    yield tokens[start:]
+
+
+def _statements(tokens: Tokens, grammar: Grammar) -> Iterator[Tokens]:
+    at, stop, declaring = 0, -1, False
+    while at < len(tokens):
+        word = tokens.words[at]
+        if stop < at:
+            stop = _semicolon(tokens, at)
+        if end := _punctuation(tokens, at, grammar):
+            declaring = declaring and word == ";"
+            at = end
+            continue
+        if _is_routine(tokens, at):
+            end = _routine_end(tokens, at, grammar)
+        elif grammar.is_a("tsql"):
+            end = _next_verb(tokens, at, stop)
+        elif word in _HEADS:
+            end = _head_end(tokens, at, stop)
+        else:
+            end = stop
+        # In PL/SQL and its kin, one DECLARE covers every statement up to BEGIN.
+        declaring = word == "DECLARE" or (declaring and word not in _VERBS and word not in _HEADS)
+        sectioned = declaring and word != "DECLARE" and grammar.is_a("oracle", "postgres", "snowflake", "")
+        yield grammar.tokens("DECLARE") + tokens[at:end] if sectioned else tokens[at:end]
+        at = end + (word in ("WHILE", "FOR") and tokens.word(end) == "DO")
+
+
+def _semicolon(tokens: Tokens, at: int) -> int:
+    try:
+        return tokens.words.index(";", at)
+    except ValueError:
+        return len(tokens)
+
+
+def _punctuation(tokens: Tokens, at: int, grammar: Grammar) -> int | None:
+    """The end of the marks of block structure that stand here, if any do."""
+    word = tokens.words[at]
+    if word == "END" and not grammar.is_a("tsql") and not tokens.starts("END TRY|CATCH", at):
+        return tokens.match("END word? word? end", at) or at + 1
+    if end := next(filter(None, (tokens.match(pattern, at) for pattern in _PUNCTUATION)), None):
+        return end
+    if word == "END" or (word == "BEGIN" and not tokens.starts(_TRANSACTION, at)):
+        return at + 1
+    return tokens.match("word :", at)  # a label
+
+
+def _head_end(tokens: Tokens, start: int, stop: int) -> int:
+    for at in tokens.outer(start + 1):
+        if at >= stop or tokens.starts(_HEADS[tokens.words[start]], at):
+            return min(at, stop)
+    return stop
+
+
+def _next_verb(tokens: Tokens, start: int, stop: int) -> int:
+    """T-SQL needs no semicolons: a statement ends at a verb that cannot be part of it."""
+    verb = tokens.words[start]
+    awaited = _AWAITED.get(verb, ())
+    for at in tokens.outer(start + 1):
+        word, before = tokens.words[at], tokens.words[at - 1]
+        if at >= stop:
+            break
+        if word == "VALUES" or (verb == "INSERT" and tokens.starts("( SELECT", at)):
+            awaited = ()
+        elif word in awaited or (word in _VERBS and before == "THEN"):
+            awaited = _AWAITED.get(word, ()) if verb != "ALTER" else ()
+        elif word in _VERBS and before not in _LEADS_ON and not _is_clause(tokens, at, verb):
+            return at
+        elif verb == "ALTER" and word == "ADD":
+            awaited = ()
+    return stop
+
+
+def _is_clause(tokens: Tokens, at: int, verb: str) -> bool:
+    word, before = tokens.words[at], tokens.words[at - 1]
+    return (
+        (word == "WITH" and not tokens.starts("WITH word ()? AS ( SELECT|(", at))
+        or (word == "IF" and tokens.starts("IF NOT? EXISTS name", at))
+        or (word == "FETCH" and before in ("ROW", "ROWS"))
+        or (verb in ("CREATE", "ALTER") and "ON" in (before, word == "SET" and tokens.word(at - 2)))
+    )
+
+
+def _is_routine(tokens: Tokens, at: int) -> bool:
+    if tokens.words[at] not in ("CREATE", "ALTER"):
+        return False
+    at = tokens.match("any OR REPLACE|ALTER", at) or at + 1
+    at = tokens.match("DEFINER = any @? any? ()?", at) or at if tokens.starts("DEFINER = any @", at) else at
+    return tokens.starts(f"TEMP|TEMPORARY|SECURE|EDITIONABLE|NONEDITIONABLE? {ROUTINES}", at)
+
+
+def _routine_end(tokens: Tokens, start: int, grammar: Grammar) -> int:
+    """A routine's body holds semicolons of its own. It ends with its block, or else with its batch."""
+    if grammar.is_a("tsql", "oracle"):
+        return len(tokens)
+    depth, declaring = 0, False
+    for at in range(start, len(tokens)):
+        word = tokens.words[at]
+        if word == "DECLARE":
+            declaring = not depth
+        elif (word == "BEGIN" and not tokens.starts(_TRANSACTION, at)) or (word == "CASE" and tokens.word(at - 1) != "END"):
+            depth, declaring = depth + 1, declaring and word == "CASE"
+        elif word == "END" and not tokens.starts("END IF|LOOP|WHILE|REPEAT|FOR", at):
+            depth -= 1
+        elif word == ";" and depth <= 0 and not declaring:
+            return at
+    return len(tokens)

@@ -1,0 +1,259 @@
+"""Runs of sqlglot's tokens, and patterns to read them with.
+
+A pattern is a list of elements, such as ``"DROP TABLE|VIEW IF? EXISTS? name"``. An element is a choice of words,
+optional if it ends in ``?``, with ``~`` for the space in a keyword like ORDER BY. ``'`` stands for any string, ``"``
+for any quoted name and ``0`` for any number. Lower-case elements are the readers in ``_READERS``.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+
+import attrs
+from sqlglot.tokens import Token, TokenType
+
+Name = list[tuple[str, bool]]
+"""The parts of a dotted name, each with whether it was quoted."""
+
+OPENERS, CLOSERS = frozenset("([{"), frozenset(")]}")
+_CLASSES = {kind: "'" for kind in TokenType if kind.name.endswith("STRING")}
+_CLASSES |= {TokenType.IDENTIFIER: '"', TokenType.NUMBER: "0"}
+
+
+class Unreadable(Exception):
+    """Why a statement was not analysed, in words that quote none of it."""
+
+
+@attrs.frozen
+class Tokens:
+    items: list[Token] = attrs.field(factory=list)
+    words: list[str] = attrs.field(factory=list)
+    """What patterns see of each token."""
+    script: str = ""
+    """The text that the tokens' positions refer to, if they come from one."""
+
+    @classmethod
+    def of(cls, items: list[Token], script: str = "") -> Tokens:
+        return cls(items, [_CLASSES.get(token.token_type) or token.text.upper() for token in items], script)
+
+    @classmethod
+    def joined(cls, runs: Iterable[Tokens]) -> Tokens:
+        whole = cls()
+        for run in runs:
+            whole.items.extend(run.items)
+            whole.words.extend(run.words)
+        return whole
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, span: slice) -> Tokens:
+        return Tokens(self.items[span], self.words[span], self.script)
+
+    def __add__(self, other: Tokens) -> Tokens:
+        return Tokens(self.items + other.items, self.words + other.words)
+
+    def word(self, at: int) -> str:
+        return self.words[at] if 0 <= at < len(self.words) else ""
+
+    def touches(self, at: int) -> bool:
+        """Whether this token follows the one before it without a space."""
+        return 0 < at < len(self.items) and self.items[at - 1].end + 1 == self.items[at].start
+
+    def match(self, pattern: str, at: int = 0) -> int | None:
+        """Where the pattern ends, if it starts here."""
+        for words, readers, optional in _compiled(pattern):
+            if self.word(at) in words:
+                at += 1
+                continue
+            ends = (end for reader in readers if (end := reader(self, at)) is not None)
+            if (end := next(ends, at if optional else None)) is None:
+                return None
+            at = end
+        return at
+
+    def starts(self, pattern: str, at: int = 0) -> bool:
+        return self.match(pattern, at) is not None
+
+    def outer(self, start: int = 0) -> Iterator[int]:
+        """The positions outside brackets and CASE expressions. Those that open one are included."""
+        closers: list[str] = []
+        for at in range(start, len(self.words)):
+            word = self.words[at]
+            if not closers:
+                yield at
+            if word in OPENERS:
+                closers.append(")")
+            elif word == "CASE" and not closers and self.word(at - 1) not in (".", "AS"):
+                closers.append("END")
+            elif closers and closers[-1] == (")" if word in CLOSERS else word):
+                closers.pop()
+
+    def find_all(self, pattern: str, start: int = 0) -> Iterator[int]:
+        """Each outer position at which the pattern starts."""
+        first = first_words(pattern)
+        if first and first.isdisjoint(self.words):
+            return
+        done = start
+        for at in self.outer(start):
+            possible = at >= done and (not first or self.words[at] in first) and self.word(at - 1) not in (".", "@")
+            if possible and (end := self.match(pattern, at)) is not None:
+                done = end
+                yield at
+
+    def cut(self, *patterns: str) -> tuple[Tokens, Tokens]:
+        """What comes before the first of the patterns, and the rest."""
+        at = min(next(self.find_all(pattern), len(self)) for pattern in patterns)
+        return self[:at], self[at:]
+
+    def after(self, pattern: str) -> Tokens:
+        """What follows the pattern's first appearance, if it has one."""
+        rest = self.cut(pattern)[1]
+        return rest[rest.match(pattern) :]
+
+    def sections(self, pattern: str) -> list[Tokens]:
+        """The runs that start with the pattern, after the one that comes before them all."""
+        starts = [0, *self.find_all(pattern)]
+        return [self[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
+
+    def split(self) -> list[Tokens]:
+        """The items of a list."""
+        first, *others = self.sections(",")
+        return [item for item in (first, *(other[1:] for other in others)) if item]
+
+    def inside(self) -> Tokens:
+        """What the first brackets hold, or everything if it starts with none."""
+        end = self.match("()")
+        return self[1 : end - 1] if end else self
+
+    def strings(self) -> list[str]:
+        return [token.text for token, word in zip(self.items, self.words, strict=True) if word == "'"]
+
+    def text(self) -> str:
+        """The tokens as they were spaced, without their quotes."""
+        return "".join(" " * (at > 0 and not self.touches(at)) + token.text for at, token in enumerate(self.items))
+
+    def source(self) -> str:
+        return self.script[self.items[0].start : self.items[-1].end + 1] if self.items else ""
+
+    def name(self) -> Name:
+        """The name that these tokens start with."""
+        if not (end := self.match("name|'")):
+            raise Unreadable("a name is missing")
+        parts = [("", False)]
+        for token, word in zip(self.items[:end], self.words, strict=False):
+            quoted = word in ('"', "'")
+            first, *others = [token.text] if quoted else token.text.split(".")
+            parts[-1] = (parts[-1][0] + first, quoted)
+            parts += [(other, False) for other in others]
+        return parts
+
+
+@attrs.define
+class Cursor:
+    """Reads a statement from left to right."""
+
+    tokens: Tokens
+    at: int = 0
+
+    def __bool__(self) -> bool:
+        return self.at < len(self.tokens)
+
+    def sees(self, pattern: str) -> bool:
+        return self.tokens.starts(pattern, self.at)
+
+    def take(self, pattern: str) -> Tokens:
+        """Move past the pattern, and return it. The result is empty if the pattern is not next."""
+        start, self.at = self.at, self.tokens.match(pattern, self.at) or self.at
+        return self.tokens[start : self.at]
+
+    def skip(self, pattern: str) -> set[str]:
+        """Move past every repeat of the pattern, and return the words passed."""
+        passed: set[str] = set()
+        while taken := self.take(pattern):
+            passed.update(taken.words)
+        return passed
+
+    def name(self) -> Name:
+        return self.take("name|'").name()
+
+    def rest(self) -> Tokens:
+        return self.tokens[self.at :]
+
+
+def is_word(word: str) -> bool:
+    return word == '"' or word[:1] == "_" or (word != "0" and word[:1].isalnum())
+
+
+def _brackets(tokens: Tokens, start: int) -> int | None:
+    depth = 0
+    for at in range(start, len(tokens) if tokens.word(start) == "(" else 0):
+        word = tokens.words[at]
+        depth += (word == "(") - (word == ")")
+        if not depth:
+            return at + 1
+        if word == ";":
+            break
+    return None
+
+
+def _name(tokens: Tokens, at: int) -> int | None:
+    """A dotted name, which may hold more than words: ``#temp``, ``my-project-1.d.t``, ``db..t``, ``t@link``."""
+    at += tokens.word(at) in ("#", "@")
+    at += tokens.word(at) == "#"
+    if not is_word(tokens.word(at)):
+        return None
+    while True:
+        at += 1
+        before, word = tokens.word(at - 1), tokens.word(at)
+        dotted = word == "." or (before == "." and (is_word(word) or word in ("#", "0")))
+        glued = tokens.touches(at) and '"' not in (before, word) and (is_word(word) or word in "-0#$@")
+        if not (dotted or glued):
+            return at
+
+
+def _query(tokens: Tokens, start: int) -> int | None:
+    """Nothing, at a place where a query starts."""
+    at = start
+    while tokens.word(at) == "(":
+        at += 1
+    if tokens.word(at) == "WITH":
+        # Not an option that the query follows, as in CREATE VIEW v WITH SCHEMABINDING AS SELECT.
+        end = tokens.match("WITH RECURSIVE? any ()? AS", at)
+        found = end is not None and not tokens.starts("SELECT|WITH|VALUES", end)
+    else:
+        found = tokens.starts("SELECT|SEL|VALUES|FROM|PIVOT|UNPIVOT", at) or tokens.starts("TABLE name", at)
+    return start if found else None
+
+
+_Reader = Callable[[Tokens, int], "int | None"]
+_READERS: dict[str, _Reader] = {
+    "()": _brackets,
+    "any": lambda tokens, at: _brackets(tokens, at) or (at + 1 if at < len(tokens) else None),
+    "end": lambda tokens, at: at if tokens.word(at) in ("", ";") else None,
+    "name": _name,
+    "query": _query,
+    "word": lambda tokens, at: at + 1 if is_word(tokens.word(at)) else None,
+}
+
+
+@functools.cache
+def _compiled(pattern: str) -> list[tuple[frozenset[str], list[_Reader], bool]]:
+    elements = []
+    for element in pattern.split():
+        choices = element.removesuffix("?").split("|")
+        words = frozenset(choice.replace("~", " ") for choice in choices if choice not in _READERS)
+        elements.append((words, [_READERS[c] for c in choices if c in _READERS], element.endswith("?")))
+    return elements
+
+
+@functools.cache
+def first_words(pattern: str) -> frozenset[str]:
+    """The words with which a pattern can start. None are given if it starts with a reader."""
+    first: frozenset[str] = frozenset()
+    for words, readers, optional in _compiled(pattern):
+        first |= words
+        if readers or not optional:
+            return frozenset() if readers else first
+    return first
