@@ -81,8 +81,11 @@ _SCHEMES = {
 _BUCKETS = {"s3", "gs", "wasbs"}  # their keys have no leading slash
 _AZURE = {"abfss", "wasbs"}  # where "container@account" is not a user
 _FILE_SYSTEMS = _BUCKETS | _AZURE | {"file", "hdfs"}
+_HOSTED = {"ftp", "http", "https", "kafka", "sftp"}
 _FILE_DATABASES = {"sqlite", "duckdb"}
 _URI = re.compile(r"(?:jdbc:)?([a-z][a-z0-9.-]*)(?:\+\w+)?://(.*)", re.IGNORECASE | re.DOTALL)
+# A password may hold any character, so a colon that starts no port means that it runs to the last "@".
+_USER_AND_PASSWORD = re.compile(r"^[^/:\[]*:(?!\d*(?:[/?;,]|$)).*@", re.DOTALL)
 _PART = re.compile(r'\s*(?:"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^.]*))\s*(\.|$)')
 
 
@@ -107,13 +110,13 @@ def namespace(text: str) -> str:
     if scheme == "bigquery" or (scheme == "file" and authority in ("", "localhost")):
         return scheme
     if scheme not in PLATFORMS and scheme not in _FILE_SYSTEMS:
-        return f"{scheme}://{authority}{path.rstrip('/')}"
+        return f"{scheme}://{authority.lower() if scheme in _HOSTED else authority}{path.rstrip('/')}"
     host = authority.lower()
     if scheme == "wasbs" and "@" in host:
         host = f"{host.partition('.')[0]}.dfs.core.windows.net"
     elif scheme == "snowflake":
         host = host.removesuffix(".snowflakecomputing.com")
-    elif host and (port := platform(text).port) and not re.search(r":\d+$", host):
+    elif host and (port := platform(scheme).port) and not re.search(r":\d+$", host):
         host = f"{host}:{port}"
     return f"{scheme}://{host}"
 
@@ -246,8 +249,7 @@ def _split(uri: str) -> tuple[str, str, str]:
         return "", "", uri
     scheme, rest = _scheme(match[1]), match[2]
     if scheme not in _FILE_DATABASES:
-        # A password may hold "/", so a colon that starts no port means that one follows.
-        rest = re.sub(r"^[^/:\[]*:(?!\d*(?:[/?;,]|$))(?:[^@]*@)+?(?=[^/@]*(?:/|$))", "", rest)
+        rest = _USER_AND_PASSWORD.sub("", rest)
     authority, slash, path = re.sub(r"[?;#][^?;#=/]*=.*", "", rest, flags=re.DOTALL).partition("/")
     if scheme not in _AZURE:
         authority = authority.rpartition("@")[2]

@@ -2,6 +2,9 @@ package-name: airflow-lineage-provider
 name: Lineage
 description: Table, file and column lineage for Apache Airflow.
 
+cli:
+  - airflow_lineage_provider.integration.command.commands
+
 config:
   lineage_provider:
     description: Settings of airflow-lineage-provider.
@@ -46,11 +49,11 @@ config:
         type: string
         example: /var/lib/airflow-lineage
       outbox_max_mb:
-        description: Size limit of an outbox, in megabytes.
+        description: Size limit of an outbox, in megabytes; 0 for none.
         type: integer
         default: "1024"
       max_event_kb:
-        description: An event larger than this many kilobytes sheds optional detail, and says so.
+        description: An event for an OpenLineage transport sheds detail above this many kilobytes; 0 for no limit.
         type: integer
         default: "950"
       include_sql:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 import attrs
 
 from airflow_lineage_provider import naming
+from airflow_lineage_provider.events.transfers import Transfer
 from airflow_lineage_provider.model import (
     DatasetFacet,
     DatasetId,
@@ -20,8 +21,6 @@ from airflow_lineage_provider.model import (
     merge,
 )
 from airflow_lineage_provider.settings import Settings
-
-_SINK = "lineage_provider_sink"
 
 
 @attrs.define
@@ -82,34 +81,11 @@ def _analyse(session: list[Query], schemas: _Schemas) -> Lineage:
         return analyze(texts, _dialect(query), *defaults, lookup, namespace=query.namespace or "", since=since).lineage
 
     if query.into:
-        sink = _Sink(query.into, schemas)
-        return run([_writing_to_sink(query)], sink).renamed(sink.real)
+        transfer = Transfer(query, query.into, schemas)
+        return transfer.restored(run([transfer.statement()], transfer))
     own = [query for query in session if not query.earlier]
     lineage = run([query.text for query in session], schemas, len(session) - len(own))
     if len(own) == 1 and own[0].rows is not None and len(lineage.outputs) == 1:
         statistics = DatasetFacet(min(lineage.outputs), "outputFacets", "outputStatistics", {"rowCount": own[0].rows})
         return attrs.evolve(lineage, facets=(*lineage.facets, statistics))
     return lineage
-
-
-@attrs.frozen
-class _Sink:
-    """Stands in for a table that a SELECT's rows were carried to, which its own database cannot name."""
-
-    table: DatasetId
-    schemas: SchemaLookup
-
-    def real(self, dataset: DatasetId) -> DatasetId:
-        return self.table if dataset.name.lower().endswith(_SINK) else dataset
-
-    def schema(self, dataset: DatasetId) -> Schema | None:
-        return self.schemas.schema(self.real(dataset))
-
-
-def _writing_to_sink(query: Query) -> str:
-    if query.into is None or query.into_columns is None:
-        return f"CREATE TABLE {_SINK} AS\n{query.text}"
-    quote = "`" if _dialect(query) in ("bigquery", "databricks", "hive", "mysql", "spark") else '"'
-    names = (naming.column(naming.platform(query.into.namespace), name) for name in query.into_columns)
-    columns = ", ".join(quote + name.replace(quote, quote * 2) + quote for name in names)
-    return f"INSERT INTO {_SINK} {columns and f'({columns})'}\n{query.text}"

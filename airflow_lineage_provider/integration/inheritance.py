@@ -81,7 +81,7 @@ def _sources(task: Any, markers: Iterable[Inherited]) -> tuple[list[Any], list[s
         ancestors = {other.task_id: other for other in _nearest(task, "upstream_task_ids", lambda _: True)}
         for task_id in marker.task_ids:
             if not (source := ancestors.get(task_id)):
-                problems.append(f"outlets_of({task_id!r}) names no task upstream of {task.task_id}")
+                problems.append(f"outlets_of names {task_id}, which is no task upstream of {task.task_id}")
             else:
                 found += _nearest(source, "upstream_task_ids", _is_bare) if _is_bare(source) else [source]
     return list({source.task_id: source for source in found if not _is_bare(source)}.values()), problems

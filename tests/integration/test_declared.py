@@ -1,5 +1,6 @@
 import pytest
 
+from airflow_lineage_provider.events import read_event
 from tests.support.collector import wait_for
 from tests.support.reading import gaps, ids, names
 
@@ -21,9 +22,7 @@ def test_runs_describe_themselves(deployment):
     deployment.finish("classic")
     assert deployment.states("classic") == deployment.states("classic.first") == [["START", "COMPLETE"]]
     dag, task = deployment.closing("classic"), deployment.closing("classic.first")
-    above = {"run": {"runId": dag["run"]["runId"]}, "job": {"namespace": "default", "name": "classic"}}
-    parent = task["run"]["facets"]["parent"]
-    assert {key: parent[key] for key in above} == parent["root"] == above
+    assert read_event(task).parent == read_event(task).root == read_event(dag).run
     for event, kind, text in ((dag, "DAG", "The classic example."), (task, "TASK", "Splits the directory.")):
         run, job = event["run"]["facets"], event["job"]["facets"]
         assert run["nominalTime"]["nominalStartTime"] == "2027-01-01T00:00:00+00:00" < event["eventTime"]
@@ -104,7 +103,9 @@ def test_auto_inherits_what_upstream_runs_really_wrote(deployment):
 def test_outlets_of_reaches_any_ancestor(deployment):
     deployment.finish("inherit")
     assert deployment.xcom("inherit", "by_name") == "/up/2027-01-01,/up/appended/2027-01-01,/own"
-    assert gaps(deployment.closing("inherit.by_name")) == ["outlets_of('nobody') names no task upstream of by_name"]
+    assert gaps(deployment.closing("inherit.by_name")) == [
+        "outlets_of names nobody, which is no task upstream of by_name"
+    ]
 
 
 def test_a_task_without_heirs_pushes_nothing(deployment):

@@ -1,0 +1,5 @@
+import sys
+
+from airflow_lineage_provider.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The sample pipeline that ``airflow-lineage demo`` runs."""

@@ -1,0 +1,20 @@
+"""``airflow lineage ...``, on the Airflow versions that let a provider add a command."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from typing import Any
+
+
+def commands() -> list[Any]:
+    from airflow.cli.cli_config import ActionCommand, Arg
+
+    words = Arg(("words",), nargs=argparse.REMAINDER, help="a command of airflow-lineage, with its arguments")
+    return [ActionCommand(name="lineage", help="Ask about lineage", func=_run, args=(words,))]
+
+
+def _run(args: argparse.Namespace) -> None:
+    from airflow_lineage_provider.cli import main
+
+    sys.exit(main(args.words or ["--help"]))

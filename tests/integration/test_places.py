@@ -1,0 +1,49 @@
+import json
+
+import pytest
+from airflow.sdk import Connection
+
+from airflow_lineage_provider.integration.places import place_of
+
+pytestmark = pytest.mark.airflow
+
+REDSHIFT = "main.abc123.eu-west-1.redshift.amazonaws.com"
+
+
+@pytest.mark.parametrize(
+    ("fields", "extra", "overrides", "table"),
+    [
+        ("postgres DB shop", {}, {}, "postgres://db:5432/shop.public.t"),
+        ("postgres db shop", {"options": "-c search_path=raw,public"}, {"database": "x"}, "postgres://db:5432/x.raw.t"),
+        (f"postgres {REDSHIFT} dev", {}, {}, "redshift://main.eu-west-1:5439/dev.public.t"),
+        ("redshift - dev", {"cluster_identifier": "main", "region": "r"}, {}, "redshift://main.r:5439/dev.public.t"),
+        ("mysql db Shop", {}, {}, "mysql://db:3306/Shop.t"),
+        ("mssql db Shop", {}, {}, "mssql://db:1433/shop.dbo.t"),
+        ("oracle db -", {"service_name": "orcl"}, {}, "oracle://db:1521/ORCL.ANN.T"),
+        ("oracle db hr", {"service_name": "orcl"}, {}, "oracle://db:1521/ORCL.HR.T"),
+        ("hiveserver2 db -", {}, {}, "hive://db/default.t"),
+        ("trino db sales", {"catalog": "iceberg"}, {}, "trino://db:8080/iceberg.sales.t"),
+        (
+            "snowflake - raw",
+            {"extra__snowflake__account": "org-acct", "database": "dw"},
+            {},
+            "snowflake://org-acct/DW.RAW.T",
+        ),
+        ("snowflake - raw", {"account": "o-a", "database": "dw"}, {"schema": "mart"}, "snowflake://o-a/DW.MART.T"),
+        ("athena - sales", {"region_name": "r"}, {}, "awsathena://athena.r.amazonaws.com/awsdatacatalog.sales.t"),
+        ("databricks https://ws.example/ -", {}, {"catalog": "main"}, "databricks://ws.example/main.default.t"),
+        ("gcpbigquery - -", {"project": "my-project"}, {}, "bigquery/my-project.t"),
+        ("sqlite /data/a.db -", {}, {}, "sqlite:///data/a.db/t"),
+        ("duckdb /data/a.duckdb -", {}, {}, "duckdb:///data/a.duckdb/a.main.t"),
+        ("jdbc jdbc:postgresql://db:6432/shop?password=x -", {}, {}, "postgres://db:6432/shop.public.t"),
+        ("jdbc jdbc:sqlserver://db;databaseName=shop;password=x -", {}, {}, "mssql://db:1433/shop.dbo.t"),
+        ("kafka - -", {"bootstrap.servers": "a:9092,b:9092"}, {}, "kafka://a:9092/t"),
+        ("vertica db shop", {}, {}, "vertica://db/shop.t"),
+    ],
+)
+def test_a_connection_names_a_bare_table(fields, extra, overrides, table):
+    kind, host, schema = (None if field == "-" else field for field in fields.split())
+    connection = Connection(
+        conn_id="c", conn_type=kind, host=host, schema=schema, login="ann", password="x", extra=json.dumps(extra)
+    )
+    assert str(place_of(connection, overrides).table("t")) == table
