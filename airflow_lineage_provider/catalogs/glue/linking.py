@@ -36,7 +36,7 @@ class Glue:
         self._tables, self._account, self._index = (Answers(self._seconds) for _ in range(3))
 
     def schema(self, dataset: DatasetId) -> Schema | None:
-        """Until ``linked`` ends the run, its look-ups share a deadline: many slow ones must not outlast its analysis."""
+        """A run's look-ups share a deadline, which ``linked`` ends, so that slow ones cannot outlast its analysis."""
         if (now := time.monotonic()) > self._deadline + PAUSE_SECONDS:
             self._deadline = now + 2 * self._seconds
         with contextlib.suppress(Unavailable):
