@@ -68,8 +68,8 @@ def counted(number: int, noun: str) -> str:
 
 
 def gap_text(gap: Gap) -> str:
-    subject = ".".join(filter(None, [gap.dataset and gap.dataset.name, gap.column]))
-    where = ", ".join(filter(None, [subject, gap.statement and f"statement {gap.statement}"]))
+    subject = ".".join(filter(None, [gap.dataset.name if gap.dataset else "", gap.column]))
+    where = ", ".join(filter(None, [subject, f"statement {gap.statement}" if gap.statement else ""]))
     return plain(f"{gap.reason} ({where})" if where else gap.reason)
 
 

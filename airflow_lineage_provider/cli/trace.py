@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from airflow_lineage_provider.cli import output, reading
 from airflow_lineage_provider.export import dot, mermaid
-from airflow_lineage_provider.model import Column, DatasetId
+from airflow_lineage_provider.model import Column, ColumnEdge, DatasetId, Flow, JobId
 from airflow_lineage_provider.store import Graph
 
 if TYPE_CHECKING:
@@ -62,13 +63,12 @@ def _document(graph: Graph, start: DatasetId | Column, direction: str) -> dict[s
         ],
         "jobs": list(graph.jobs.values()),
         "owners": sorted({owner for job in graph.jobs.values() for owner in job.owners}),
-        **{
-            key: [{"job": job, **attrs.asdict(part, recurse=False)} for job, parts in by_job.items() for part in parts]
-            for key, by_job in {
-                "flows": graph.flows,
-                "columns": {job: sorted(edges) for job, edges in graph.edges.items()},
-                "untraced": graph.untraced,
-            }.items()
-        },
+        "flows": _with_jobs(graph.flows),
+        "columns": _with_jobs({job: sorted(edges) for job, edges in sorted(graph.edges.items())}),
+        "untraced": _with_jobs(graph.untraced),
         "links": graph.links,
     }
+
+
+def _with_jobs(by_job: Mapping[JobId, Iterable[Flow | ColumnEdge]]) -> list[dict[str, Any]]:
+    return [{"job": job, **attrs.asdict(part, recurse=False)} for job, parts in by_job.items() for part in parts]

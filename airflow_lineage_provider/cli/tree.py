@@ -67,8 +67,9 @@ class _Tree:
             bearing = [place, Column(place.dataset, WHOLE)]
         else:
             bearing = self.columns[place.dataset] if place.name == WHOLE else [place]
-        found = [branch for one in (*bearing, place.dataset) for branch in self.onward[one]]
-        return list(dict.fromkeys(found))
+        return list(
+            dict.fromkeys([*(b for column in bearing for b in self.onward[column]), *self.onward[place.dataset]])
+        )
 
 
 def show(graph: Graph, start: Place, *, upstream: bool) -> None:

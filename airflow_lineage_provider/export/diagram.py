@@ -79,7 +79,7 @@ def _draw(
     for job, edge in drawn:
         start, end = (parts[column.dataset][column.name] for column in (edge.source, edge.target))
         how = "" if edge.subtype == "IDENTITY" else edge.subtype.lower()
-        words = ", ".join(filter(None, [job and job.name, how]))
+        words = ", ".join(filter(None, [job.name if job else "", how]))
         arrows.add(Arrow(start, end, visible(words), edge.type != "DIRECT"))
     traced = {(job, edge.source.dataset, edge.target.dataset) for job, edge in drawn}
     for job, found in flows.items():

@@ -257,7 +257,7 @@ class Store:
 
 def _conditions(reader: Reader, job: JobId | None, dag_id: str | None, dag_run_id: str | None) -> list[Any]:
     runs = tables.runs
-    where = [runs.c.job_id.in_(details.job_ids(reader, job))] if job else []
+    where: list[Any] = [runs.c.job_id.in_(details.job_ids(reader, job))] if job else []
     for column, text in ((runs.c.dag_id, dag_id), (runs.c.dag_run_id, dag_run_id)):
         if text is not None:
             where.append(column == names.storable(text))

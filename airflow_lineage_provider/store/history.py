@@ -37,7 +37,7 @@ _BODIES = sa.select(events.c.run_id, events.c.time, events.c.state, events.c.dig
 def mentioning(reader: Reader, found: Iterable[DatasetId], roles: Iterable[Role]) -> Any:
     """The condition on ``runs`` for those, successful or not, that gave one of the datasets one of the roles."""
     rows = reader.fetch(sa.select(datasets.c.id).where(datasets.c.digest.in_(KEYS)), map(packing.dataset_digest, found))
-    ids = sa.bindparam("ids", [row.id for row in rows], literal_execute=True, expanding=True)  # too many to bind
+    ids: Any = sa.bindparam("ids", [row.id for row in rows], literal_execute=True, expanding=True)  # too many to bind
     return runs.c.id.in_(
         sa.select(events.c.run_id)
         .join_from(mentions, events, events.c.shape_id == mentions.c.shape_id)

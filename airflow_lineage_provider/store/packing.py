@@ -155,5 +155,5 @@ def unpack_outline(packed: bytes) -> Lineage:
         only_read=frozenset(map(name, outline.only_read)),
         sources={name(output): frozenset(map(name, inputs)) for output, inputs in outline.sources.items()},
         symlinks=frozenset(Symlink(name(one), name(other), kind) for one, other, kind in outline.symlinks),
-        gaps=tuple(Gap(why, None if at is None else name(at), *where) for why, at, *where in outline.gaps),
+        gaps=tuple(Gap(why, None if at is None else name(at), column, n) for why, at, column, n in outline.gaps),
     )

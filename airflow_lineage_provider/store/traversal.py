@@ -29,8 +29,8 @@ def _flow(near: Iterable[DatasetId], far: Iterable[DatasetId], way: int) -> Flow
     return Flow(*map(frozenset, (near, far) if way == DOWN else (far, near)))
 
 
-def _order(dataset: DatasetId) -> tuple[str, str]:
-    return dataset.namespace, dataset.name
+def _order(named: DatasetId | JobId) -> tuple[str, str]:
+    return named.namespace, named.name
 
 
 def _apart(one: DatasetId, other: DatasetId) -> bool:
@@ -108,7 +108,7 @@ class _Walk:
 def jobs_of(works: Iterable[Work]) -> dict[JobId, Job]:
     """One job for all the sources that report it."""
     found: dict[JobId, Job] = {}
-    for job in (work.job for work in works):
+    for job in sorted((work.job for work in works), key=lambda job: _order(job.id)):
         if (known := found.setdefault(job.id, job)) is not job:
             found[job.id] = Job(
                 job.id,
@@ -132,7 +132,7 @@ def _levels(depth: int | None) -> Iterable[int]:
 def _by_job(flows: Iterable[tuple[JobId, Flow]]) -> dict[JobId, tuple[Flow, ...]]:
     """Each job's flows with no pair repeated: one flow for all the outputs that have the same inputs."""
     result = {}
-    for job, found in grouped(flows).items():
+    for job, found in sorted(grouped(flows).items(), key=lambda pair: _order(pair[0])):
         if len(found) > 1:
             sources: dict[DatasetId, frozenset[DatasetId]] = defaultdict(frozenset)
             for output, inputs in grouped((o, flow.inputs) for flow in found for o in flow.outputs).items():

@@ -25,23 +25,35 @@ CASES = {
         "a> c>e",
     ),
     "the next DAG run replaces all the siblings": (
-        [*task("d.t", 1, "a > b", run="r", index=0), *task("d.t", 2, "c > e", run="r", index=1)]
-        + task("d.t", 3, "f > g", index=0),
+        [
+            *task("d.t", 1, "a > b", run="r", index=0),
+            *task("d.t", 2, "c > e", run="r", index=1),
+            *task("d.t", 3, "f > g", index=0),
+        ],
         "f>g",
     ),
     "of overlapping DAG runs, the one that wrote last stands whole": (
-        [*task("d.t", 1, "a > b", run="r", index=0), *task("d.t", 2, "f > g", run="s", index=0)]
-        + task("d.t", 3, "c > e", run="r", index=1),
+        [
+            *task("d.t", 1, "a > b", run="r", index=0),
+            *task("d.t", 2, "f > g", run="s", index=0),
+            *task("d.t", 3, "c > e", run="r", index=1),
+        ],
         "a>b c>e",
     ),
     "a cleared sibling replaces only itself": (
-        [*task("d.t", 1, "a > b", run="r", index=0), *task("d.t", 2, "c > e", run="r", index=1)]
-        + task("d.t", 3, "f > g", run="r", index=0, attempt=2),
+        [
+            *task("d.t", 1, "a > b", run="r", index=0),
+            *task("d.t", 2, "c > e", run="r", index=1),
+            *task("d.t", 3, "f > g", run="r", index=0, attempt=2),
+        ],
         "f>g c>e",
     ),
     "a task's event stands for its hook queries": (
-        [*task("d.t", 1, "a > tmp", run="r", query="query.1"), *task("d.t", 2, "tmp > b", run="r", query="query.2")]
-        + task("d.t", 3, "a > b", run="r"),
+        [
+            *task("d.t", 1, "a > tmp", run="r", query="query.1"),
+            *task("d.t", 2, "tmp > b", run="r", query="query.2"),
+            *task("d.t", 3, "a > b", run="r"),
+        ],
         "a>b",
     ),
     "manual queries add to it": (
@@ -53,19 +65,29 @@ CASES = {
         "a>b",
     ),
     "a newer run may have fewer queries": (
-        [event for n in (1, 2) for event in task("d.t", n, f"a{n} > b", run="r", query=f"manual_query.{n}")]
-        + [*task("d.t", 3, run="r"), *task("d.t", 4, "a1 > b", run="s", query="manual_query.1")]
-        + task("d.t", 5, run="s"),
+        [
+            *task("d.t", 1, "a1 > b", run="r", query="manual_query.1"),
+            *task("d.t", 2, "a2 > b", run="r", query="manual_query.2"),
+            *task("d.t", 3, run="r"),
+            *task("d.t", 4, "a1 > b", run="s", query="manual_query.1"),
+            *task("d.t", 5, run="s"),
+        ],
         "a1>b",
     ),
     "a query wrote even if its task then failed": (
-        [*task("d.t", 1, "a > b"), *task("d.t", 2, "c > e", run="r", query="query.1")]
-        + task("d.t", 3, "c > e", "f > g", run="r", state="FAIL"),
+        [
+            *task("d.t", 1, "a > b"),
+            *task("d.t", 2, "c > e", run="r", query="query.1"),
+            *task("d.t", 3, "c > e", "f > g", run="r", state="FAIL"),
+        ],
         "a>b c>e",
     ),
     "until a retry succeeds": (
-        [*task("d.t", 2, "c > e", run="r", query="manual_query.1"), *task("d.t", 3, run="r", state="FAIL")]
-        + task("d.t", 4, "a > b", run="r", attempt=2),
+        [
+            *task("d.t", 2, "c > e", run="r", query="manual_query.1"),
+            *task("d.t", 3, run="r", state="FAIL"),
+            *task("d.t", 4, "a > b", run="r", attempt=2),
+        ],
         "a>b",
     ),
     "our COMPLETE overrules our START": ([task("d.t", 1, "a > old")[0], task("d.t", 1, "a > b")[1]], "a>b"),

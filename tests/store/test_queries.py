@@ -85,8 +85,12 @@ def test_symlinks_are_crossed_but_not_to_a_sibling_file(store):
     store.add(task("d.scan", 1, lineage=Lineage(inputs=frozenset([folder]), outputs=frozenset([table("e")]))))
     down = store.trace(table("a"), "downstream")
     assert {d: node.depth for d, node in down.datasets.items()} == {
-        **{table("a"): 0, one: 1, glue: 1, folder: 1},
-        **{table("c"): 2, table("e"): 2},
+        table("a"): 0,
+        one: 1,
+        glue: 1,
+        folder: 1,
+        table("c"): 2,
+        table("e"): 2,
     }
     assert table("a") in store.trace(table("c"), "upstream").datasets
     assert table("a") not in store.trace(table("b"), "upstream").datasets
