@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from airflow_lineage_provider import naming
 from airflow_lineage_provider.redaction import facets
 from airflow_lineage_provider.redaction.cleaner import Cleaner
+from airflow_lineage_provider.redaction.known import Mask, plain_words
 from airflow_lineage_provider.redaction.observations import redact
 
 __all__ = ["event", "name", "redact", "sql", "text"]
@@ -16,9 +18,12 @@ def text(value: str) -> str:
     return Cleaner().prose(value)
 
 
-def name(value: str) -> str:
-    """A dataset's name, path or URI without credentials. Unlike in ``text``, quotes mean nothing here."""
-    return Cleaner().path(value)
+def name(value: str, mask: Mask | None = None) -> str:
+    """A dataset's name, path or URI without credentials. ``mask`` is Airflow's masker."""
+    if "/" not in value:
+        return Cleaner(masker=mask).label(value)
+    namespace = naming.file(value).namespace
+    return Cleaner(masker=mask, public=plain_words(" ".join([*naming.PLATFORMS, namespace]))).path(value)
 
 
 def sql(value: str, dialect: str | None = None) -> str:

@@ -35,17 +35,22 @@ _TOKEN = r"""(?x)
 _USER = r"""(?xi)
     (?<=://) [^\s/:\["']*:(?!\d*(?:[/?;,\s"')]|$)) (?:(?!://)[^\s"'@]|'(?![\s,;)]))* @ (?:(?:[^\s/"'@]|'(?=\w))*@)*
   | (?<=://)(?<!abfs://)(?<!abfss://)(?<!wasb://)(?<!wasbs://) (?:[^\s/?"'@,]*@)+
-  | (?<=:thin:)[^\s@]{1,200}@ | (?<=:oci:)[^\s@]{1,200}@ | (?<![^\s"'=(])\w+:[^\s]{1,200}@(?=tcp\()
+  | (?:(?<=:thin:)|(?<=:oci:)) [^\s@]{1,200}(?=@) | (?<![^\s"'=(])\w+:[^\s]{1,200}@(?=tcp\()
 """
+# What is left of a password when a message shortens the URI.
 _CUT_USER = r"://\w+:([^\s\d/@][^\s/@]*?)(?=\.\.\.)"
+# A URI or path, and then its query string.
 _QUERY = r"""(://[^\s?"'`]*|(?<![^\s"'`])(?:/[^\s?"'`]*|(?=\?[\w-]+=)))([^\s"'`]*)"""
 _PARAMETER = r"(?<==)(?!(?:-?\d{1,3}|true|false)(?:&|$))[^&]*[^&,;)]"
 
+# Any name that is given a value, and then that value: quoted, in ODBC's braces, or up to the next pair.
 _ASSIGNED = r"""(?<![\w./-])(-{0,2}[\w.][\w.-]*)(?:\\*["'])?(?:[ \t]*(?:=>|:=|=|:(?!:|//))[ \t]*|(?P<flag>[ \t]+))"""
 _VALUE = r"""(?xis) (?:(?:bearer|basic|token)\ +)?
     (?: (?P<quote>\\{0,8}["']) (?P<quoted>(?:(?!(?P=quote))(?:\\.|.)|(?P=quote){2}|(?P=quote)(?=\w))*)
       | \{ (?P<braced>(?:[^{}"'\n]|\}\})+) \}
-      | (?P<bare>[^\s;"'(\[{] (?:[^\s;&"']|["'](?=\w)|[;&](?![\w ]{1,40}=)(?=\w))*) )
+      | (?P<bare>[^\s;"'(\[{]
+                 (?:[^\s;&"']|["'](?=\w)|\ (?=[^\s;="']{1,40}(?:\ [^\s;="']{1,40}){0,4};)
+                  | [;&](?![\w ]{1,40}=)(?=\w))*) )
 """
 _ANNOUNCED = r"""(?xi)
     (?: \bbearer\ + | \s-u\ \w+: | \bsqlplus\ +\w+/ | \bpassword\ +(?=[a-z]*[\d@!\#$%^&+])
@@ -86,7 +91,7 @@ def is_word(text: str) -> bool:
 def without_keys(text: str, taken: list[str]) -> str:
     """The text without URIs' user information and query values, and without keys of a well-known make."""
     if "@" in text:
-        text = _masked(_USER, text, taken, MASK + "@")
+        text = _masked(_USER, text, taken, "")  # in SQL, "//***" would open a comment
     if "..." in text:
         text = _masked(_CUT_USER, text, taken)
     if "?" in text and "=" in text:

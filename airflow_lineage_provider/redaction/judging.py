@@ -8,9 +8,8 @@ from typing import Literal
 
 import attrs
 
-from airflow_lineage_provider.redaction import forms
-from airflow_lineage_provider.redaction import vocabulary as known
-from airflow_lineage_provider.redaction.places import Place, word_before
+from airflow_lineage_provider.redaction import forms, vocabulary
+from airflow_lineage_provider.redaction.places import Context, Place, word_before
 from airflow_lineage_provider.redaction.quoting import Style, Token
 
 Kind = Literal["secret", "name", "sql", "data"]
@@ -27,19 +26,25 @@ _LOCATION = r"""(?xi)
 """
 _STATEMENT = r"""(?xi) (?:[\s(]|\\[nrt]|--[^\n]*\n|/\*[^*]*\*/|<<\w+>>)*
     (?: select|insert|update|delete|merge|with|create|alter|drop|truncate|copy|unload|begin|declare|call|exec|execute
-      | use|set|grant|refresh|replace|rename|load|export|if|from ) (?:[\s(*]|\\[nrt])
+      | use|set|grant|refresh|replace|rename|load|export ) (?:[\s(*]|\\[nrt])
 """
+# Pieces of dynamic SQL that no password looks like: a clause, and a qualified name.
 _CLAUSE = r"(?i)(?:^|[\s)])(?:select|from|join|where|into|values|set|group by|order by|union|as|on|and)(?:\s|\(|$)"
 _DOTTED = r"(?:[a-z_]+\d{0,4}\.)+(?:[a-z_]+\d{0,4})?|(?:[A-Z_]+\d{0,4}\.)+(?:[A-Z_]+\d{0,4})?"
+# A word of six or more characters with both letters and digits.
 _MIXED = r"(?<![^\W_])(?=[^\W_]{6})(?:[^\W\d_]+\d|\d+[a-z])"
+
 _BUILDS_SQL = r"\b(?:identifier|execute|prepare|sp_executesql)\b|\bexec\s*\(|\btable\s*\(\s*[$:]"
+# The variable in IDENTIFIER($t), 'FROM ' + @t or FROM ${t}.
 _USED_AS_NAME = r"""(?x)
     (?: \b(?:identifier|table|read_\w{1,20})\s*\(\s*(?:getvariable\(')?
       | (?:\b(?:from|into|join|table|update)\ |\.) (?: '\s*(?:\+|\|\||,)\s*(?:\w+\()? | \$\{(?:\w+:)? )
     ) [$:@]?(\w+)
 """
+# The variables that are concatenated, formatted or executed.
 _USED_IN_TEXT = r"""(?x)
-    (?: (?:\+|\|\||'\s*,)\s*(?:\w+\()? | \b(?:exec|execute|immediate|sp_executesql)\b[\s(]+(?!immediate|sp_executesql) )
+    (?: (?:\+|\|\||['"$]\s*,)\s*(?:\w+\()?
+      | \b(?:exec|execute|immediate|sp_executesql)\b[\s(]+(?!immediate|sp_executesql) )
     [$:@]?(\w+(?:\)?\s*,\s*[$:@]?\w+)*) | \b(\w+)\s*(?=\+|\|\|)
 """
 
@@ -79,7 +84,7 @@ def kind_of(value: str, place: Place, wary: bool) -> Kind:
         return "sql"
     if re.fullmatch(_LOCATION, value) or (place.context == "dynamic" and re.fullmatch(_DOTTED, value)):
         return "name"
-    return "data" if _holds_plain_option(place) or _harmless(value) else "secret"
+    return "data" if _harmless(value) or (_holds_plain_option(place) and not forms.keylike(value)) else "secret"
 
 
 def kind_of_variable(value: str, place: Place, declaration: str, script: Script) -> Kind:
@@ -87,9 +92,8 @@ def kind_of_variable(value: str, place: Place, declaration: str, script: Script)
     names = set(re.findall(r"\w+", declaration.lower())[-8:]) - {"set", "declare", "n"}
     if not script.used_as_names.isdisjoint(names) and not follows_credential(place):
         return "name"
-    if not script.used_to_build_sql.isdisjoint(names):
-        place = attrs.evolve(place, context="dynamic")
-    return kind_of(value, place, script.wary)
+    context: Context = "variable" if script.used_to_build_sql.isdisjoint(names) else "dynamic"
+    return kind_of(value, attrs.evolve(place, context=context), script.wary)
 
 
 def follows_credential(place: Place) -> bool:
@@ -117,7 +121,7 @@ def is_identifier(token: Token, place: Place, style: Style, wary: bool) -> bool:
 
 
 def _takes_value(quoted: str, place: Place, doubtful: bool, wary: bool) -> bool:
-    if place.function in known.NAME_ARGUMENTS and place.function != "named_struct":
+    if place.function in vocabulary.NAME_ARGUMENTS:
         return True
     credential = wary and follows_credential(place)
     if not place.verb:
@@ -134,30 +138,34 @@ def _holds_name(place: Place) -> bool:
     if place.verb and sign.endswith(("->", "->>", "#>", "#>>", "[")):
         return True
     if place.context == "query":
-        return not sign and (word in known.BEFORE_NAME or word == "as")
-    if word == "url" and place.verb and place.function and place.function not in known.NAME_ARGUMENTS:
+        return place.verb == "partition" or (not sign and (word in vocabulary.BEFORE_NAME or word == "as"))
+    if word == "url" and place.verb and place.function and place.function not in vocabulary.NAME_ARGUMENTS:
         return False  # it may be a webhook's
-    if word in known.NAME_OPTIONS or word in known.BEFORE_NAME or (word == "to" and place.context == "copy"):
+    if word in vocabulary.NAME_OPTIONS or word in vocabulary.BEFORE_NAME or (word == "to" and place.context == "copy"):
         return True
     if sign.startswith("=") and not word.startswith("@"):
         return False
-    return place.context == "names" or place.argument in known.NAME_ARGUMENTS.get(place.function, ())
+    if place.function in vocabulary.STRUCT_FUNCTIONS:
+        return place.argument % 2 == 0
+    return place.context == "names" or place.argument in vocabulary.NAME_ARGUMENTS.get(place.function, ())
 
 
 def _holds_data(value: str, place: Place) -> bool:
     if place.context == "query":
-        return bool(place.sign) or not place.word or place.word in known.BEFORE_DATA
+        return bool(place.sign) or not place.word or place.word in vocabulary.BEFORE_DATA
     if place.context == "prose":
-        return not re.search(_MIXED, value)
+        return place.sign != "=>" and not re.search(_MIXED, value)
     return place.context == "dynamic" or (place.word in ("default", "is") and place.context != "variable")
 
 
 def _holds_plain_option(place: Place) -> bool:
     last = re.split(r"[._]", place.word)[-1]
-    return place.context != "query" and place.sign != "," and not known.PLAIN_OPTIONS.isdisjoint([place.word, last])
+    return (
+        place.context != "query" and place.sign != "," and not vocabulary.PLAIN_OPTIONS.isdisjoint([place.word, last])
+    )
 
 
 def _harmless(value: str) -> bool:
-    return (
-        len(value) < 3 or value.lower() in known.HARMLESS or (len(value) < 60 and bool(re.fullmatch(_HARMLESS, value)))
-    )
+    if len(value) < 3 or value.lower() in vocabulary.HARMLESS:
+        return True
+    return len(value) < 60 and bool(re.fullmatch(_HARMLESS, value))

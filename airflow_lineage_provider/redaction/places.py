@@ -8,25 +8,26 @@ from typing import Literal
 
 import attrs
 
-from airflow_lineage_provider.redaction import vocabulary as known
+from airflow_lineage_provider.redaction import vocabulary
 from airflow_lineage_provider.redaction.quoting import PROSE, Statement, Token
 
 Context = Literal["start", "query", "options", "copy", "variable", "dynamic", "names", "prose"]
+"""The kind of clause. Strings are data in "query" and "prose", pieces of SQL in "dynamic", and names in "names"."""
 
 _VERBS: dict[str, Context] = {
-    **dict.fromkeys(known.QUERY_VERBS, "query"),
-    **dict.fromkeys(known.OPTION_VERBS, "options"),
-    **dict.fromkeys(known.NAMING_VERBS, "names"),
+    **dict.fromkeys(vocabulary.QUERY_VERBS, "query"),
+    **dict.fromkeys(vocabulary.OPTION_VERBS, "options"),
+    **dict.fromkeys(vocabulary.NAMING_VERBS, "names"),
     **dict.fromkeys(["declare", "define", "let", "set"], "variable"),
     **dict.fromkeys(["exec", "execute", "immediate", "sp_executesql", "sys.sp_executesql"], "dynamic"),
     **dict.fromkeys(["copy", "export", "rename", "unload"], "copy"),
-    "begin": "start",
+    **dict.fromkeys(["begin", "go"], "start"),
     "using": "options",
 }
+# Pairs of words that mean what one word does. "* LIKE" picks columns by name.
+_PHRASES = {("identified", "by"): "password", ("distinct", "from"): "is", ("*", "like"): "as", ("*", "ilike"): "as"}
 _SIGNS = " \t\r\n=<>!:,[]{}|+-*/%~#&^"
-_PREFIXES = frozenset(
-    ["array", "n", "e", "r", "b", "x", "q", "nq", "u", "f", "rb", "br", "_utf8", "_utf8mb4", "_binary"]
-)
+_PREFIXES = vocabulary.words("array n e r b x q nq u f rb br _utf8 _utf8mb4 _binary")
 _LONGEST_WORD = 128
 _BOUNDARY = re.compile(r"[^\w.@$]")
 
@@ -48,16 +49,18 @@ class Place:
     listed: bool = False
     """Within a list or an ordinary call, whose commas do not end the value."""
 
+    @property
+    def sets_variable(self) -> bool:
+        return self.context == "variable" or (self.verb == "select" and self.word[:1] == "@" and self.sign == "=")
+
     def advance(self, code: str, prose: bool) -> None:
         """Move past the code between two tokens."""
         lowered = code.lower().lstrip("\ufeff")
         words = lowered.split()
         if not _VERBS.keys().isdisjoint(words):
             self._follow(code.split() if prose else words, prose)
-        if "]" in code or "[" in code:
-            self.listed = code.rfind("[") > code.rfind("]")
-        if "," in code and not self.listed:
-            self.argument += code.count(",")
+        if commas := self._commas(code):
+            self.argument += commas
             self.word = self.word if self.word in ("from", "search_path") else ""
             self.context = "options" if self.context == "dynamic" else self.context
         word, sign = _ending(lowered)
@@ -65,8 +68,8 @@ class Place:
             word, sign = _ending(lowered[: lowered.rindex(word)])
         if word == "to" and words[-3:-2] == ["set"]:
             word, sign = words[-2], "="
-        if word == "from" and words[-2:-1] == ["distinct"]:
-            word = "distinct"
+        elif word and len(words) > 1:
+            word = _PHRASES.get((words[-2], word), word)
         if sign == ":=" and not self.verb and not self.function:
             self.context = "variable"
         if word is not None:
@@ -74,11 +77,20 @@ class Place:
         elif sign:
             self.sign = sign
 
+    def _commas(self, code: str) -> int:
+        """How many of them end an argument. Those within square brackets do not."""
+        count = 0 if self.listed else code.partition("[")[0].count(",")
+        if "[" in code or "]" in code:
+            self.listed = code.rfind("[") > code.rfind("]")
+        return count + (code.rpartition("]")[2].partition("[")[0].count(",") if "]" in code else 0)
+
     def _follow(self, words: list[str], prose: bool) -> None:
         for word, following in zip(words, [*words[1:], ""], strict=False):
             if prose:  # English is full of SQL's verbs, but not in capitals
                 word = word.lower() if word.isupper() or word in ("exec", "pragma", "unload") else ""
-            if not (context := _VERBS.get(word)) or (word == "using" and self.context != "dynamic"):
+            if not (context := _VERBS.get(word)):
+                continue
+            if (word == "using" and self.context != "dynamic") or (word == "case" and self.function):
                 continue
             if word == "set" and self.context not in ("start", "prose") and not following.startswith("@"):
                 continue
@@ -93,11 +105,11 @@ class Place:
         name = self.word.rpartition(".")[2]
         if self.sign or not name:
             return Place(self.context, self.verb, self.function, self.argument, self.word, self.sign, listed=True)
-        if name in known.ORDINARY_FUNCTIONS or name.endswith(("error", "exception")):
+        if name in vocabulary.ORDINARY_FUNCTIONS or name.endswith(("error", "exception")):
             return Place(self.context, self.verb, self.function, self.argument, listed=True)
         if name in ("partition", "check"):
             return Place("query", name)
-        if name in known.NAMING_FUNCTIONS:
+        if name in vocabulary.NAMING_FUNCTIONS:
             return Place("names", self.verb)
         return Place("options", self.verb, "read_" if name.startswith("read_") else name)
 

@@ -70,7 +70,7 @@ _LOOSE = "|".join(
     for q in "'\""
 )
 _LOOSE += r"|\$(?<![\w$]\$)([A-Za-z_]*)\$(?:.*?\$\1\$|.*)|\(|\)"
-_LAST_ON_LINE = r";(?=[ \t\r]*(?:\n|\Z))"
+_SURE_END = r"(?i);(?=[ \t\r]*(?:\n|\Z|(?:select|insert|update|delete|merge|create|alter|drop)\s))"
 _MOST_REPAIRS = 20
 
 
@@ -141,8 +141,8 @@ def _read(text: str, style: Style, start: int) -> list[Statement]:
             found.append(Statement(start, token.start(), tokens, style))
             start, tokens = token.end(), []
         elif (token.lastgroup or "").startswith("fault"):
-            # The fault may lie further back, and a semicolon within a line may then be part of a string.
-            while found and not re.compile(_LAST_ON_LINE).match(text, start - 1):
+            # The fault may lie further back, and any other semicolon may then be part of a string.
+            while found and not re.compile(_SURE_END).match(text, start - 1):
                 start = found.pop().start
             return [*found, Statement(start, len(text), [], style, broken=True)]
         else:
@@ -151,13 +151,13 @@ def _read(text: str, style: Style, start: int) -> list[Statement]:
 
 
 def _repaired(text: str, found: list[Statement]) -> list[Statement]:
-    """End each broken statement at a semicolon that ends a line, and read on from there."""
+    """End each broken statement at a semicolon that ends a line or precedes a verb, and read on from there."""
     loose = re.compile(rf"{_LOOSE}|--.*|/\*[\s\S]*?(?:\*/|\Z)|{_MASKED}")
     for repairs in itertools.count():
         start, end, _, style, broken = found[-1]
         if not broken:
             break
-        if repairs < _MOST_REPAIRS and (semicolon := re.compile(_LAST_ON_LINE).search(text, start)):
+        if repairs < _MOST_REPAIRS and (semicolon := re.compile(_SURE_END).search(text, start)):
             end = semicolon.start()
         found[-1] = Statement(start, end, list(loose.finditer(text, start, end)), style, broken)
         found += _read(text, style, min(end + 1, len(text)))

@@ -77,7 +77,7 @@ class Scanner:
             elif mark in "`[" or (mark == '"' and judging.is_identifier(token, place, statement.style, wary)):
                 place.word, place.sign = token[0][1:-1].lower(), ""
             else:
-                if place.context == "variable" and (place.sign in ("=", ":=") or place.word == "default"):
+                if place.sets_variable and (place.sign in ("=", ":=") or place.word == "default"):
                     declaration = text[after_string:start][-200:]
                 if edit := self._string(token, statement, place, wary, declaration):
                     yield edit
@@ -94,7 +94,7 @@ class Scanner:
             kind = "secret"
         elif place.context != "query" and judging.is_option_name(value, place, text[end : end + 40].lstrip()):
             kind, place.word, place.sign = "name", value.lower(), ""
-        elif place.context == "variable":
+        elif place.sets_variable:
             kind = judging.kind_of_variable(value, place, declaration, self.script)
         else:
             kind = judging.kind_of(value, place, wary)
@@ -102,7 +102,8 @@ class Scanner:
             return None
         if kind == "secret" and statement.broken:
             self.taken.append(text[start : statement.end])
-            return start, statement.end, _QUOTED_MASK
+            # One that never closes stays open, so that the analysis does not take the statement for a sound one.
+            return start, statement.end, _QUOTED_MASK if closing or opening in text[end:] else opening + MASK
         if kind == "secret" and places.word_before(token).lower() in ("x", "b"):  # these take only digits
             return start - 1, end, _QUOTED_MASK
         return start, end, opening + quoting.escaped(new, opening, style) + closing

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from airflow_lineage_provider.redaction import forms, vocabulary
 from airflow_lineage_provider.redaction.quoting import Statement
 
-_HINTS = vocabulary.words("conn logon sp_add 0x key authenticated @ -p")
+_HINTS = vocabulary.words("conn logon sp_add 0x key authenticated @ -p") | {"set "}
 _BEFORE_PASSWORD = r"""(?xi)
     \b(?:identified|authenticated) \s+ (?:with\s+\w+\s+)? (?:by|as)\b \s* (?!\s|values\b|random\s+password)
   | \b(?:with\s+secret|decrypt\s+using)\s+ | [:\\]set(?:var)?\s+\w{0,40}(?:password|secret|token)\s+
@@ -25,8 +25,10 @@ _OUTSIDE_QUERIES = (
 _ACCOUNT = r"""(?xi) \b(?:create|alter|modify|add)\s+(?:(?!table|view|function|proc)\w+\s+){0,4}?
     (?:user|role|login|secret|credential|server|connection|source|link|key|authorization|profile)\b"""
 _NAME = r"(?<![\w.@-])([\w.@-]+)(\s*=(?!>)\s*|\s+)"
+_SETTING = r"\w+\.[\w.-]+=([\w+=-]+)(?![\w./:])"
 _VALUE = r""""[^"]*"?|`[^`]*`?|\[[^\]]*\]?|(?![('])(?:[^\s,()']|[,()'](?=[^\s,()']))+"""
-_NO_SECRET = r"""(?xis) [@:$&]\w+ | \? | %\w | %\(\w+\)s | \$?\{.* | (?:\w{1,2}|_\w+|u&)'.* | \w+\(.* | \$\w*\$.*
+_CALL = r"[\w.]+\([^()]*[()]"
+_NO_SECRET = r"""(?xis) [@:$&](?:[a-z_]+\d?|\d\d?) | \? | %\w | %\(\w+\)s | \$?\{.* | (?:\w{1,2}|_\w+|u&)'.* | \$\w*\$.*
   | \W?\*\*\*\W?
   | null|true|false|none|default|on|off|for|to|from|by|if|as|with|in|is|expire|expired|history|policy|type|identified"""
 
@@ -40,22 +42,30 @@ def secrets(text: str, statement: Statement) -> Iterator[tuple[int, int]]:
     code = _code(text, statement)
     starts = [found.end() for pattern in (_BEFORE_PASSWORD, _BEFORE_SECOND) for found in re.finditer(pattern, code)]
     for part in re.finditer(_OUTSIDE_QUERIES, code):
-        account = re.search(_ACCOUNT, part[0])
-        for name in re.finditer(_NAME, part[0]):
-            word = name[1].lower()
-            if "=" in name[2]:
-                announced = forms.names_credential(word) or word.endswith(("key", "key_id"))
-            else:
-                in_account = account is not None and name.start() >= account.end()
-                announced = in_account and word.endswith(("password", "secret", "token", "key_id"))
-            if announced:
-                starts.append(part.start() + name.end())
+        starts += [part.start() + start for start in _after_names(part[0])]
     done = 0
     for start in sorted(statement.start + start for start in starts):
         if start >= done and (value := re.compile(_VALUE).match(text, start, statement.end)):
             done = value.end()
-            if not re.fullmatch(_NO_SECRET, value[0]) and not text.startswith("(", done):
+            if not re.fullmatch(_NO_SECRET, value[0]) and not re.match(_CALL, text[start : start + 200]):
                 yield value.span()
+
+
+def _after_names(code: str) -> Iterator[int]:
+    """Where the value starts in ``password = x``, and in ``PASSWORD x`` if the statement sets up an account."""
+    account = re.search(_ACCOUNT, code)
+    for name in re.finditer(_NAME, code):
+        word = name[1].lower()
+        if "=" in name[2]:
+            setting = re.compile(_SETTING).match(code, name.start(), name.end() + 200)
+            if (
+                forms.names_credential(word)
+                or word.endswith(("key", "key_id"))
+                or (setting and forms.keylike(setting[1]))
+            ):
+                yield name.end()
+        elif account and name.start() >= account.end() and word.endswith(("password", "secret", "token", "key_id")):
+            yield name.end()
 
 
 def _code(text: str, statement: Statement) -> str:

@@ -20,44 +20,48 @@ BEFORE_NAME = words("directory dumpfile from infile inpath into join location ou
 
 NAME_OPTIONS = words(
     """attach bulk catalog column columns current_schema data_source database dataset dataset_id dataset_project_id
-    dbtable external_location file filename files name names namespace partition_by partitioned_by path pattern relation
-    schema search_path table_name tablename topic uri uris url use view"""
+    dbtable external_location file filename files name names namespace partition_by partitioned_by path pattern
+    relation schema search_path table_name tablename topic uri uris url use view"""
 )
 PLAIN_OPTIONS = words(
     """codec comment compression connector dateformat delim delimiter description driver encoding engine escape format
-    header inputformat language mode null on_error outputformat provider query_tag quote region role sep serde
+    inputformat language mode null on_error outputformat provider query_tag quote region role sep serde
     timeformat timezone type user username warehouse"""
 )
 
 ORDINARY_FUNCTIONS = words(
-    """all and any array array_agg array_contains array_join array_to_string as avg between btrim by case cast charindex
-    coalesce concat concat_ws contains convert convert_timezone count count_if countif date date_add date_diff
-    date_format date_part date_sub date_trunc dateadd datediff datename datepart datetime decode distinct else ends_with
-    endswith exec execute exists extract filter find_in_set first_value format format_date format_timestamp from
-    from_unixtime greatest group_concat having if iff ifnull iif ilike immediate in initcap instr isnull join lag
-    last_value lead least left length like listagg locate lower lpad ltrim max min not nullif nvl nvl2 on or over
-    overlay parse_date parse_json parse_timestamp position quote_ident quotename regexp_contains regexp_extract
-    regexp_like regexp_matches regexp_replace regexp_substr replace right row rpad rtrim safe_cast select split
-    split_part starts_with startswith strftime string_agg string_split string_to_array strpos strptime struct substr
-    substring sum then timestamp timezone to_char to_date to_number to_timestamp translate trim trunc try_cast unnest
-    upper using values when where"""
+    """abs all and any array array_agg array_contains array_join array_to_string as avg between btrim by case cast ceil
+    charindex coalesce concat concat_ws contains convert convert_timezone count count_if countif date date_add
+    date_diff date_format date_part date_sub date_trunc dateadd datediff datename datepart datetime decode distinct
+    else ends_with endswith except exec execute exists extract filter find_in_set first_value floor format format_date
+    format_timestamp from from_unixtime greatest group_concat having if iff ifnull iif ilike immediate in initcap instr
+    intersect isnull join lag last_value lateral lead least left length like listagg locate lower lpad ltrim max min
+    not nullif nvl nvl2 on or over overlay parse_date parse_json parse_timestamp position quote_ident quotename
+    regexp_contains regexp_extract regexp_like regexp_matches regexp_replace regexp_substr replace right round row rpad
+    rtrim safe_cast select split split_part starts_with startswith strftime string_agg string_split string_to_array
+    strpos strptime struct substr substring sum then timestamp timezone to_char to_date to_number to_timestamp
+    translate trim trunc try_cast union unnest upper using values when where"""
 )
 """A string passed to one of these is judged as if it stood in the call's place."""
 
 NAMING_FUNCTIONS = words(
     """cloud_files columns currval delta_scan file flatten get_json_object get_path getvariable glob iceberg_scan
-    identifier json_extract json_extract_path_text json_extract_scalar json_query json_tuple json_value location nextval
-    object_id parquet_scan pivot query_table setval sqlite_scan st_read stack table table_changes unpivot"""
+    identifier json_extract json_extract_path_text json_extract_scalar json_query json_tuple json_value location
+    nextval object_id parquet_scan pivot query_table setval sqlite_scan st_read stack stream table table_changes
+    unpivot"""
 )
 NAME_ARGUMENTS = {
-    **dict.fromkeys(words("s3 gcs oss cosn url hdfs iceberg icebergs3 deltalake hudi external_query"), range(1)),
+    **dict.fromkeys(words("s3 gcs oss cosn url hdfs iceberg icebergs3 deltalake hudi external_query extern"), range(1)),
     **dict.fromkeys(words("postgres_query mysql_query s3cluster urlcluster hdfscluster sqlite"), range(2)),
     **dict.fromkeys(words("mysql postgresql mongodb remote remotesecure cluster distributed"), range(3)),
     **dict.fromkeys(words("azureblobstorage jdbc odbc postgres_scan postgres_scan_pushdown mysql_scan"), range(1, 3)),
     "read_": range(1),
-    "named_struct": range(0, 10**6, 2),
 }
-"""Functions that take names and keys side by side, with the positions of the names. "read_" stands for its kin."""
+"""Functions that take names and credentials side by side, with the names' positions. "read_" stands for its kin."""
+STRUCT_FUNCTIONS = words(
+    "named_struct object_construct object_construct_keep_null json_build_object jsonb_build_object"
+)
+"""Every other argument is a field's name."""
 
 HARMLESS = words(
     """true false yes off none null auto utc gmt utf8 utf-8 latin1 csv tsv csvwithnames tsvwithnames tabseparated json

@@ -506,3 +506,120 @@ CREATE TABLE t USING snowflake OPTIONS (sfPassword "«»", pem_private_key "«»
 SET SESSION c.extra = '«»'
 -- trino
 SELECT * FROM TABLE(c.system.read('t', '«»'))
+-- mysql
+INSERT INTO t PARTITION (p1) VALUES (1, AES_ENCRYPT('a', '«»'))
+-- hive
+INSERT INTO t PARTITION (d = lookup('«»')) SELECT a FROM s
+-- hive
+SELECT TRANSFORM(a) USING 'sign.py --salt «»' AS b FROM t
+-- hive
+CREATE TABLE t ROW FORMAT SERDE 'a.B' WITH SERDEPROPERTIES ('es.net.http.auth.pass' = '«»', "mongo.uri" = "mongodb://a:«»@far/d")
+-- hive
+SET mapred.env=LOGIN=«hex»
+-- postgres
+SELECT * FROM t PIVOT (sum(a) FOR b IN ('x')) p JOIN LATERAL lookup('«»') l ON true
+-- postgres
+WITH k AS (SELECT '«»'::text AS v) SELECT pgp_sym_decrypt(c, k.v) FROM t, k
+-- postgres
+SELECT digest(a || '«»', 'sha256') FROM t
+-- postgres
+SELECT "sign"('«»'), public . sign ('«»'), sign/* it */('«»')
+-- postgres
+SELECT sign(CASE WHEN a THEN '«»' ELSE '«»' END)
+-- postgres
+SELECT sign(CAST('«»' AS text), ARRAY['«»'], ROW('«»'))
+-- postgres
+SELECT sign(name => 'n', path => 'p', ARRAY['«»'])
+-- postgres
+CALL register(role, '«»')
+-- postgres
+CALL register(user, '«»')
+-- postgres
+CALL register('user' , '«»')
+-- postgres
+CREATE SERVER s FOREIGN DATA WRAPPER w OPTIONS (url 'https://example.com', api_key_id '«»', host 'a', sa_key '{"a": "«»"}')
+-- postgres
+CREATE ROLE app PASSWORD 'md5«hex»' IN ROLE admin
+-- postgres
+PREPARE p AS SELECT sign($1); EXECUTE p('«»')
+-- postgres
+ALTER DATABASE d SET "app.jwt" TO '«»'
+-- postgres
+ALTER DATABASE d SET app.settings.name = 'n' SET app.jwt = '«»'
+-- postgres
+SELECT 1; /* unclosed ALTER ROLE r PASSWORD '«»'
+-- postgres
+CREATE TRIGGER g AFTER INSERT ON t EXECUTE FUNCTION http_request('https://example.com', '«»')
+-- postgres
+CREATE TRIGGER g AFTER UPDATE ON t FOR EACH ROW EXECUTE PROCEDURE "notify"('«»')
+-- postgres
+COPY (SELECT a FROM t) TO PROGRAM 'sshpass -p «» scp - far:'
+-- postgres
+\copy t FROM PROGRAM 'PGPASSWORD=«» psql -c x'
+-- postgres
+SELECT 'PGPASSWORD=«» psql', 'Bearer «»', 'x-api-key: «»'
+-- postgres
+SELECT E'\x27', '--', '/*'; ALTER ROLE r PASSWORD $a$«»$b$«»$a$
+-- snowflake
+COPY INTO @s FROM (SELECT a FROM t WHERE b = 'c') PARTITION BY ('d' || e) SIGNING = '«»'
+-- snowflake
+CREATE TABLE t AS SELECT a FROM @s (FILE_FORMAT => 'f', LOGIN => '«»')
+-- snowflake
+ALTER USER u SET RSA_PUBLIC_KEY = 'MIIB«»' MINS_TO_UNLOCK = 0
+-- snowflake
+CREATE NOTIFICATION INTEGRATION i TYPE = WEBHOOK WEBHOOK_URL = 'https://example.com/«»'
+-- snowflake
+CREATE TASK k SCHEDULE = '1 minute' CONFIG = $${"login": "«»"}$$ AS CALL p('«»')
+-- bigquery
+SELECT a FROM d.t WHERE b = 1; ALTER TABLE d.t SET OPTIONS (labels = [("login", "«»")])
+-- bigquery
+CREATE TEMP FUNCTION f(a STRING) RETURNS STRING LANGUAGE js AS r"""const k = '«»'; return k""";
+-- bigquery
+CREATE TEMP FUNCTION f(a STRING) RETURNS STRING LANGUAGE js AS """if (a) { return sign(a, `«»`) }""";
+-- snowflake
+CREATE PROCEDURE p() RETURNS STRING LANGUAGE PYTHON HANDLER = 'f' AS $$
+from requests import get
+k = "«»"
+$$
+-- tsql
+UPDATE t SET a = 1 WHERE b = 2 EXEC dbo.register '«»'
+-- tsql
+SELECT 1
+GO
+sp_addlogin 'app', '«»'
+-- tsql
+SELECT @k = '«»'; EXEC dbo.register @k
+-- tsql
+INSERT INTO t EXEC('SELECT 1') AT far; EXECUTE AS LOGIN = 'app' WITH COOKIE = '«»'
+-- tsql
+CREATE EXTERNAL DATA SOURCE s WITH (LOCATION = 'odbc://far', CONNECTION_OPTIONS = 'UID=a;PWD=«»')
+-- tsql
+CREATE COLUMN ENCRYPTION KEY k WITH VALUES (COLUMN_MASTER_KEY = m, ENCRYPTED_VALUE = 0x«hex»)
+-- oracle
+BEGIN UTL_HTTP.SET_WALLET('file:/w', '«»'); l_key := '«»'; END;
+-- oracle
+BEGIN apex_web_service.make_request(p_url => 'https://example.com', p_password => '«»'); END;
+-- oracle
+CREATE DATABASE d USER SYS IDENTIFIED BY «» USER SYSTEM IDENTIFIED BY «»
+-- oracle
+create user app identified by «»;grant connect to app
+-- oracle
+CREATE USER app IDENTIFIED BY $«»123
+-- oracle
+CREATE USER app IDENTIFIED BY «»(«»
+-- clickhouse
+INSERT INTO t SELECT * FROM gcs('https://storage.googleapis.com/b/k', '«»', '«»') WHERE a = 'b'
+-- clickhouse
+SELECT * FROM icebergS3Cluster('c', 'https://b.example.com/k', '«»', '«»')
+-- clickhouse
+SELECT * FROM arrowFlight('far:8815', 'set', 'app', '«»')
+-- clickhouse
+SELECT * FROM jdbc('jdbc:mysql://far/?user=app&password=«»', 'shop', 't')
+-- clickhouse
+SELECT * FROM s3('https://b.example.com/k', '«»', '/«»/«»')
+-- duckdb
+SELECT * FROM iceberg_scan('s3://b/k', login = '«»')
+-- duckdb
+ATTACH 'shop' AS c (TYPE iceberg, CLIENT_ID '«»', CLIENT_SECRET '«»', ENDPOINT 'https://a:«»@example.com')
+-- duckdb
+CALL load_aws_credentials('«»'); FROM postgres_query('pg', 'ALTER ROLE r PASSWORD ''«»''')

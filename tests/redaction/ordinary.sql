@@ -47,6 +47,8 @@ SELECT * FROM secrets PIVOT (sum(n) FOR month IN ('january', 'february'))
 -- snowflake
 COPY INTO t FROM '@landing/a b/' FILES = ('first', 'second') FILE_FORMAT = (TYPE = 'CSV') ON_ERROR = 'continue'
 -- snowflake
+SELECT OBJECT_CONSTRUCT('holder', "Name", 'token', t):holder FROM t
+-- snowflake
 ALTER SESSION SET QUERY_TAG = 'nightly load'
 -- bigquery
 EXPORT DATA OPTIONS (uri = 'gs://lake/t/*.csv', format = 'CSV') AS SELECT a FROM `p.d.t` WHERE b = "large" # it's daily

@@ -1,3 +1,4 @@
+import collections
 import dataclasses
 import decimal
 import enum
@@ -130,6 +131,23 @@ def test_odd_values_become_plain_ones():
     }
 
 
+def test_a_web_of_objects_is_walked_once():
+    nodes = [{} for _ in range(30)]
+    for node in nodes:
+        node["neighbours"] = nodes[:]
+    assert json.dumps(facet(nodes[0])).count("neighbours") == 30
+
+
+def test_a_field_that_its_class_hides_stays_hidden():
+    login = attrs.make_class("Login", {"user": attrs.field(), "proof": attrs.field(repr=False)})
+    pair = collections.namedtuple("Pair", ["user", "password"])
+    assert facet({"a": login("ann", "abc"), "b": pair("ann", "abc"), "fields": {"password": "abc"}}) == {
+        "a": {"user": "ann"},
+        "b": {"user": "ann", "password": "***"},
+        "fields": {"password": "***"},
+    }
+
+
 def test_a_facet_of_any_depth_is_cut_short():
     body = {}
     for _ in range(5000):
@@ -183,7 +201,7 @@ def test_another_producers_event_loses_its_secrets_and_keeps_its_lineage():
         }
 
     raw = event("abc", "swordfish", "s3://a:b@lake")
-    assert redaction.event(raw) == event("***", "***", "s3://***@lake")
+    assert redaction.event(raw) == event("***", "***", "s3://lake")
     assert events.read_lineage(redaction.event(raw)) == events.read_lineage(raw)
 
 

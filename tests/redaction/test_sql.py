@@ -78,6 +78,7 @@ def test_ordinary_sql_is_untouched(dialect, text):
         (None, "SELECT a FROM t WHERE b = 'x9Kq2mZ7'", "SELECT a FROM t WHERE b = '***'"),
         (None, "SELECT token WHERE a = 'one'; SELECT 'two'", "SELECT token WHERE a = '***'; SELECT 'two'"),
         (None, "SELECT novel('one\\', two) -- ')\n", "SELECT novel('***'\n"),
+        ("mysql", "CREATE USER u IDENTIFIED BY '2027-01-02'", "CREATE USER u IDENTIFIED BY '***'"),
         ("oracle", "CREATE USER u IDENTIFIED BY pw PROFILE p", "CREATE USER u IDENTIFIED BY '***' PROFILE p"),
         ("postgres", "ALTER ROLE r PASSWORD 'it's a pw';\nSELECT 'a'", "ALTER ROLE r PASSWORD '***';\nSELECT 'a'"),
         ("postgres", "SELECT 1 /* token */ + 2 -- secret\r\n", "SELECT 1 /* *** */ + 2 -- ***\r\n"),
