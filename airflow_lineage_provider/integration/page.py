@@ -6,9 +6,8 @@ import functools
 from typing import Any
 from urllib.parse import urlsplit
 
-from airflow.configuration import conf
-
 from airflow_lineage_provider import settings
+from airflow_lineage_provider.integration.configuration import option
 from airflow_lineage_provider.web.document import icon
 
 PREFIX = "/lineage"
@@ -20,7 +19,7 @@ def fastapi_apps() -> list[dict[str, Any]]:
 
 def external_views() -> list[dict[str, Any]]:
     # A path and no host, because the frame must have the origin that the user came by.
-    page = f"{urlsplit(conf.get('api', 'base_url', fallback='')).path.rstrip('/')}{PREFIX}/"
+    page = urlsplit(option("api", "base_url") or "").path.rstrip("/") + f"{PREFIX}/"
     view = {"name": "Lineage", "icon": icon("#1d2b4d"), "icon_dark_mode": icon("#e4e9f5")}
     return [
         {**view, "destination": "nav", "url_route": "lineage", "href": page, "nav_top_level": True},
@@ -42,13 +41,10 @@ def _app() -> Any:
 
     from airflow_lineage_provider.web.app import create_app
 
-    user = Depends(get_user)
-
-    def access(user: Any = user) -> frozenset[str] | None:
+    def access(user: Any = Depends(get_user)) -> frozenset[str] | None:  # noqa: B008
         return _readable_dags(user)
 
-    configured = settings.load(lambda section, key: conf.get(section, key, fallback=None))
-    return create_app(configured, access, in_airflow=True)
+    return create_app(settings.load(option), access, option=option, in_airflow=True)
 
 
 def _readable_dags(user: Any) -> frozenset[str] | None:

@@ -3,16 +3,18 @@
 import functools
 import ipaddress
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Query, Request, Response
+import msgspec
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 
 from airflow_lineage_provider import delivery
 from airflow_lineage_provider.model import DatasetId, JobId
-from airflow_lineage_provider.settings import Settings
+from airflow_lineage_provider.settings import Option, Settings
 from airflow_lineage_provider.store import Graph, Store, StoreError, UnknownName
 from airflow_lineage_provider.web import document, ingest, slices
 
@@ -28,7 +30,9 @@ NOT_WRITTEN = (
 )
 
 
-def create_app(settings: Settings, access: Access, *, in_airflow: bool = False) -> FastAPI:
+def create_app(
+    settings: Settings, access: Access, *, option: Option | None = None, in_airflow: bool = False
+) -> FastAPI:
     """Every route asks ``access``, but for those that take events, which have their own token."""
 
     @functools.cache
@@ -43,7 +47,8 @@ def create_app(settings: Settings, access: Access, *, in_airflow: bool = False) 
 
     @pages.get("/")
     def page() -> Response:
-        config = {"inAirflow": in_airflow, "notice": None if delivery.store_is_written(settings) else NOT_WRITTEN}
+        notice = None if delivery.store_is_written(settings, option) else NOT_WRITTEN
+        config = {"inAirflow": in_airflow, "notice": notice}
         policy = f"{document.security_policy()}; frame-ancestors 'self'"
         return HTMLResponse("".join(document.render(config)), headers={"Content-Security-Policy": policy})
 
@@ -66,9 +71,9 @@ def create_app(settings: Settings, access: Access, *, in_airflow: bool = False) 
     @pages.post("/api/slice")
     def graph_slice(
         dags: Annotated[Collection[str] | None, Depends(access)],
-        names: Annotated[list[tuple[str, str]], Body(max_length=MAX_SLICE)],
+        wanted: Annotated[list[DatasetId], Depends(_datasets_in_body)],
     ) -> Response:
-        store, wanted = whole_store().only(dags), [DatasetId(*name) for name in names]
+        store = whole_store().only(dags)
         visible = store.around(wanted)
         part = slices.write_slice(store, visible, [d for d in wanted if d in visible.datasets or _exists(store, d)])
         if dags is not None:  # or a dataset that another team writes would seem to have no source
@@ -88,13 +93,24 @@ def known_hosts(names: Iterable[str]) -> Access:
     allowed = {"localhost", *(name.lower() for name in names)}
 
     def access(request: Request) -> None:
+        # Not request.url, in which the server's own address replaces a name that Starlette finds odd.
+        host = re.sub(r":\d*$", "", request.headers.get("host", "")).strip("[]").lower()
         try:
-            if (host := request.url.hostname or "") not in allowed:
+            if host not in allowed:
                 ipaddress.ip_address(host)
         except ValueError:
             raise HTTPException(421, "Unknown host name. To allow it, start the server with --allow-host.") from None
 
     return access
+
+
+async def _datasets_in_body(request: Request) -> list[DatasetId]:
+    """A dependency, because FastAPI would read a declared body before it asks who sent it."""
+    names = Annotated[list[tuple[str, str]], msgspec.Meta(max_length=MAX_SLICE)]
+    try:
+        return [DatasetId(*name) for name in msgspec.json.decode(await request.body(), type=names)]
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise HTTPException(422, str(error)) from None
 
 
 def _exists(store: Store, dataset: DatasetId) -> bool:

@@ -74,7 +74,13 @@ def annotate(part: Json, name: str, values: dict[DatasetId, Any]) -> None:
 
 
 def write_details(detail: JobDetail) -> Json:
-    return {"sql": detail.sql, "runs": list(map(_run, detail.runs))}
+    return {
+        "description": detail.description,
+        "sql": detail.sql,
+        "runs": list(map(_run, detail.runs)),
+        "inputs": sorted(map(pair, detail.lineage.inputs)),
+        "outputs": sorted(map(pair, detail.lineage.outputs)),
+    }
 
 
 def _gaps_by_dataset(graph: Graph) -> dict[DatasetId, list[Gap]]:

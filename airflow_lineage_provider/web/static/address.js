@@ -30,6 +30,7 @@ export function readAddress() {
     upstream: depth("upstream"),
     downstream: depth("downstream"),
     selected: key("selected"),
+    traced: key("traced"),
     column: query.get("column"),
     task: key("task"),
     indirect: query.get("indirect") !== "no",
@@ -47,7 +48,7 @@ export function writeAddress(changes) {
     if (value == null) continue;
     if (name === "more") value.forEach((entry) => query.append(name, entry));
     else if (name === "indirect") value || query.set(name, "no");
-    else if (["dataset", "selected", "task"].includes(name)) {
+    else if (["dataset", "selected", "traced", "task"].includes(name)) {
       const [namespace, rest] = JSON.parse(value);
       query.set(name, rest);
       query.set(`${name}.ns`, namespace);
@@ -67,5 +68,5 @@ export function watchAddress(listener) {
 }
 
 /** The changes that start afresh from a dataset, from a DAG, or from neither. */
-export const NOTHING_SELECTED = { selected: null, column: null, task: null };
+export const NOTHING_SELECTED = { selected: null, traced: null, column: null, task: null };
 export const startingAt = (start) => ({ dataset: null, more: null, ...NOTHING_SELECTED, ...start });

@@ -3,35 +3,39 @@
 import { byId, el, fill, icon } from "./dom.js";
 import { DIRECTIONS, SAME_DATA, WHOLE } from "./graph.js";
 import { counted, datasetLabel, fullName, jobLabel, number } from "./labels.js";
-import { SIZE, layOut, levelOf, pathThrough } from "./layout.js";
+import { SIZE, layOut, pathThrough, rowOffset } from "./layout.js";
 import { litColumns } from "./trace.js";
 
 const FOLDED_ROWS = 8;
+/** A scene with more rows than this shows the columns of the chosen cards only. */
+const CROWDED_ROWS = 90;
+/** Kinds of lit line. A later one is drawn over an earlier one. */
+const KINDS = ["chosen", "untraced", "indirect", "direct"];
 const unfolded = new Set();
 
 /** Draw the `view` that `main` has put together, and return the nodes by key, each with its box. */
 export function drawScene(view, actions) {
-  const { scene, path } = view;
-  const cards = new Map([...scene.datasets].map((dataset) => [dataset, planCard(dataset, path)]));
+  const { state, scene, path } = view;
+  const rows = [...scene.datasets].reduce((sum, { columns }) => sum + Math.min(columns.length, FOLDED_ROWS), 0);
+  const room = ({ key }) =>
+    rows <= CROWDED_ROWS || [state.dataset, state.selected, state.traced].includes(key) ? FOLDED_ROWS : 0;
+  const cards = new Map([...scene.datasets].map((dataset) => [dataset, planCard(dataset, path, room(dataset))]));
   const tasks = [...scene.flows].map((flow) => ({ key: flow.key, flow }));
   const links = tasks.flatMap((task) => {
     const ends = (direction) => task.flow[direction].map((dataset) => cards.get(dataset)).filter(Boolean);
-    task.inputs = new Map(ends("upstream").map((card) => [card, { from: card, to: task }]));
-    task.outputs = new Map(ends("downstream").map((card) => [card, { from: task, to: card }]));
+    task.inputs = new Map(ends("upstream").map((card) => [card, { from: card, to: task, threads: new Map() }]));
+    task.outputs = new Map(ends("downstream").map((card) => [card, { from: task, to: card, threads: new Map() }]));
     return [...task.inputs.values(), ...task.outputs.values()];
   });
   const nodes = [...cards.values(), ...tasks];
   layOut(nodes, links);
 
-  const threads = path ? threadsOf(path, cards, tasks) : [];
-  for (const node of threads.flatMap((thread) => thread.nodes)) node.onPath = true;
-  const picked = (node) => !path && (node.dataset?.key ?? node.flow.job.key) === (view.state.task ?? view.state.selected);
+  if (path) threadPath(path, cards, tasks);
+  const strength = (line) => KINDS.indexOf(line.dataset.lit);
+  const lines = links.flatMap((link) => linesOf(link, path ? null : (state.task ?? state.selected)));
   fill(
     byId("lines"),
-    links.map(({ from, to, lanes }) =>
-      el("path.link", { d: pathThrough([from, ...lanes, to]), "data-lit": picked(from) || picked(to), "data-arrow": !!to.rows }),
-    ),
-    threads.map(({ boxes, kind }) => el("path.thread", { d: pathThrough(boxes), "data-lit": kind })),
+    lines.sort((a, b) => strength(a) - strength(b)),
   );
   nodes.sort((a, b) => a.x - b.x || a.y - b.y);
   fill(
@@ -45,47 +49,65 @@ export function drawScene(view, actions) {
 
 const litAs = (direct) => (direct === undefined ? null : direct ? "direct" : "indirect");
 
-const placed = ({ x, y, width, height }) => ({ left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
+const placed = ({ x, y, width, height }) => ({
+  left: `${x}px`,
+  top: `${y}px`,
+  width: `${width}px`,
+  height: `${height}px`,
+});
 
 /** A long card shows its first columns and those on the path. */
-function planCard(dataset, path) {
+function planCard(dataset, path, room) {
   const lit = litColumns(path, dataset);
-  const folds = dataset.columns.length > FOLDED_ROWS + 1;
-  const shown = ({ name }, index) => !folds || unfolded.has(dataset) || index < FOLDED_ROWS || lit.has(name);
+  const folds = dataset.columns.length > room + 1;
+  const shown = ({ name }, index) => !folds || unfolded.has(dataset) || index < room || lit.has(name);
   const rows = dataset.columns.filter(shown);
   const left = dataset.columns.length - rows.length;
-  const footer = left ? counted(left, "more column") : unfolded.has(dataset) && "Fewer columns";
+  const footer = left
+    ? counted(left, rows.length ? "more column" : "column")
+    : folds && unfolded.has(dataset) && "Fewer columns";
   return { key: dataset.key, dataset, lit, rows, footer, onPath: lit.size > 0 };
 }
 
-/** One line for each pair of rows on the path, the strongest kind last. It runs through its task. */
-function threadsOf(path, cards, tasks) {
+/** Mark what the path runs through. Each link gets its `threads`: the kind of line for each row of its card. */
+function threadPath(path, cards, tasks) {
   const tasksOfJob = Map.groupBy(tasks, ({ flow }) => flow.job);
-  const threads = new Map();
-  const add = (kind, job, start, end) => {
+  const light = ({ threads }, offset, kind) =>
+    KINDS.indexOf(kind) > KINDS.indexOf(threads.get(offset)) && threads.set(offset, kind);
+  const thread = (kind, job, start, end) => {
     const [from, to] = [start, end].map(({ dataset }) => cards.get(dataset));
     const task = tasksOfJob.get(job)?.find(({ inputs, outputs }) => inputs.has(from) && outputs.has(to));
     if (!task) return;
-    const row = (card, { column }) => ({ ...card, level: levelOf(card, column) });
-    const via = from === to ? [] : [...task.inputs.get(from).lanes, task, ...task.outputs.get(to).lanes];
-    const key = JSON.stringify([task.key, from.key, start.column, to.key, end.column]);
-    if (threads.get(key)?.kind !== "direct") threads.set(key, { kind, nodes: [from, task, to], boxes: [row(from, start), ...via, row(to, end)] });
+    from.onPath = task.onPath = to.onPath = true;
+    light(task.inputs.get(from), rowOffset(from, start.column), kind);
+    light(task.outputs.get(to), rowOffset(to, end.column), kind);
   };
   for (const direction of DIRECTIONS) {
     for (const { dataset, flow, next } of path[direction].untraced) {
-      add("untraced", flow.job, ...(direction === "upstream" ? [next, dataset] : [dataset, next]).map((dataset) => ({ dataset })));
+      const ends = [{ dataset }, { dataset: next }];
+      thread("untraced", flow.job, ...(direction === "upstream" ? ends.reverse() : ends));
     }
     for (const [{ job, upstream, downstream }, direct] of path[direction].edges) {
-      add(litAs(direct), job, upstream, downstream);
-      if (job === SAME_DATA) add(litAs(direct), job, downstream, upstream);
+      thread(litAs(direct), job, upstream, downstream);
+      if (job === SAME_DATA) thread(litAs(direct), job, downstream, upstream);
     }
   }
-  return [...threads.values()].sort((a, b) => (a.kind === "direct") - (b.kind === "direct"));
+}
+
+/** A link is one line to its card's header or, on the path, one to each lit row. */
+function linesOf({ from, to, lanes, threads }, chosen) {
+  // A task that writes what it reads has a line each way, so the one that runs back is set lower.
+  const drop = from.x > to.x ? 7 : 0;
+  const line = (offset, kind) => {
+    const end = (node) => ({ ...node, level: (node.rows ? node.y + offset : node.level) + drop });
+    return el("path", { d: pathThrough([end(from), ...lanes, end(to)]), "data-lit": kind, "data-arrow": !!to.rows });
+  };
+  if (threads.size) return [...threads].map(([offset, kind]) => line(offset, kind));
+  return line(SIZE.header / 2, [from, to].some((node) => (node.dataset ?? node.flow.job).key === chosen) && "chosen");
 }
 
 function cardElement({ dataset, lit, rows, footer, onPath, ...box }, { state, scene, path }, actions) {
   const { key } = dataset;
-  const chosen = key === state.selected && !state.task;
   const unclear = new Set(dataset.gaps.map(({ column }) => column));
   const row = ({ name, type }) =>
     el(
@@ -116,7 +138,13 @@ function cardElement({ dataset, lit, rows, footer, onPath, ...box }, { state, sc
   };
   return el(
     "section.node.card",
-    { style: placed(box), "aria-label": dataset.name, "data-start": key === state.dataset, "data-chosen": chosen, "data-on-path": onPath },
+    {
+      style: placed(box),
+      "aria-label": dataset.name,
+      "data-start": key === state.dataset,
+      "data-chosen": key === state.selected,
+      "data-on-path": onPath,
+    },
     el(
       "button.head",
       {
@@ -130,15 +158,25 @@ function cardElement({ dataset, lit, rows, footer, onPath, ...box }, { state, sc
       dataset.restricted && el("span.mark", { title: "Also used by tasks that you may not see" }, icon("lock")),
       dataset.gaps.length > 0 && gapMark(counted(dataset.gaps.length, "gap")),
     ),
-    rows.length > 0 &&
-      el("div.rows", {}, rows.map(row), footer && el("button.row.fold", { "data-id": `fold${key}`, tabindex: -1, onclick: fold }, footer)),
+    dataset.columns.length > 0 &&
+      el(
+        "div.rows",
+        {},
+        rows.map(row),
+        footer && el("button.row.fold", { "data-id": `fold${key}`, tabindex: -1, onclick: fold }, footer),
+      ),
     DIRECTIONS.map(more),
   );
 }
 
 function taskElement({ key, flow: { job }, onPath, ...box }, { state }, actions) {
   if (job === SAME_DATA) {
-    return el("div.node.task.same", { style: placed(box), title: "Two names for the same data", "data-on-path": onPath }, icon("link"), job.name);
+    return el(
+      "div.node.task.same",
+      { style: placed(box), title: "Two names for the same data", "data-on-path": onPath },
+      icon("link"),
+      job.name,
+    );
   }
   return el(
     "button.node.task",

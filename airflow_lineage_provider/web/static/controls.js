@@ -95,7 +95,10 @@ function switchTheme() {
 
 /** Browsers offer the clipboard to secure pages only. On others, the address bar holds the same link. */
 async function copyLink() {
-  const copied = await navigator.clipboard?.writeText(host.location.href).then(() => true, () => false);
+  const copied = await navigator.clipboard?.writeText(host.location.href).then(
+    () => true,
+    () => false,
+  );
   byId("toast").textContent = copied ? "Link copied" : "Copy the link from the address bar";
   setTimeout(() => (byId("toast").textContent = ""), 2500);
 }

@@ -25,7 +25,9 @@ export function fill(element, ...children) {
 export const byId = (id) => document.getElementById(id);
 
 /** What `web.document` wrote into the page: its settings and, in an export, the graph. */
-export const [config, ...slices] = [...document.querySelectorAll("script[type='application/json']")].map(({ text }) => JSON.parse(text));
+export const [config, ...slices] = [...document.querySelectorAll("script[type='application/json']")].map(({ text }) =>
+  JSON.parse(text),
+);
 
 const ICONS = {
   table: "M2.5 3h11v10h-11zM2.5 6.5h11M6.5 6.5V13",

@@ -8,7 +8,7 @@ export const WHOLE = "*";
 const BATCH = 500;
 
 /** Stands where a job would, between two names for the same data. */
-export const SAME_DATA = { key: "same data", name: "Same data", gaps: [], owners: [], flows: [] };
+export const SAME_DATA = { key: "same data", name: "Same data", gaps: [], owners: [] };
 
 /** The graph in the page's own data blocks. */
 export class Graph {
@@ -25,15 +25,20 @@ export class Graph {
     return this.datasets.get(key);
   }
 
+  named(ids) {
+    return ids.map((id) => this.dataset(keyOf(id)));
+  }
+
   /** Take in a slice, as `web.slices` writes it. Slices overlap. */
   add(slice) {
-    const datasets = slice.names.map((id) => this.dataset(keyOf(id)));
+    const datasets = this.named(slice.names);
     const jobs = slice.jobs.map((job) => {
       const key = keyOf([job.namespace, job.name]);
-      if (!this.jobs.has(key)) this.jobs.set(key, { key, flows: [], ...job });
+      if (!this.jobs.has(key)) this.jobs.set(key, { key, ...job });
       return this.jobs.get(key);
     });
-    for (const [job, ...sides] of slice.flows) this.#addFlow(jobs[job], ...sides.map((side) => side.map((i) => datasets[i])));
+    for (const [job, ...sides] of slice.flows)
+      this.#addFlow(jobs[job], ...sides.map((side) => side.map((i) => datasets[i])));
     for (const link of slice.links) {
       const [place, table] = link.map((i) => datasets[i]);
       const [there, back] = [this.#addFlow(SAME_DATA, [place], [table]), this.#addFlow(SAME_DATA, [table], [place])];
@@ -57,7 +62,6 @@ export class Graph {
     if (!this.#flows.has(key)) {
       const flow = { key, job, upstream, downstream };
       this.#flows.set(key, flow);
-      job.flows.push(flow);
       for (const input of upstream) input.flows.downstream.push(flow);
       for (const output of downstream) output.flows.upstream.push(flow);
     }
@@ -79,7 +83,7 @@ export class Graph {
   }
 
   async datasetsOfDag(dag) {
-    const flows = [...this.jobs.values()].filter((job) => job.dag === dag).flatMap((job) => job.flows);
+    const flows = [...this.#flows.values()].filter(({ job }) => job.dag === dag);
     return [...new Set(flows.flatMap((flow) => [...flow.upstream, ...flow.downstream]))];
   }
 }
@@ -100,11 +104,11 @@ export class ServedGraph extends Graph {
   }
 
   async search(text, limit) {
-    return (await request("datasets", { text, limit })).map((id) => this.dataset(keyOf(id)));
+    return this.named(await request("datasets", { text, limit }));
   }
 
   async datasetsOfDag(dag) {
-    return (await request("dag", { id: dag })).map((id) => this.dataset(keyOf(id)));
+    return this.named(await request("dag", { id: dag }));
   }
 }
 

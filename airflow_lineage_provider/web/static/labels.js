@@ -12,7 +12,8 @@ export function nameParts({ namespace, name }) {
   const kind = FILE_SYSTEMS.has(platform) ? "file" : STREAMS.has(platform) ? "stream" : "table";
   const cut = kind === "stream" ? -1 : name.slice(0, -1).lastIndexOf(kind === "file" ? "/" : ".");
   const folder = name.slice(0, Math.max(cut, 0));
-  const place = kind === "table" ? [platform, folder].filter(Boolean).join(" · ") : fullName({ namespace, name: folder });
+  const place =
+    kind === "table" ? [platform, folder].filter(Boolean).join(" · ") : fullName({ namespace, name: folder });
   return { platform, kind, title: name.slice(cut + 1), place: place.replace(/(?<=[^/])\/$/, "") || platform };
 }
 
@@ -22,7 +23,9 @@ export const fullName = ({ namespace, name }) =>
 /** An icon for the kind of dataset, in its platform's colour. */
 export function emblem(dataset) {
   const { platform, kind } = nameParts(dataset);
-  const hue = Object.hasOwn(HUES, platform) ? HUES[platform] : [...platform].reduce((n, c) => n * 7 % 360 + c.charCodeAt(0), 0);
+  const hue = Object.hasOwn(HUES, platform)
+    ? HUES[platform]
+    : [...platform].reduce((n, c) => ((n * 7) % 360) + c.charCodeAt(0), 0);
   return el("span.emblem", { style: { "--hue": hue } }, icon(kind));
 }
 
@@ -50,7 +53,11 @@ export const number = (n) => n.toLocaleString("en");
 export const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 export function duration(seconds) {
-  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([s]) => seconds >= 2 * s) ?? [1, "s"];
+  const [size, unit] = [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ].find(([s]) => seconds >= 2 * s) ?? [1, "s"];
   return `${(seconds / size).toFixed(seconds < 10 ? 1 : 0)} ${unit}`;
 }
 

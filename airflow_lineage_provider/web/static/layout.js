@@ -21,12 +21,22 @@ function cardSize({ dataset, rows, footer }) {
   const header = [textWidth(title, 13.5), textWidth(place, 11)].map((width) => width + 62 + marks);
   const columns = rows.map(({ name, type }) => textWidth(name, 12.5) + Math.min(110, 6.4 * (type?.length ?? 0)) + 40);
   const lines = rows.length + (footer ? 1 : 0);
-  return { width: within(180, 300, [...header, ...columns]), height: SIZE.header + (lines && lines * SIZE.row + 2 * SIZE.padding) };
+  return {
+    width: within(180, 300, [...header, ...columns]),
+    height: SIZE.header + (lines && lines * SIZE.row + 2 * SIZE.padding),
+  };
 }
 
 function taskSize({ flow: { job } }) {
   const texts = [textWidth(jobTitle(job), 12), textWidth(job.dag ?? job.namespace, 10.5)];
-  return { width: within(100, 220, texts.map((width) => width + 52 + 22 * (job.gaps.length > 0))), height: TASK_HEIGHT };
+  return {
+    width: within(
+      100,
+      220,
+      texts.map((width) => width + 52 + 22 * (job.gaps.length > 0)),
+    ),
+    height: TASK_HEIGHT,
+  };
 }
 
 /**
@@ -37,16 +47,28 @@ export function layOut(nodes, links) {
   const plan = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: GAP, edgesep: LANE_GAP, ranksep: 52 });
   const ids = new Map(nodes.map((node, index) => [node, `n${index}`]));
   for (const node of nodes) plan.setNode(ids.get(node), node.rows ? cardSize(node) : taskSize(node));
-  for (const { from, to } of links) plan.setEdge(ids.get(from), ids.get(to), {});
+  for (const { from, to } of links.toReversed()) plan.setEdge(ids.get(from), ids.get(to), {});
   dagre.layout(plan);
 
   const ranks = Map.groupBy(nodes, (node) => plan.node(ids.get(node)).x);
   for (const [x, rank] of ranks) {
-    const width = within(0, Infinity, rank.map((node) => plan.node(ids.get(node)).width));
+    const width = within(
+      0,
+      Infinity,
+      rank.map((node) => plan.node(ids.get(node)).width),
+    );
     for (const node of rank) {
       const { y, height } = plan.node(ids.get(node));
-      const above = (node.rows ? SIZE.header : height) / 2;
-      Object.assign(node, { x: x - width / 2, width, height, above, level: y - height / 2 + above, left: [], right: [] });
+      const above = node.rows ? rowOffset(node, node.rows.find(({ name }) => node.lit.get(name))?.name) : height / 2;
+      Object.assign(node, {
+        x: x - width / 2,
+        width,
+        height,
+        above,
+        level: y - height / 2 + above,
+        left: [],
+        right: [],
+      });
     }
   }
   for (const link of links) {
@@ -64,7 +86,7 @@ export function layOut(nodes, links) {
     }
   }
 
-  // dagre lines up the middles of cards, but lines meet a card at its header.
+  // dagre lines up the middles of cards, but lines meet a card at its header, or at a lit row.
   const ordered = [...ranks.values()].sort(([a], [b]) => a.x - b.x);
   for (const rank of ordered) rank.sort((a, b) => a.level - b.level);
   for (const side of ["left", "right", "left", "right"]) {
@@ -93,22 +115,19 @@ function straighten(rank, side) {
 
 const shiftOf = (stack) => mean(stack.map(({ shift }) => shift));
 
-/** The height of a column's row in a card, or of the header for the dataset as a whole. */
-export function levelOf(card, column) {
-  const row = card.rows.findIndex(({ name }) => name === column);
-  return row < 0 ? card.level : card.y + SIZE.header + SIZE.padding + (row + 0.5) * SIZE.row;
+/** From the top of a card to the middle of a column's row, or of the header if it has no such row. */
+export function rowOffset({ rows }, column) {
+  const row = rows.findIndex(({ name }) => name === column);
+  return row < 0 ? SIZE.header / 2 : SIZE.header + SIZE.padding + (row + 0.5) * SIZE.row;
 }
 
 /** An SVG path through boxes ({ x, width, level }), from the side of the first to the side of the last. */
 export function pathThrough(boxes) {
-  const heading = boxes.at(-1).x < boxes[0].x ? -1 : 1;
-  const side = ({ x, width }, sign) => x + (width + sign * heading * width) / 2;
+  const forward = boxes[0].x < boxes.at(-1).x;
   const legs = boxes.slice(1).map((box, index) => {
     const before = boxes[index];
-    // Between two rows of one card, the line loops out to the right.
-    const loops = box.x === before.x;
-    const [start, end] = [side(before, 1), side(box, loops ? 1 : -1)];
-    const bend = loops ? start + 32 : (start + end) / 2;
+    const [start, end] = forward ? [before.x + before.width, box.x] : [before.x, box.x + box.width];
+    const bend = (start + end) / 2;
     return `${start} ${before.level}C${bend} ${before.level} ${bend} ${box.level} ${end} ${box.level}`;
   });
   return `M${legs.join("L")}`;

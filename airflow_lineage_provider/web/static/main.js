@@ -5,13 +5,15 @@ import { drawScene } from "./canvas.js";
 import { connectControls, showControls } from "./controls.js";
 import { byId, config, el, fill, slices } from "./dom.js";
 import { Graph, ServedGraph } from "./graph.js";
-import { counted, datasetLabel, fullName, moment, number } from "./labels.js";
+import { counted, datasetLabel, fullName, moment } from "./labels.js";
 import { describeSelection } from "./panel.js";
-import { BUDGET, composeScene } from "./scene.js";
+import { composeScene } from "./scene.js";
 import { connectSearch } from "./search.js";
 import { tracePath } from "./trace.js";
-import { fit, inSight, pan, scaled } from "./viewport.js";
+import { fit, inSight, onBackgroundClick, pan, scaled } from "./viewport.js";
 
+/** With more datasets than these, the whole graph or a DAG is not drawn, and the user picks where to start. */
+const [MAX_OVERVIEW, MAX_DAG] = [40, 150];
 const CATALOGUE = 60;
 const graph = config.exported ? new Graph() : new ServedGraph();
 slices.forEach((slice) => graph.add(slice));
@@ -23,22 +25,23 @@ const go = (changes, anchor) => show(writeAddress(changes), anchor);
 
 const actions = {
   goHome: () => go(startingAt({ dag: null, upstream: null, downstream: null })),
-  startAt: ({ key }) => go(startingAt({ dataset: key, ...(latest.dataset ? {} : { upstream: null, downstream: null }) })),
+  startAt: ({ key }) =>
+    go(startingAt({ dataset: key, ...(latest.dataset ? {} : { upstream: null, downstream: null }) })),
   selectDataset(dataset) {
-    const start = drawn.nodes.has(dataset.key) ? NOTHING_SELECTED : startingAt({ dataset: dataset.key });
+    const start = drawn.nodes.has(dataset.key) ? { task: null } : startingAt({ dataset: dataset.key });
     go({ ...start, selected: dataset.key }, dataset);
   },
   selectColumn(dataset, name) {
-    const again = latest.selected === dataset.key && latest.column === name && !latest.task;
-    go({ selected: dataset.key, column: again ? null : name, task: null }, dataset);
+    const again = latest.traced === dataset.key && latest.column === name && !latest.task && !latest.selected;
+    go({ ...NOTHING_SELECTED, ...(again ? {} : { traced: dataset.key, column: name }) }, dataset);
   },
-  selectJob: ({ key }) => go({ task: key, ...(latest.column ? {} : { selected: null }) }),
+  selectJob: ({ key }) => go({ task: key, selected: null }),
   clear: () => go(NOTHING_SELECTED),
   showMore: (dataset, direction) => go({ more: [...latest.more, direction + dataset.key] }, dataset),
   changeDepth: (direction, step) => go({ [direction]: latest[direction] + step, more: null }),
   setIndirect: (indirect) => go({ indirect }),
   redraw: (dataset) => show(latest, dataset),
-  fit: () => fit([...drawn.nodes.values()]),
+  fit: () => fit([...drawn.nodes.values()], null, { glide: true }),
   report: (error) => fill(byId("problem"), error.message),
 };
 
@@ -60,13 +63,12 @@ async function show(state, anchor) {
 async function prepare(state) {
   const starts = await startingPoints(state);
   if (!starts.length) return { state, message: state.dataset ? "unknown" : state.dag ? "empty-dag" : "empty" };
-  if (starts.length > BUDGET && !state.dag) return { state, catalogue: starts };
-  const selected = state.selected && graph.dataset(state.selected);
-  await graph.load(selected ? [selected] : []);
-  const traced = selected?.columns?.some(({ name }) => name === state.column);
-  const path = traced ? await tracePath(graph, selected, state.column, state.indirect) : null;
+  if (starts.length > (state.dag ? MAX_DAG : MAX_OVERVIEW)) return { state, catalogue: starts.slice(0, CATALOGUE) };
+  await graph.load([state.selected, state.traced].filter(Boolean).map((key) => graph.dataset(key)));
+  const traced = graph.datasets.get(state.traced);
+  const path = traced?.known && state.column ? await tracePath(graph, traced, state.column, state.indirect) : null;
   const own = ({ job }) => !state.dataset && (!state.dag || job.dag === state.dag);
-  return { state, path, starts, scene: await composeScene(graph, state, starts.slice(0, BUDGET), path, own) };
+  return { state, path, scene: await composeScene(graph, state, starts, path, own) };
 }
 
 async function startingPoints({ dataset, dag }) {
@@ -81,8 +83,10 @@ function draw(view, panel, anchor) {
   const hadFocus = focused.closest("#nodes, #panel");
   fill(byId("problem"));
   showControls(state, !!scene);
-  for (const element of document.querySelectorAll(".message")) element.hidden = element.id !== (catalogue ? "catalogue" : message);
-  const entry = (dataset) => el("button.entry", { title: fullName(dataset), onclick: () => actions.startAt(dataset) }, datasetLabel(dataset));
+  for (const element of document.querySelectorAll(".message"))
+    element.hidden = element.id !== (catalogue ? "catalogue" : message);
+  const entry = (dataset) =>
+    el("button.entry", { title: fullName(dataset), onclick: () => actions.startAt(dataset) }, datasetLabel(dataset));
   fill(byId("choices"), catalogue?.map(entry));
   fill(byId("panel"), panel).hidden = !panel;
   byId("panel").scrollTop = 0;
@@ -90,34 +94,36 @@ function draw(view, panel, anchor) {
   byId("legend").hidden = !view.path;
   if (!scene) return void (drawn = { nodes: new Map() });
 
-  const left = view.starts.filter((dataset) => !scene.datasets.has(dataset)).length;
   const tasks = new Set([...scene.flows].filter(({ twin }) => !twin).map(({ job }) => job)).size;
   fill(
     byId("summary"),
     `${counted(scene.datasets.size, "dataset")} · ${counted(tasks, "task")}`,
-    left > 0 && ` · ${number(left)} more in this DAG: search for them`,
     config.exported && [" · exported ", moment(config.exported)],
   );
-  frame(view, drawScene(view, actions), anchor?.key ?? state.selected ?? state.dataset);
+  const nodes = drawScene(view, actions);
+  const key = anchor?.key ?? state.selected ?? state.traced ?? state.dataset;
+  const [before, after] = [drawn.nodes.get(key), nodes.get(key)];
+  if (before && after) pan(scaled(before.x - after.x), scaled(before.y - after.y));
+
   const again = focused.dataset.id && document.querySelector(`[data-id="${CSS.escape(focused.dataset.id)}"]`);
   if (again) again.focus();
   else if (hadFocus) (panel && hadFocus.id === "panel" ? byId("panel") : byId("stage")).focus();
+  frame(view, nodes, after);
 }
 
-/** A new question is fitted to the stage, and a new path brought into sight. Otherwise the anchor stays where it was. */
-function frame({ state, path }, nodes, anchor) {
+/** A new question is fitted to the stage, and a new path brought into sight. */
+function frame({ state, path }, nodes, main) {
   const question = JSON.stringify([state.dataset, state.dag, state.upstream, state.downstream]);
-  const traced = path && JSON.stringify([state.selected, state.column]);
-  const [before, after] = [drawn.nodes.get(anchor), nodes.get(anchor)];
+  const traced = JSON.stringify([state.traced, state.column]);
   const boxes = [...nodes.values()].filter(({ onPath }) => onPath || !path);
-  if (before && after) pan(scaled(before.x - after.x), scaled(before.y - after.y));
-  if (question !== drawn.question || (anchor && !before)) fit(boxes, after ?? boxes[0]);
-  else if (path && traced !== drawn.traced && !boxes.every(inSight)) fit(boxes, after);
+  const stranded = traced !== drawn.traced && (path ? !boxes.every(inSight) : !boxes.some(inSight));
+  if (question !== drawn.question || stranded) fit(boxes, main ?? boxes[0], { glide: drawn.nodes.has(main?.key) });
   drawn = { nodes, question, traced };
 }
 
 fill(byId("notice"), config.notice);
 connectControls(actions);
 connectSearch(graph, actions);
+onBackgroundClick(actions.clear);
 watchAddress(() => show(readAddress()));
 show(readAddress());

@@ -3,7 +3,21 @@
 import { host } from "./address.js";
 import { config, el, fill, icon } from "./dom.js";
 import { DIRECTIONS, SAME_DATA, WHOLE, hopsFrom } from "./graph.js";
-import { caption, counted, datasetLabel, duration, emblem, fullName, jobLabel, jobTitle, moment, nameParts, number, stateDot, stateName } from "./labels.js";
+import {
+  caption,
+  counted,
+  datasetLabel,
+  duration,
+  emblem,
+  fullName,
+  jobLabel,
+  jobTitle,
+  moment,
+  nameParts,
+  number,
+  stateDot,
+  stateName,
+} from "./labels.js";
 import { sqlBlock } from "./sql.js";
 import { MAX_PATH_DATASETS } from "./trace.js";
 
@@ -15,15 +29,17 @@ const jobsOf = (parts) => unique(parts.map(({ job }) => job !== SAME_DATA && job
 export async function describeSelection(graph, { state, path }, actions) {
   const job = graph.jobs.get(state.task);
   const dataset = graph.datasets.get(state.selected);
-  if (job) return describeJob(job, await graph.details(job), actions);
-  if (path) return describeColumn(graph, path, actions);
-  return dataset?.known ? describeDataset(graph, dataset, actions) : null;
+  if (job) return describeJob(graph, job, actions);
+  if (dataset?.known) return describeDataset(graph, dataset, actions);
+  return path && describeColumn(graph, path, actions);
 }
 
 async function describeDataset(graph, dataset, actions) {
   const jobs = (direction) => jobsOf(dataset.flows[direction]);
   const neighbours = (direction, same = false) =>
-    unique(hopsFrom(dataset, direction).map(({ flow, next }) => !!flow.twin === same && next)).map(datasetEntry(actions));
+    unique(hopsFrom(dataset, direction).map(({ flow, next }) => !!flow.twin === same && next)).map(
+      datasetEntry(actions),
+    );
   const column = ({ name, type, description }) => ({
     text: name,
     label: () => [caption(name, description), el("span.type", {}, type)],
@@ -31,7 +47,11 @@ async function describeDataset(graph, dataset, actions) {
   });
   return [
     heading(emblem(dataset), nameParts(dataset).title, "Dataset", actions),
-    facts({ Name: dataset.name, Namespace: dataset.namespace, "Last written": dataset.written && moment(dataset.written) }),
+    facts({
+      Name: dataset.name,
+      Namespace: dataset.namespace,
+      "Last written": dataset.written && moment(dataset.written),
+    }),
     el("button.action", { onclick: () => actions.startAt(dataset) }, icon("centre"), "Centre the graph here"),
     warnings(dataset, dataset.gaps),
     listing("Written by", jobs("upstream").map(jobEntry(actions)), "No recorded task writes it."),
@@ -46,30 +66,48 @@ async function describeDataset(graph, dataset, actions) {
 
 async function describeColumn(graph, path, actions) {
   const { dataset, column } = path;
-  const { type, description } = dataset.columns.find(({ name }) => name === column);
+  const { type, description } = dataset.columns.find(({ name }) => name === column) ?? {};
   const edges = dataset.edges.upstream.filter(({ downstream }) => downstream.column === column);
   const entries = (direction) => {
     const uses = Map.groupBy(path[direction].edges.keys(), (edge) => edge[direction].dataset);
-    const all = [...path[direction].columns].flatMap(([other, columns]) => [...columns].map(([name, direct]) => ({ other, name, direct })));
-    return all.sort((a, b) => b.direct - a.direct).map(({ other, name, direct }) => ({
-      text: `${fullName(other)}.${name}`,
-      label: () => {
-        const indirect = uses.get(other).filter((edge) => edge[direction].column === name && !edge.direct);
-        const how = unique(indirect.map(({ subtype }) => subtype.toLowerCase().replace("_", " "))).join(", ");
-        const tag = el("span.tag", { "data-lit": direct ? "direct" : "indirect" }, direct ? "direct" : how || "indirect");
-        return [caption(name === WHOLE ? "Its rows" : name, other.name), tag];
-      },
-      onclick: () => (name === WHOLE ? actions.selectDataset(other) : actions.selectColumn(other, name)),
-    }));
+    const all = [...path[direction].columns].flatMap(([other, columns]) =>
+      [...columns].map(([name, direct]) => ({ other, name, direct })),
+    );
+    return all
+      .sort((a, b) => b.direct - a.direct)
+      .map(({ other, name, direct }) => ({
+        text: `${fullName(other)}.${name}`,
+        label: () => {
+          const indirect = uses.get(other).filter((edge) => edge[direction].column === name && !edge.direct);
+          const how = unique(indirect.map(({ subtype }) => subtype.toLowerCase().replace("_", " "))).join(", ");
+          const tag = el(
+            "span.tag",
+            { "data-lit": direct ? "direct" : "indirect" },
+            direct ? "direct" : how || "indirect",
+          );
+          return [caption(name === WHOLE ? "Its rows" : name, other.name), tag];
+        },
+        onclick: () => (name === WHOLE ? actions.selectDataset(other) : actions.selectColumn(other, name)),
+      }));
   };
   const reached = DIRECTIONS.flatMap((direction) => [...path[direction].columns.keys()]);
   const untraced = (direction) =>
-    unique(path[direction].untraced.map(({ flow, next }) => next ?? flow.job)).map((end) => (end.owners ? jobEntry : datasetEntry)(actions)(end));
+    unique(path[direction].untraced.map(({ flow, next }) => next ?? flow.job)).map((end) =>
+      (end.owners ? jobEntry : datasetEntry)(actions)(end),
+    );
   const affected = jobsOf([...path.downstream.edges.keys(), ...path.downstream.untraced.map(({ flow }) => flow)]);
   return [
     heading(el("span.emblem", {}, icon("column")), column, "Column", actions),
-    facts({ Dataset: dataset.name, Type: type, Description: description, "Affects owners": unique(affected.flatMap(({ owners }) => owners)).join(", ") }),
-    warnings({ restricted: [dataset, ...reached].some(({ restricted }) => restricted) }, dataset.gaps.filter((gap) => [null, column].includes(gap.column))),
+    facts({
+      Dataset: dataset.name,
+      Type: type,
+      Description: description,
+      "Affected owners": unique(affected.flatMap(({ owners }) => owners)).join(", "),
+    }),
+    warnings(
+      { restricted: [dataset, ...reached].some(({ restricted }) => restricted) },
+      dataset.gaps.filter((gap) => [null, column].includes(gap.column)),
+    ),
     DIRECTIONS.some((direction) => path[direction].cut) &&
       el("p.warning", {}, icon("gap"), `The path goes on beyond the nearest ${number(MAX_PATH_DATASETS)} datasets.`),
     listing("Comes from", entries("upstream"), "No source column is recorded."),
@@ -81,16 +119,32 @@ async function describeColumn(graph, path, actions) {
   ];
 }
 
-function describeJob(job, { sql, runs }, actions) {
-  const datasets = (direction) => unique(job.flows.flatMap((flow) => flow[direction])).map(datasetEntry(actions));
+async function describeJob(graph, job, actions) {
+  const { description, sql, runs, inputs, outputs } = await graph.details(job);
+  const datasets = (ids) => graph.named(ids).map(datasetEntry(actions));
   return [
     heading(el("span.emblem", {}, icon("task")), jobTitle(job), "Task", actions),
-    facts({ DAG: job.dag, Job: job.name, Namespace: job.namespace, Owners: job.owners.join(", ") }),
+    facts({
+      DAG: job.dag,
+      Job: job.name,
+      Namespace: job.namespace,
+      Owners: job.owners.join(", "),
+      Description: description,
+    }),
     warnings({}, job.gaps),
     sql.length > 0 && section("SQL", null, sql.map(sqlBlock)),
-    runs.length > 0 && section("Recent runs", null, el("ul.runs", {}, runs.map((run) => runEntry(run)))),
-    listing("Reads", datasets("upstream")),
-    listing("Writes", datasets("downstream")),
+    runs.length > 0 &&
+      section(
+        "Recent runs",
+        null,
+        el(
+          "ul.runs",
+          {},
+          runs.map((run) => runEntry(run)),
+        ),
+      ),
+    listing("Reads", datasets(inputs)),
+    listing("Writes", datasets(outputs)),
   ];
 }
 
@@ -112,7 +166,8 @@ function runEntry(run) {
     {},
     stateDot(run.state),
     caption(moment(run.started ?? run.ended), notes.filter(Boolean).join(" · ")),
-    log && el("a", { href: log, target: "_blank", rel: "noopener noreferrer", title: log, onclick: followFromFrame }, "Log"),
+    log &&
+      el("a", { href: log, target: "_blank", rel: "noopener noreferrer", title: log, onclick: followFromFrame }, "Log"),
     run.error && el("p.error", {}, run.error),
   );
 }
@@ -121,7 +176,10 @@ function runEntry(run) {
 function logAddress({ dag, run, task, index, attempt, log }) {
   if (config.inAirflow && dag && run && task) {
     const parts = ["dags", dag, "runs", run, "tasks", task, ...(index !== null ? ["mapped", index] : [])];
-    return new URL(`../${parts.map(encodeURIComponent).join("/")}?${new URLSearchParams(attempt ? { try_number: attempt } : {})}`, location).href;
+    return new URL(
+      `../${parts.map(encodeURIComponent).join("/")}?${new URLSearchParams(attempt ? { try_number: attempt } : {})}`,
+      location,
+    ).href;
   }
   return /^https?:\/\//i.test(log) ? log : null;
 }
@@ -134,28 +192,51 @@ function followFromFrame(event) {
 }
 
 function heading(mark, title, kind, actions) {
-  const close = el("button.tool", { "aria-label": "Close", title: "Close (Esc)", onclick: actions.clear }, icon("close"));
+  const close = el(
+    "button.tool",
+    { "aria-label": "Close", title: "Close (Esc)", onclick: actions.clear },
+    icon("close"),
+  );
   return el("header", {}, mark, el("div", {}, el("small", {}, kind), el("h2", {}, title)), close);
 }
 
 function facts(values) {
-  return el("dl", {}, Object.entries(values).map(([name, value]) => value && [el("dt", {}, name), el("dd", {}, value)]));
+  return el(
+    "dl",
+    {},
+    Object.entries(values).map(([name, value]) => value && [el("dt", {}, name), el("dd", {}, value)]),
+  );
 }
 
 function warnings({ restricted, omitted }, gaps) {
   const place = ({ statement, column }) => [statement && `Statement ${statement}`, column].filter(Boolean).join(", ");
-  const gap = (found) => el("p.warning", {}, icon("gap"), el("span", {}, place(found) && el("b", {}, `${place(found)}: `), found.reason));
+  const gap = (found) =>
+    el("p.warning", {}, icon("gap"), el("span", {}, place(found) && el("b", {}, `${place(found)}: `), found.reason));
   return [
-    restricted && el("p.warning.quiet", {}, icon("lock"), "Tasks that you may not see use this data too, and are left out."),
-    DIRECTIONS.map((way) => omitted?.[way] > 0 && el("p.warning.quiet", {}, `This export leaves out ${counted(omitted[way], `${way} neighbour`)}.`)),
+    restricted &&
+      el("p.warning.quiet", {}, icon("lock"), "Tasks that you may not see use this data too, and are left out."),
+    DIRECTIONS.map(
+      (way) =>
+        omitted?.[way] > 0 &&
+        el("p.warning.quiet", {}, `This export leaves out ${counted(omitted[way], `${way} neighbour`)}.`),
+    ),
     gaps.length > 0 && section("Gaps", gaps.length, gaps.map(gap)),
   ];
 }
 
 const section = (title, count, ...content) =>
-  el("section", { "aria-label": title }, el("h3", {}, title, count > 0 && el("span.count", {}, number(count))), content);
+  el(
+    "section",
+    { "aria-label": title },
+    el("h3", {}, title, count > 0 && el("span.count", {}, number(count))),
+    content,
+  );
 
-const jobEntry = (actions) => (job) => ({ text: job.name, label: () => jobLabel(job), onclick: () => actions.selectJob(job) });
+const jobEntry = (actions) => (job) => ({
+  text: job.name,
+  label: () => jobLabel(job),
+  onclick: () => actions.selectJob(job),
+});
 
 const datasetEntry = (actions) => (dataset) => ({
   text: fullName(dataset),
@@ -176,6 +257,11 @@ function listing(title, entries, whenEmpty) {
     );
   };
   show("");
-  const filter = { type: "search", placeholder: "Filter", "aria-label": `Filter: ${title}`, oninput: ({ target }) => show(target.value) };
+  const filter = {
+    type: "search",
+    placeholder: "Filter",
+    "aria-label": `Filter: ${title}`,
+    oninput: ({ target }) => show(target.value),
+  };
   return section(title, entries.length, entries.length > 12 && el("input", filter), list);
 }

@@ -36,7 +36,11 @@ export function connectSearch(graph, actions) {
     if (text !== input.value || document.activeElement !== input) return;
     found = answer;
     const option = (dataset, index) =>
-      el("div.entry", { id: `match-${index}`, role: "option", title: fullName(dataset), onclick: () => choose(dataset) }, datasetLabel(dataset));
+      el(
+        "div.entry",
+        { id: `match-${index}`, role: "option", title: fullName(dataset), onclick: () => choose(dataset) },
+        datasetLabel(dataset),
+      );
     const note = found.length === MATCHES ? "Keep typing to narrow the list." : !found.length && "No dataset matches.";
     fill(list, found.map(option), note && el("p.note", {}, note));
     open(true);

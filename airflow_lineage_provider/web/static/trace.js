@@ -24,12 +24,15 @@ export async function tracePath(graph, dataset, column, withIndirect) {
 
 async function follow(graph, side, start, direction, direct) {
   const seen = new Map([[start.dataset, new Set([start.column])]]);
-  for (let frontier = [start]; frontier.length && !side.cut; ) {
+  for (let frontier = [start]; frontier.length && !side.cut;) {
     await graph.load(frontier.map(({ dataset }) => dataset));
     const byDataset = Map.groupBy(frontier, ({ dataset }) => dataset);
     frontier = [];
     for (const [dataset, ends] of byDataset) {
-      for (const edge of [...edgesOnward(dataset, ends, direction, direct), ...edgesToSameData(dataset, ends, direction)]) {
+      for (const edge of [
+        ...edgesOnward(dataset, ends, direction, direct),
+        ...edgesToSameData(dataset, ends, direction),
+      ]) {
         const end = edge[direction];
         const known = seen.get(end.dataset)?.has(end.column);
         if (known && edge.job === SAME_DATA) continue;
@@ -73,7 +76,9 @@ function edgesToSameData(dataset, ends, direction) {
 
 function untracedHops(dataset, direction) {
   const edgesOfJob = Map.groupBy(dataset.edges[direction], ({ job }) => job);
-  const traced = new Map([...edgesOfJob].map(([job, edges]) => [job, new Set(edges.map((edge) => edge[direction].dataset))]));
+  const traced = new Map(
+    [...edgesOfJob].map(([job, edges]) => [job, new Set(edges.map((edge) => edge[direction].dataset))]),
+  );
   const hops = hopsFrom(dataset, direction).filter(({ flow, next }) => !flow.twin && !traced.get(flow.job)?.has(next));
   return hops.map((hop) => ({ dataset, ...hop }));
 }

@@ -26,9 +26,12 @@ export function zoom(factor, x = stage.clientWidth / 2, y = stage.clientHeight /
 }
 
 /** Show all the boxes. Given `main`, rather stay readable and keep that one in sight. */
-export function fit(boxes, main) {
+export function fit(boxes, main, { glide }) {
   if (!boxes.length) return;
-  const axes = [["x", "width", stage.clientWidth], ["y", "height", stage.clientHeight]].map(([at, size, room]) => {
+  const axes = [
+    ["x", "width", stage.clientWidth],
+    ["y", "height", stage.clientHeight],
+  ].map(([at, size, room]) => {
     const start = Math.min(...boxes.map((box) => box[at]));
     const length = Math.max(...boxes.map((box) => box[at] + box[size])) - start;
     return { start, length, room, wanted: main && main[at] + main[size] / 2 };
@@ -40,7 +43,11 @@ export function fit(boxes, main) {
     const middle = start + length / 2;
     return room / 2 - scale * Math.min(middle + slack, Math.max(middle - slack, wanted ?? middle));
   });
+  const { transform } = byId("world").style;
   moveTo({ x, y, scale });
+  if (glide && !matchMedia("(prefers-reduced-motion)").matches) {
+    byId("world").animate([{ transform, offset: 0 }], { duration: 260, easing: "ease-out" });
+  }
 }
 
 export const inSight = ({ x, y, width, height }) =>
@@ -58,6 +65,11 @@ function reveal(element) {
 function zoomAt(factor, x, y) {
   const { left, top } = stage.getBoundingClientRect();
   zoom(factor, x - left, y - top);
+}
+
+export function onBackgroundClick(listener) {
+  const clicked = ({ target, button, pointerId }) => target === stage && !button && !stage.hasPointerCapture(pointerId);
+  stage.addEventListener("pointerup", (event) => clicked(event) && listener());
 }
 
 const pointers = new Map();

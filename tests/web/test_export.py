@@ -1,0 +1,82 @@
+"""The exported file, which runs the same script as the served page."""
+
+import random
+
+import pytest
+
+from airflow_lineage_provider.model import WHOLE, DatasetId, Gap
+from airflow_lineage_provider.store import Store
+from airflow_lineage_provider.web import export
+from tests.support import events
+from tests.web import shop
+from tests.web.harness import fragment, serving
+from tests.web.test_page import AMOUNT, AMOUNT_PATH
+
+
+def exported(store, folder, name=None):
+    with (path := folder / "lineage.html").open("w", encoding="utf-8") as out:
+        export.write(store, name, out)
+    return path.as_uri()
+
+
+def test_the_file_works_with_no_request(tab, site, tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "_BATCH", 3)  # so that its slices overlap
+    url, requested = exported(site.store, tmp_path), []
+    served = tab.open(site.url, **AMOUNT).page.inner_text("#panel")
+    tab.page.on("request", lambda request: requested.append(request.url))
+    tab.open(url, **AMOUNT)
+    assert (tab.lit("direct"), tab.page.inner_text("#panel")) == (AMOUNT_PATH, served)
+    tab.page.fill("#search", "VALUE mart")
+    tab.page.locator("[role=option]").click()
+    assert tab.settled().page.get_attribute("[data-start]", "aria-label") == "shop.mart.customer_value"
+    assert [address for address in requested if not address.startswith((url, "data:"))] == []
+
+
+def test_a_dataset_is_exported_with_what_it_touches(tab, site, tmp_path):
+    tab.open(exported(site.store, tmp_path, "core.customers"))
+    assert tab.cards() == {"shop.raw.customers", "shop.core.customers", "shop.mart.customer_value"}
+    assert tab.page.get_attribute("[data-start]", "aria-label") == "shop.core.customers"
+    assert tab.page.get_attribute(".more", "title") == "1 hidden upstream: not in this export"
+    assert "daily_revenue" not in (tmp_path / "lineage.html").read_text()
+
+
+def test_a_dag_is_exported_with_its_tasks(tab, site, tmp_path):
+    assert tab.open(exported(site.store, tmp_path, "ingest")).tasks() == ["ingest.load_orders", "ingest.load_rates"]
+
+
+@pytest.mark.parametrize("how", ["served", "exported"])
+def test_markup_in_names_and_sql_stays_text(tab, tmp_path, how):
+    text = "</script><!--<img src=x onerror=alert(1)> &amp; é #%+'"
+    source, target = DatasetId(text, text), DatasetId("file", "__proto__")
+    lineage = shop.copy(source, target, [text], [Gap(text)])
+    stored = [
+        *shop.task_run(text, text, lineage, sql=f"SELECT '{text}", log_url="javascript:alert(1)"),
+        *shop.task_run(text, text, lineage, day=1, error=text, log_url="data:text/html,x"),
+    ]
+    with serving(tmp_path, stored) as site:
+        tab.open(site.url if how == "served" else exported(site.store, tmp_path), dataset=source)
+        assert tab.cards() == {text, "__proto__"}
+        assert tab.click(tab.page.locator(".row").first).page.inner_text("#panel h2") == text
+        tab.click(".task")
+        assert tab.page.text_content("#panel .sql") == f"SELECT '{text}"
+        assert tab.page.text_content(".error") == tab.page.text_content("#panel .warning") == text
+        assert tab.page.locator("img, #panel a").count() == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_columns_path_is_the_one_that_the_store_traces(tab, tmp_path, seed):
+    """On random graphs, with cycles, filters and tasks that write what they read."""
+    rng = random.Random(seed)
+
+    def column(*extra):
+        return f"{rng.choice('abcdefg')}.{rng.choice(['x', 'y', *extra])}"
+
+    statements = [[f"{column()} > {column(WHOLE)}" for _ in range(2)] for _ in range(7)]
+    with Store(f"sqlite:///{tmp_path}/store.db") as store:
+        store.add(event for n, texts in enumerate(statements) for event in events.task(f"d.t{n}", n, *texts))
+        tab.open(url := exported(store, tmp_path))
+        for start in sorted({events.column(text.split()[0]) for texts in statements for text in texts}):
+            tab.page.goto(url + fragment(traced=start.dataset, column=start.name))
+            tab.card(start.dataset.name).locator(f"[aria-pressed=true][title={start.name}]").wait_for()
+            expected = {f"{found.dataset.name}.{found.name}" for found in store.trace(start, "both").columns}
+            assert tab.lit("direct") | tab.lit("indirect") == expected
