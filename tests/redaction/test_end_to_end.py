@@ -31,14 +31,15 @@ def test_no_secret_reaches_an_event_the_outbox_the_store_or_our_logs(tmp_path, c
     }
     collector.answer = lambda event, headers: 503  # so that everything stays in the outbox
     with Airflow(tmp_path, [DAG], config, env) as airflow:
-        printed = airflow.migrate().command("airflow", "dags", "test", "leaky", check=False)
+        airflow.migrate().spawn("dags", "test", "leaky")
+        airflow.processes["dags"].wait()
         waiting = contents(ours / "outbox")
         collector.answer = lambda event, headers: 200
         printed_by_us = airflow.command("airflow-lineage", "flush") + airflow.command("airflow-lineage", "datasets")
-    warnings = "".join(re.findall(r".*airflow_lineage_provider.*", printed))
+    warnings = "".join(re.findall(r".*airflow_lineage_provider.*", (tmp_path / "dags.log").read_text()))
 
     assert "leaky.emitted" in waiting
-    assert "could not" in warnings
+    assert "s3://lake/unrendered" in warnings
     for text in (waiting, contents(ours), json.dumps(collector.events), warnings, printed_by_us):
         assert not re.findall(SECRET, text)
 

@@ -40,7 +40,7 @@ with DAG("leaky"):
             error_message=f"S3 refused\nLINE 1: ...{copy[-16:]}",
         )
         emit_query_lineage(query_text="CREATE USER (( IDENTIFIED BY ZqUnparsedPassword", query_source_namespace=space)
-        emit_query_lineage(inputs=["s3://app:ZqWarningText@lake/a"])
+        emit_query_lineage(inputs=[File("s3://app:ZqWarningText@lake/unrendered/{{ no.such }}")])
         emit_query_lineage(
             query_text="INSERT INTO shop.t SELECT a FROM s3('s3://lake/a.csv', 'ZqPositionalId', 'ZqPositionalKey')",
             query_source_namespace="clickhouse://db:9000",
