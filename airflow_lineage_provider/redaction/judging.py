@@ -9,7 +9,7 @@ from typing import Literal
 import attrs
 
 from airflow_lineage_provider.redaction import forms, vocabulary
-from airflow_lineage_provider.redaction.places import Context, Place, word_before
+from airflow_lineage_provider.redaction.places import Place, word_before
 from airflow_lineage_provider.redaction.quoting import Style, Token
 
 Kind = Literal["secret", "name", "sql", "data"]
@@ -28,12 +28,13 @@ _STATEMENT = r"""(?xi) (?:[\s(]|\\[nrt]|--[^\n]*\n|/\*[^*]*\*/|<<\w+>>)*
     (?: select|insert|update|delete|merge|with|create|alter|drop|truncate|copy|unload|begin|declare|call|exec|execute
       | use|set|grant|refresh|replace|rename|load|export ) (?:[\s(*]|\\[nrt])
 """
-# Pieces of dynamic SQL that no password looks like: a clause, and a qualified name.
+# A piece of dynamic SQL that no password looks like.
 _CLAUSE = r"(?i)(?:^|[\s)])(?:select|from|join|where|into|values|set|group by|order by|union|as|on|and)(?:\s|\(|$)"
-_DOTTED = r"(?:[a-z_]+\d{0,4}\.)+(?:[a-z_]+\d{0,4})?|(?:[A-Z_]+\d{0,4}\.)+(?:[A-Z_]+\d{0,4})?"
 # A word of six or more characters with both letters and digits.
 _MIXED = r"(?<![^\W_])(?=[^\W_]{6})(?:[^\W\d_]+\d|\d+[a-z])"
 
+_QUALIFIED = r"(?:[a-z_]+\d{0,4}\.)+(?:[a-z_]+\d{0,4})?|(?:[A-Z_]+\d{0,4}\.)+(?:[A-Z_]+\d{0,4})?"
+_BEFORE_HOLE = r"""\b(\w+(?: by)?)[\s='"\\]+(?:\+|\|\||%|\{)"""
 _BUILDS_SQL = r"\b(?:identifier|execute|prepare|sp_executesql)\b|\bexec\s*\(|\btable\s*\(\s*[$:]"
 # The variable in IDENTIFIER($t), 'FROM ' + @t or FROM ${t}.
 _USED_AS_NAME = r"""(?x)
@@ -60,6 +61,10 @@ class Script:
         return forms.mentions_credential(self.text)
 
     @functools.cached_property
+    def builds_credential(self) -> bool:
+        return any(map(forms.names_credential, re.findall(_BEFORE_HOLE, self.text.lower())))
+
+    @functools.cached_property
     def used_as_names(self) -> frozenset[str]:
         return frozenset(re.findall(_USED_AS_NAME, self.text.lower()))
 
@@ -82,7 +87,7 @@ def kind_of(value: str, place: Place, wary: bool) -> Kind:
         return "data"
     if place.context == "dynamic" and re.search(_CLAUSE, value):
         return "sql"
-    if re.fullmatch(_LOCATION, value) or (place.context == "dynamic" and re.fullmatch(_DOTTED, value)):
+    if re.fullmatch(_LOCATION, value):
         return "name"
     return "data" if _harmless(value) or (_holds_plain_option(place) and not forms.keylike(value)) else "secret"
 
@@ -92,8 +97,10 @@ def kind_of_variable(value: str, place: Place, declaration: str, script: Script)
     names = set(re.findall(r"\w+", declaration.lower())[-8:]) - {"set", "declare", "n"}
     if not script.used_as_names.isdisjoint(names) and not follows_credential(place):
         return "name"
-    context: Context = "variable" if script.used_to_build_sql.isdisjoint(names) else "dynamic"
-    return kind_of(value, attrs.evolve(place, context=context), script.wary)
+    if script.used_to_build_sql.isdisjoint(names):
+        return kind_of(value, attrs.evolve(place, context="variable"), script.wary)
+    qualified_name = re.fullmatch(_QUALIFIED, value) and not script.builds_credential and not follows_credential(place)
+    return "name" if qualified_name else kind_of(value, attrs.evolve(place, context="dynamic"), script.wary)
 
 
 def follows_credential(place: Place) -> bool:

@@ -144,3 +144,10 @@ def test_strings_nested_past_the_limit_are_masked_whole():
     for depth in range(2000):
         text = f"DO $t{depth}$ BEGIN {text} $t{depth}$"
     assert "innermost" not in redaction.sql(text, "postgres")
+
+
+@pytest.mark.parametrize("symbol", "@/+=#$%:;,.( -[{")
+def test_a_quoted_credential_goes_whatever_symbol_it_holds(symbol):
+    for dialect, template in CREDENTIALS:
+        text, _ = planted(template.replace("'«»'", f"'qwzxkv{symbol}jhgfdb'"))
+        assert not leaked(["qwzxkv", "jhgfdb"], masked := redaction.sql(text, dialect)), masked

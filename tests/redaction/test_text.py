@@ -9,6 +9,9 @@ from tests.redaction.cases import CREDENTIALS, leaked, masker, planted
     [
         "cannot reach postgresql://app:«»@db:5432/shop",
         "LINE 1: postgresql://app:«»...",
+        "s3a://«»:/«»@lake/a",
+        "s3://«»:12/«»@lake/a",
+        "host=db password=(«» user=app",
         "redis://:«»@cache/0 refused",
         "postgresql+psycopg2://app:«»/«»#«»?«»@db/shop",
         "amqp://app:«»@«»'«»@broker",
