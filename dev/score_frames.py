@@ -14,12 +14,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--debug", action="store_true", help="show why a rule gave up")
+    parser.add_argument("--script", action="store_true", help="run each as a script, and not as a function")
     options = parser.parse_args()
     logging.basicConfig(level=logging.DEBUG if options.debug else logging.WARNING)
     counts: collections.Counter[str] = collections.Counter()
     for idiom in (idiom for path in options.files for idiom in read_idioms(path)):
         try:
-            verdict = judge(idiom)
+            verdict = judge(idiom, script=options.script)
             kind = "wrong" if verdict.wrong else "vague" if verdict.vague else "right"
             details = verdict.wrong or verdict.vague
         except Exception as error:

@@ -13,8 +13,9 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from airflow_lineage_provider.frames.escapes import Caller
-from airflow_lineage_provider.frames.holding import PANDAS, axes, labels_of, table_of, uniform
+from airflow_lineage_provider.frames import escapes
+from airflow_lineage_provider.frames.callers import Caller
+from airflow_lineage_provider.frames.holding import PANDAS, axes, is_tracked, labels_of, table_of, uniform
 from airflow_lineage_provider.frames.traces import JOIN, NOTHING, UNSEEN, Table, Trace, union, unknown
 
 FUNCTION = unknown("its values passed through a Python function")
@@ -40,7 +41,7 @@ class Lens:
     used: tuple[Table, ...] = ()
 
 
-@attrs.define
+@attrs.define(slots=False)
 class Call:
     name: str
     caller: Caller
@@ -52,15 +53,15 @@ class Call:
     conditions: Trace = NOTHING
     """What may have decided that the call was made at all."""
     result: Any = None
-    grew: bool = False
-    """The call changed the number of rows of its subject."""
+    index: Any = None
+    """The subject's index before the call."""
     in_place: bool = False
     """Set by the rule if ``df[key] = value`` wrote into the columns that were there."""
 
     def see(self, value: Any) -> Any:
         """``value``, with tables in place of the frames and series in it."""
         if isinstance(value, PANDAS):
-            self.used.append(table_of(value))
+            self.used.append(table_of(value) if is_tracked(value) else self._untracked(value))
             return self.used[-1]
         if type(value) not in (list, tuple, dict) or _long(value):
             return value
@@ -70,6 +71,15 @@ class Call:
             return value
         return dict(zip(value, seen, strict=True)) if type(value) is dict else type(value)(seen)
 
+    def _untracked(self, data: Any) -> Table:
+        found, table = self.caller.identify(data), table_of(data)
+        if not found.values.edges:
+            return table
+        index = axes(data)[0]
+        levels = (escapes.arrays[id(index)][1].values,) * index.nlevels if id(index) in escapes.arrays else table.index
+        known = {"rows": found.rows, "nodes": found.nodes, "sources": found.sources}
+        return table.but(traces=(found.values,) * len(table.traces), index=levels, **known)  # type: ignore[arg-type]
+
     def giving(self, result: Any) -> Call:
         """This call once more, for a rule to work out the table of ``result``."""
         return attrs.evolve(self, arguments=dict(self.arguments), used=list(self.used), result=result)
@@ -77,6 +87,8 @@ class Call:
     def take(self, name: str, default: Any = None) -> Any:
         """An argument that the rule deals with itself."""
         value = self.arguments.pop(name, None)
+        if name in (unnamed := self.arguments.get("kwargs", ())) and value is None:
+            value, self.arguments["kwargs"] = unnamed[name], {key: unnamed[key] for key in unnamed if key != name}
         return default if value is None or value is pd.api.extensions.no_default else value
 
     def rest(self) -> Trace:
@@ -88,10 +100,12 @@ class Call:
 
     def trace(self, value: Any, name: str | None = None) -> Trace:
         """What any value depends on, as one ingredient of a column of the subject's."""
+        if value is None:
+            return NOTHING
         if isinstance(value, Table):
             return value.values | (value.rows - self.subject.rows)
         if isinstance(value, slice):
-            return union(self.trace(bound) for bound in (value.start, value.stop, value.step) if bound is not None)
+            return union(self.trace(bound) for bound in (value.start, value.stop, value.step))
         if isinstance(value, list | tuple | set | frozenset | dict) and value and not _long(value):
             inside = [*value, *value.values()] if isinstance(value, dict) else value
             made = FUNCTION if hasattr(value, "__missing__") else NOTHING
@@ -125,19 +139,21 @@ class Call:
 
     def matching(self, other: Table) -> Trace:
         """What lining another object's index up with the subject's depends on."""
-        if not other.ndim or other.index == self.subject.index:
+        if not other.ndim or other.token is self.subject.token:
             return NOTHING
+        if other.index == self.subject.index and all(edge.subtype == "IDENTITY" for edge in other.keys.edges):
+            return NOTHING  # each row meets itself
         return (other.keys | self.subject.keys).via(JOIN)
 
-    @property
+    @functools.cached_property
     def ndim(self) -> int:
-        return self.result.ndim if isinstance(self.result, PANDAS) else 0
+        return len(self.result._mgr.axes) if isinstance(self.result, PANDAS) else 0
 
     @functools.cached_property
     def labels(self) -> tuple[Hashable, ...]:
         return labels_of(self.result, self.subject) if self.ndim else (None,)
 
-    @property
+    @functools.cached_property
     def names(self) -> tuple[Hashable, ...]:
         return tuple(axes(self.result)[0].names) if self.ndim else ()
 
@@ -174,6 +190,7 @@ class Call:
             traces=traces,
             names=names,
             index=tuple(index),
+            token=axes(self.result)[0]._id if self.ndim else None,
             rows=subject.rows | rows,
             header=subject.header if header is None else header,
             parts=parts,
@@ -186,7 +203,7 @@ class Call:
         note = unknown(why)
         if self.ndim:
             table = uniform(self.result, note, self.subject)
-            return attrs.evolve(table, index=(note,) * len(table.index))
+            return table.but(index=(note,) * len(table.index))
         traces = [trace | note for table in self.used for trace in (*table.traces, table.keys | table.header) if trace]
         return Table(labels=(None,) * len(traces), traces=tuple(traces), rows=union(t.rows for t in self.used))
 

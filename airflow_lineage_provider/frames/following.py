@@ -13,8 +13,8 @@ import pandas as pd
 from pandas.core.common import apply_if_callable
 
 from airflow_lineage_provider.frames import escapes, rules, sharing, writers
+from airflow_lineage_provider.frames.callers import Caller
 from airflow_lineage_provider.frames.calls import Call, Lens, by_name
-from airflow_lineage_provider.frames.escapes import Caller
 from airflow_lineage_provider.frames.holding import PANDAS, SLOT, adopt, axes, is_tracked, recorded, table_of
 from airflow_lineage_provider.frames.stack import inside, thread
 from airflow_lineage_provider.frames.traces import UNSEEN, Table
@@ -41,7 +41,6 @@ def follow(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: 
     was, thread.busy = thread.busy, True
     try:
         call = safely(_begin, name, lens, owner, by_name(method, args, kwargs), frame)
-        length = len(axes(owner)[0])
         if name in _OWN_FRAMES:
             kwargs = {**kwargs, "level": kwargs.get("level", 0) + _OWN_FRAMES[name]}
         if name in _FORWARD and type(args[0]) is type(self).__mro__[1]:  # Python asked the subclass first
@@ -55,7 +54,6 @@ def follow(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: 
             return result
         if (lens and lens.kind, name) in rules.ITERATORS:
             return _each(call, owner, iter(result))
-        call.grew = length != len(axes(owner)[0])
         safely(_end, call, owner, result, changes, (*args, *kwargs.values()))
         return result
     finally:
@@ -76,7 +74,7 @@ def spoil(data: Any) -> None:
     if isinstance(data, PANDAS) and is_tracked(data):
         old = table_of(data)
         traces, index = (tuple(trace | UNSEEN for trace in some) for some in (old.traces, old.index))
-        data.__dict__[SLOT] = attrs.evolve(old, traces=traces, index=index, parts=None)
+        data.__dict__[SLOT] = old.but(traces=traces, index=index, parts=None)
         sharing.spread(data, old.traces)
 
 
@@ -91,13 +89,13 @@ def _complete(call: Call, rule: rules.Rule) -> Table | Lens | None:
     found = rule(call)
     if isinstance(found, Table) and (rest := call.rest()):
         parts = found.parts and {label: trace | rest for label, trace in found.parts.items()}
-        return attrs.evolve(found, traces=tuple(trace | rest for trace in found.traces), parts=parts)
+        return found.but(traces=tuple(trace | rest for trace in found.traces), parts=parts)
     return found
 
 
 def _begin(name: str, lens: Lens | None, owner: Any, arguments: dict[str, Any], frame: FrameType) -> Call:
     call = Call(name, Caller(frame), lens)
-    call.subject = call.see(owner)
+    call.subject, call.index = call.see(owner), axes(owner)[0]
     if lens and lens.used:
         call.subject = rules.through(lens, call.subject)
         call.used += lens.used
@@ -133,7 +131,9 @@ def _give(call: Call, rule: rules.Rule | None, owner: Any) -> None:
         adopt(result, attrs.evolve(found, owner=owner))
     elif not isinstance(result, PANDAS):
         direct = not found.values.notes and call.name != "__array__"
-        escapes.leave(result, found, call.caller.frame, alone=direct)
+        escapes.leave(
+            result[0] if call.name in ("factorize", "shape") else result, found, call.caller.frame, alone=direct
+        )
         if sharing.writable(result) and not call.caller.only_computes():
             sharing.lend(owner, result)
     elif result is not owner:
@@ -145,7 +145,7 @@ def _each(call: Call, owner: Any, pairs: Iterator[tuple[Any, Any]]) -> Iterator[
     """Track the frames or series that an iterator yields, each under a key."""
     rule = rules.ITERATORS[call.lens and call.lens.kind, call.name]
     keys = rules.iteration_keys(call)
-    escapes.leave(None, attrs.evolve(keys, sources=call.subject.sources), call.caller.frame)
+    escapes.leave(None, keys.but(sources=call.subject.sources), call.caller.frame)
     call.caller.release()
 
     def generate() -> Iterator[tuple[Any, Any]]:
@@ -162,19 +162,15 @@ def _each(call: Call, owner: Any, pairs: Iterator[tuple[Any, Any]]) -> Iterator[
 
 def _evaluated(name: str, owner: Any, args: Any, kwargs: Any) -> tuple[Any, Any]:
     """Call the functions that pandas would call with the frame, while what they do can still be followed."""
-
-    def value(given: Any) -> Any:
-        if type(given) is tuple and name.startswith("__"):
-            return tuple(map(value, given)) if any(map(_lazy, given)) else given
-        return apply_if_callable(given, owner) if _lazy(given) else given
-
-    if name == "__setitem__":
-        return (value(args[0]), *args[1:]), kwargs
-    return tuple(map(value, args)), {key: value(given) for key, given in kwargs.items()}
+    if name.startswith("__") and args:
+        key = args[0]
+        several = type(key) is tuple and any(map(callable, key))
+        return (tuple(_called(part, owner) for part in key) if several else _called(key, owner), *args[1:]), kwargs
+    return [_called(value, owner) for value in args], {key: _called(value, owner) for key, value in kwargs.items()}
 
 
-def _lazy(value: object) -> bool:
-    return callable(value) and not isinstance(value, type | pd.DataFrame | pd.Series)
+def _called(value: Any, owner: Any) -> Any:
+    return apply_if_callable(value, owner) if callable(value) and not isinstance(value, type) else value
 
 
 def _assign(method: Callable[..., Any], self: Any, columns: dict[str, Any], frame: FrameType) -> Any:
@@ -200,4 +196,4 @@ def collapse(step: str, data: Any, used: list[Table], since: int, table: Table |
         elif node not in seen:
             seen.add(node)
             waiting += node.parents
-    data.__dict__[SLOT] = recorded(step, data, table, [*used, attrs.evolve(table, nodes=tuple(outside))], always=True)
+    data.__dict__[SLOT] = recorded(step, data, table, [*used, table.but(nodes=tuple(outside))], always=True)

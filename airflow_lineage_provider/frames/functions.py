@@ -15,12 +15,12 @@ from typing import Any
 import pandas as pd
 
 from airflow_lineage_provider.frames import escapes, rules
+from airflow_lineage_provider.frames.callers import Caller
 from airflow_lineage_provider.frames.calls import Call
-from airflow_lineage_provider.frames.escapes import Caller
 from airflow_lineage_provider.frames.following import derive, safely, spoil
-from airflow_lineage_provider.frames.holding import PANDAS, SLOT, adopt, is_tracked
+from airflow_lineage_provider.frames.holding import PANDAS, SLOT, adopt
 from airflow_lineage_provider.frames.stack import RELAYS, role, user_frame
-from airflow_lineage_provider.frames.traces import Table
+from airflow_lineage_provider.frames.traces import TRANSFORMATION, Table
 
 _KEY = "<lineage>"
 """Where the call is kept among the pandas function's variables, so that it lasts just as long."""
@@ -35,7 +35,8 @@ def join_in(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs:
             safely(spoil, self)
         return result
     if name == "__finalize__" and isinstance(call.arguments.get("objs"), Iterator):  # a generator, now run out
-        call.arguments["objs"] = call.see(list(getattr(args[0], "input_objs", None) or getattr(args[0], "objs", ())))
+        parts = getattr(args[0], "input_objs", None) or getattr(args[0], "objs", ())
+        call.arguments["objs"] = safely(call.see, list(parts))
     if name.startswith("_constructor") and isinstance(result, type):
         return lambda *args, **kwargs: _claim(call, result(*args, **kwargs))
     return _claim(call, result)
@@ -54,9 +55,12 @@ def _finish(call: Call, result: Any) -> Any:
 def _noticed(touched: Any, frame: FrameType) -> Call | None:
     """The call that the user made, if there is a rule for it. If not, values have left our sight."""
     entry = caller = frame
-    while caller.f_back and role(caller.f_globals.get("__name__")) != "user":
-        if role(module := caller.f_globals.get("__name__")) == "pandas" and module != "pandas.util._decorators":
+    builders = []
+    while caller.f_back and role(module := caller.f_globals.get("__name__")) != "user":
+        if role(module) == "pandas" and module != "pandas.util._decorators":
             entry = caller
+        if module == "pandas.core.frame" and caller.f_code.co_name == "__init__":
+            builders.append(caller)
         caller = caller.f_back
     if entry.f_code.co_name in RELAYS:
         return None
@@ -68,32 +72,34 @@ def _noticed(touched: Any, frame: FrameType) -> Call | None:
         lost = Call(entry.f_code.co_name, Caller(caller))
         lost.see(touched)
         escapes.leave(None, derive(lost, None), caller, alone=False)  # type: ignore[arg-type]
+    for builder in builders if call else ():
+        _claim(call, builder.f_locals["self"])  # type: ignore[arg-type]
     return call
 
 
 def _begin(entry: FrameType, variables: dict[str, Any]) -> Call | None:
     name, target = entry.f_code.co_name, variables.get("self")
-    parameters = inspect.getargs(entry.f_code).args
-    filling = type(target) is pd.DataFrame and name in ("__init__", "__setitem__")
-    if name == "__init__" and type(variables.get("data")) is not dict:
-        filling = False
+    if name == "__init__" and (type(target) is not pd.DataFrame or type(variables.get("data")) is dict):
+        name, target = type(target).__name__, None
+    filling = name == "__setitem__" and type(target) is pd.DataFrame
     if name not in rules.FUNCTIONS or (target is not None and not filling):
         if name in rules.WRITES or variables.get("inplace"):
             changed = variables.get("target", target)
             spoil(changed if isinstance(changed, PANDAS) else getattr(changed, "obj", None))
         return None
     call = Call(name, Caller(user_frame(entry)))
-    given = {key: variables[key] for key in parameters if key in variables and key != "copy"}
-    if name == "__init__":
-        del given["self"]
-    call.arguments = {key: call.see(value) for key, value in given.items() if not _default(entry, key, value)}
-    first = next(iter(call.arguments.values()), None)
-    if isinstance(first, Table):
-        call.subject = call.take(next(iter(call.arguments)))
+    parameters = [key for key in inspect.getargs(entry.f_code).args if key != "copy" and (filling or key != "self")]
+    given = {key: variables[key] for key in parameters if not _default(entry, key, variables.get(key))}
+    call.arguments = {key: call.see(value) for key, value in given.items()}
+    if isinstance(call.arguments.get(parameters[0]), Table):
+        call.subject = call.take(parameters[0])
     call.conditions = call.caller.conditions()
-    call.giving(None).rest()  # recall the plain values now, while the user's statement is running
+    trace = call.subject.values | call.giving(None).rest()  # the plain values are recalled now, while they can be
+    if call.subject.ndim == 1 and (kind := rules.PLAIN_RESULTS.get(name)):
+        table = call.subject.but(labels=(None,), traces=(trace.via(TRANSFORMATION),))
+        escapes.leave(kind, table, call.caller.frame)
     call.caller.release()
-    if filling and not is_tracked(target):
+    if filling:
         _claim(call, target)
     return call
 

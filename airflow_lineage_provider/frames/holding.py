@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-import attrs
 import numpy as np
 import pandas as pd
 
@@ -19,7 +18,7 @@ SLOT = "_lineage"
 Pending = Callable[[Any], Table]
 """Stands in for the table of an object that pandas is still building."""
 
-_UNTRACKED = unknown("its values come from a frame or series that is not tracked")
+UNTRACKED = unknown("its values come from a frame or series that is not tracked")
 _MOST_NODES = 8
 
 
@@ -74,6 +73,7 @@ def uniform(data: Any, trace: Trace, like: Table | None = None) -> Table:
         traces=(trace,) * len(labels),
         names=tuple(index.names),
         index=(NOTHING if counted else trace,) * index.nlevels,
+        token=index._id,
         rows=rows,
         axis=columns,
         boolean=columns is None and data._mgr.dtype.kind == "b",
@@ -84,15 +84,15 @@ def table_of(data: Any) -> Table:
     """The lineage of any frame or series, as it stands now."""
     held = data.__dict__.get(SLOT)
     if held is None:
-        return uniform(data, _UNTRACKED)
+        return uniform(data, UNTRACKED)
     table: Table = held if isinstance(held, Table) else held(data)
     index, columns = axes(data)
     names = tuple(index.names)
     moved = columns is not None and not columns.is_(table.axis) and not columns.equals(table.axis)
     if moved or len(names) != len(table.names):
-        table = attrs.evolve(uniform(data, UNSEEN, table), nodes=table.nodes, sources=table.sources)
+        table = uniform(data, UNSEEN, table).but(nodes=table.nodes, sources=table.sources)
     elif names != table.names or (columns is None and data._name is not table.labels[0]):  # set as attributes
-        table = attrs.evolve(table, names=names, labels=labels_of(data, table))
+        table = table.but(names=names, labels=labels_of(data, table))
     data.__dict__[SLOT] = table
     return table
 
@@ -106,7 +106,7 @@ def recorded(step: str, data: Any, table: Table, used: Sequence[Table], *, alway
     # Series and scalars are parts of an expression: they show up in the step that puts them in a frame.
     if table.ndim == 2 or always or len(nodes) > _MOST_NODES:
         nodes = (node_for(step, data, table, nodes),)
-    return attrs.evolve(table, nodes=nodes, sources=sources, written=None)
+    return table.but(nodes=nodes, sources=sources, written=None)
 
 
 def node_for(step: str, data: Any, table: Table, parents: tuple[Node, ...], dataset: DatasetId | None = None) -> Node:

@@ -33,7 +33,9 @@ def note_on(trace: Trace, rows: Trace) -> str | None:
     own = {edge.source for edge in trace.edges}
     every = own | {edge.source for edge in rows.edges}
     missing = {d.source for d in trace.doubts | rows.doubts if d.source not in (own if d.type == "DIRECT" else every)}
-    reasons = sorted(trace.notes) + [f"its rows depend on a column of which {note}" for note in sorted(rows.notes)]
+    reasons = sorted(trace.notes) + [
+        f"its rows were chosen by a column that is not fully known ({note})" for note in sorted(rows.notes)
+    ]
     if missing:
         names = sorted({column.name for column in missing if column != HERE})
         shown = ", ".join(names[:5]) + (", ..." if names[5:] else "")

@@ -16,9 +16,9 @@ from airflow_lineage_provider.datasets import Dataset
 from airflow_lineage_provider.frames import places, sharing
 from airflow_lineage_provider.frames.holding import PANDAS, adopt, axes, is_tracked, node_for, uniform
 from airflow_lineage_provider.frames.stack import inside
-from airflow_lineage_provider.frames.traces import HERE, NOTHING, Node, Source, Table, Trace, unknown
+from airflow_lineage_provider.frames.traces import HERE, NOTHING, Node, Source, Table, Trace, origin, unknown
 from airflow_lineage_provider.integration import running
-from airflow_lineage_provider.model import WHOLE, Column, ColumnEdge, DatasetId, Lineage, Query
+from airflow_lineage_provider.model import WHOLE, Column, DatasetId, Lineage, Query
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ def _table(data: Any, trace: Callable[[Hashable], Trace], lineage: Lineage) -> T
     unnamed = NOTHING if index.nlevels == 1 and index.dtype.kind == "i" else _NAMELESS  # row numbers have no origin
     levels = tuple(unnamed if name is None else trace(name) for name in blank.names)
     source = Source(attrs.evolve(lineage, only_read=lineage.inputs))
-    return attrs.evolve(blank, traces=tuple(map(trace, blank.labels)), index=levels, sources=frozenset([source]))
+    return blank.but(traces=tuple(map(trace, blank.labels)), index=levels, sources=frozenset([source]))
 
 
 def _from_dataset(source: Dataset | None, data: Any) -> Table:
@@ -101,11 +101,11 @@ def _from_dataset(source: Dataset | None, data: Any) -> Table:
     dataset, lineage = source.id, source.lineage(written=False)
 
     def trace(label: Hashable) -> Trace:
-        return Trace(frozenset([ColumnEdge(Column(dataset, places.column_name(dataset, label)), HERE)]))
+        return origin(Column(dataset, places.column_name(dataset, label)))
 
     table = _table(data, trace, lineage)
     running.add_lineage(attrs.evolve(lineage, only_read=lineage.inputs))
-    return attrs.evolve(table, nodes=(node_for("read", data, table, (), dataset),))
+    return table.but(nodes=(node_for("read", data, table, (), dataset),))
 
 
 def _from_query(text: str, database: places.Database, data: Any) -> Table:
@@ -122,13 +122,13 @@ def _from_query(text: str, database: places.Database, data: Any) -> Table:
         return Trace(frozenset(edges), frozenset(f"its query was not fully understood ({gap.reason})" for gap in gaps))
 
     read = Lineage(inputs=found.inputs, only_read=found.inputs)
-    table = attrs.evolve(_table(data, trace, read), rows=trace(WHOLE))
+    table = _table(data, trace, read).but(rows=trace(WHOLE))
     running.add_lineage(read, [Query(text, database.namespace, database.name, database.schema)])
     tables = []
     for dataset in sorted(found.inputs):
         columns = tuple(sorted({edge.source.name for edge in found.edges if edge.source.dataset == dataset}))
         tables.append(Node("read", (), columns, ("",) * len(columns), dataset))
-    return attrs.evolve(table, nodes=(node_for("read_sql", data, table, tuple(tables)),))
+    return table.but(nodes=(node_for("read_sql", data, table, tuple(tables)),))
 
 
 def _file_reader(read: Reader) -> Reader:

@@ -9,7 +9,6 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
-import attrs
 import numpy as np
 import pandas as pd
 
@@ -75,7 +74,7 @@ def _add(data: Any, written: list[tuple[Any, Trace]], step: str | None = None, c
     traces = tuple(old | (new - table.rows) for old, new in zip(table.traces, added, strict=True))
     if traces == table.traces:
         return False
-    table = attrs.evolve(table, traces=traces, parts=None)
+    table = table.but(traces=traces, parts=None)
     data.__dict__[SLOT] = recorded(step, data, table, [table, cause]) if step else table
     return True
 

@@ -1,34 +1,23 @@
-"""Which statements of the user's function a plain Python value may have come from.
-
-A number carries no lineage, so ``df.a * 0.85`` and ``df.a * float(df.b.max())`` look alike to pandas. The caller's
-bytecode tells them apart. The answer may hold too many statements, and says when it cannot be complete.
-"""
+"""A function's bytecode as statements: what each reads and writes, and which conditions it runs under."""
 
 from __future__ import annotations
 
 import bisect
-import datetime
 import dis
-import inspect
 import itertools
-import numbers
 import re
 import sys
 import weakref
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from types import CodeType, FrameType, ModuleType
-from typing import Any
+from collections.abc import Iterator, Mapping
+from types import CodeType, FrameType
 
 import attrs
 
-from airflow_lineage_provider.frames.holding import is_tracked
-
 _ENDINGS = ("STORE_", "DELETE_", "POP_TOP", "POP_JUMP", "JUMP", "RETURN", "RAISE")
 _VARIABLES = ("_FAST", "_NAME", "_GLOBAL", "_DEREF", "_CLOSURE")
-_STATELESS = {"builtins", "datetime", "decimal", "math", "numpy", "pandas", "airflow_lineage_provider"}
-_IMMUTABLE = (numbers.Number, str, bytes, datetime.date, datetime.timedelta, range, type(None))
-_UNBOUND = object()
+_FETCHES = re.compile("DataFrame|attrs|categories|read(_.*)?|loads?|loadtxt")
+_SEVERAL = ("BUILD_MAP", "BUILD_CONST_KEY_MAP", "BUILD_LIST", "UNPACK", "SWAP", "ROT_", "FOR_ITER")
 
 
 @attrs.define(eq=False)
@@ -37,12 +26,18 @@ class Statement:
     end: int = 0
     reads: set[str] = attrs.field(factory=set)
     writes: set[str] = attrs.field(factory=set)
+    shares: set[str] = attrs.field(factory=set)
+    """The variables that a function which it defines assigns to."""
     literals: set[int] = attrs.field(factory=set)
     """By id: the code keeps them alive."""
     loops: bool = False
+    single: bool = True
+    """It works out one value, and not several side by side."""
+    fetches: bool = False
+    """It makes a plain frame, or loads data from somewhere."""
     target: str | None = None
     """The variable in ``target = ...`` or ``target[key] = ...``."""
-    guards: set[Statement] = attrs.field(factory=set)
+    guards: set[Statement] = attrs.field(factory=set, repr=False)
     """The conditions that decide whether it runs."""
 
 
@@ -52,18 +47,6 @@ class Program:
     starts: list[int]
     mentions: Mapping[str, list[Statement]]
 
-    def at(self, offset: int) -> Statement:
-        return self.statements[bisect.bisect_right(self.starts, offset) - 1]
-
-
-@attrs.define
-class Slice:
-    data: set[Statement] = attrs.field(factory=set)
-    control: set[Statement] = attrs.field(factory=set)
-    """Statements that may have chosen the value, though not computed it."""
-    complete: bool = True
-    """False if the value may have come from outside the function."""
-
 
 _programs: dict[int, Program] = {}
 
@@ -71,81 +54,13 @@ _programs: dict[int, Program] = {}
 def program_of(code: CodeType) -> Program:
     if id(code) not in _programs:  # by id, since hashing code reads all of it
         _programs[id(code)] = _parse(code)
-        weakref.finalize(code, _programs.pop, id(code))
+        weakref.finalize(code, _programs.pop, id(code), None)
     return _programs[id(code)]
 
 
 def running(frame: FrameType) -> Statement:
-    return program_of(frame.f_code).at(frame.f_lasti)
-
-
-def variables(frame: FrameType) -> dict[str, Any]:
-    """A frame's local variables, without leaving a snapshot on it that keeps old DataFrames alive."""
-    snapshot = frame.f_locals
-    found = dict(snapshot)
-    unshared = sys.getrefcount(snapshot) <= 3  # the frame, this function and the call
-    if sys.version_info < (3, 13) and frame.f_code.co_flags & inspect.CO_OPTIMIZED and unshared:
-        for name in (*frame.f_code.co_varnames, *frame.f_code.co_cellvars, *frame.f_code.co_freevars):
-            snapshot.pop(name, None)
-    return found
-
-
-def behind(frame: FrameType, scope: Mapping[str, Any], names: Iterable[str]) -> Slice:
-    """The statements that the variables of these names were worked out in."""
-    code, found = frame.f_code, Slice()
-    program = program_of(code)
-    given = {*code.co_varnames[: _parameters(code)], *code.co_freevars}
-    seen, waiting = set(), [(name, False) for name in names]
-    while waiting:
-        name, indirectly = waiting.pop()
-        value = scope[name] if name in scope else frame.f_globals.get(name, _UNBOUND)
-        if name in seen or _stateless(value):
-            continue
-        seen.add(name)
-        mentions = program.mentions.get(name, [])
-        writers = [statement for statement in mentions if name in statement.writes]
-        if is_tracked(value):
-            if indirectly and len(writers) > 1:  # it may have held a plain value then
-                found.control.update(writers)
-            continue
-        if (name in given or not writers) and value is not _UNBOUND and not _fixed(frame, name, value):
-            found.complete = False
-        mutable = not isinstance(value, _IMMUTABLE)
-        for statement in mentions if mutable else writers:
-            found.data.add(statement)
-            found.control.update(statement.guards)
-            waiting += [(other, True) for other in statement.reads | (statement.writes if mutable else set())]
-    return found
-
-
-def only_computes(frame: FrameType, scope: Mapping[str, Any]) -> bool:
-    """Whether the running statement stores into a tracked object, and has nothing at hand that could keep an array."""
-    statement = running(frame)
-    values = {name: scope.get(name, frame.f_globals.get(name)) for name in statement.reads | statement.writes}
-    harmless = (is_tracked(value) or _stateless(value) or isinstance(value, _IMMUTABLE) for value in values.values())
-    return is_tracked(values.get(statement.target or "")) and statement.writes <= {statement.target} and all(harmless)
-
-
-def _parameters(code: CodeType) -> int:
-    starred = bool(code.co_flags & inspect.CO_VARARGS) + bool(code.co_flags & inspect.CO_VARKEYWORDS)
-    return code.co_argcount + code.co_kwonlyargcount + starred
-
-
-def _stateless(value: object) -> bool:
-    module = getattr(value, "__module__", None) if callable(value) else None
-    return isinstance(value, ModuleType) or str(module).partition(".")[0] in _STATELESS
-
-
-def _fixed(frame: FrameType, name: str, value: object) -> bool:
-    """Whether a value from outside the function is a literal of a caller's, or a CONSTANT of an imported module."""
-    constant = name.isupper() and frame.f_globals.get(name) is value
-    caller: FrameType | None = frame
-    while caller:
-        if isinstance(value, float | str) and any(value is literal for literal in caller.f_code.co_consts):
-            return True
-        constant &= not (caller.f_code.co_name == "<module>" and caller.f_globals is frame.f_globals)
-        caller = caller.f_back
-    return constant
+    program = program_of(frame.f_code)
+    return program.statements[bisect.bisect_right(program.starts, frame.f_lasti) - 1]
 
 
 def _parse(code: CodeType) -> Program:
@@ -176,8 +91,14 @@ def _read(statement: Statement, instruction: dis.Instruction) -> None:
     operation, argument = instruction.opname, instruction.argval
     statement.end = instruction.offset
     statement.loops |= operation == "FOR_ITER"
+    if operation.startswith(_SEVERAL) or (operation in ("LOAD_ATTR", "LOAD_METHOD") and argument == "assign"):
+        statement.single = False
+    if instruction.opcode in dis.hasname and _FETCHES.fullmatch(argument):
+        statement.fetches = True
     if isinstance(argument, CodeType):
         statement.reads.update(argument.co_names)
+        inner = dis.get_instructions(argument)
+        statement.shares.update(one.argval for one in inner if one.opname in ("STORE_DEREF", "STORE_GLOBAL"))
     elif operation.endswith("_CONST") or operation == "LOAD_SMALL_INT":
         statement.literals.update(map(id, _flattened(argument)))
     elif any(kind in operation for kind in _VARIABLES):
@@ -185,6 +106,7 @@ def _read(statement: Statement, instruction: dis.Instruction) -> None:
         verbs = re.findall("LOAD|STORE", operation)
         for verb, name in zip(verbs, argument if isinstance(argument, tuple) else [argument], strict=False):
             (statement.reads if verb == "LOAD" else statement.writes).add(name)
+        statement.single &= len(statement.writes) < 2
 
 
 def _target(last: list[dis.Instruction]) -> str | None:

@@ -6,8 +6,6 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any, ParamSpec, TypeVar
 
-import attrs
-
 from airflow_lineage_provider.frames.following import collapse, safely
 from airflow_lineage_provider.frames.holding import PANDAS, adopt, is_tracked, table_of
 from airflow_lineage_provider.frames.stack import inside
@@ -67,8 +65,7 @@ def _close(name: str, data: Any, before: list[Table], since: int) -> None:
         changed = unknown(f'it may have been changed inside the step "{name}"')
         return outer.via(TRANSFORMATION) | Trace(doubts=inner.doubts) | (changed if others or inner.notes else NOTHING)
 
-    table = attrs.evolve(
-        seen,
+    table = seen.but(
         traces=tuple(map(trace, seen.labels, seen.traces)),
         rows=seen.rows | union(table.rows for table in before),
         parts=None,

@@ -53,7 +53,7 @@ class Trace:
 
     def doubted(self) -> Trace:
         """The trace of something that may depend on these values."""
-        return _doubted(self)
+        return self if self is NOTHING else _doubted(self)
 
 
 NOTHING = Trace()
@@ -78,11 +78,16 @@ def _doubted(trace: Trace) -> Trace:
 
 
 def union(traces: Iterable[Trace]) -> Trace:
-    found = set(traces) - {NOTHING}
-    if len(found) <= 2:
-        return functools.reduce(Trace.__or__, found, NOTHING)
-    parts = zip(*((trace.edges, trace.notes, trace.doubts) for trace in found), strict=True)
+    found = [trace for trace in traces if trace is not NOTHING]
+    if len(found) <= 4:
+        return functools.reduce(Trace.__or__, found) if found else NOTHING
+    parts = zip(*((trace.edges, trace.notes, trace.doubts) for trace in set(found)), strict=True)
     return Trace(*(frozenset().union(*part) for part in parts))
+
+
+@functools.lru_cache(4096)
+def origin(column: Column) -> Trace:
+    return Trace(frozenset([ColumnEdge(column, HERE)]))
 
 
 def unknown(why: str) -> Trace:
@@ -112,7 +117,7 @@ class Node:
     serial: int = attrs.field(factory=itertools.count().__next__)
 
 
-@attrs.frozen(eq=False, kw_only=True)
+@attrs.frozen(eq=False, kw_only=True, slots=False)
 class Table:
     """The lineage of a frame, of a series (one column), or of a scalar or array (one column and no index)."""
 
@@ -122,18 +127,29 @@ class Table:
     names: tuple[Hashable, ...] = ()
     index: tuple[Trace, ...] = ()
     """One trace for each of the index's ``names``."""
+    token: object = None
+    """Shared by objects whose indexes are views of one another, and so need no lining up."""
     rows: Trace = NOTHING
     """What decided which rows there are, and their order."""
     header: Trace = NOTHING
     """Where the column labels come from, if they were once values, as after a pivot."""
     parts: Mapping[Hashable, Trace] | None = None
     """For a series that runs across a frame's columns, such as ``df.mean()``: the trace under each label."""
+    by_row: Mapping[Hashable, Trace] | None = None
+    """The same, for a frame that was just made from such a series."""
     axis: Any = None
     """A frame's ``columns``."""
     boolean: bool = False
     nodes: tuple[Node, ...] = ()
     sources: frozenset[Source] = frozenset()
     written: DatasetId | None = None
+
+    def but(self, **changes: Any) -> Table:
+        """As ``attrs.evolve``, which would take a tenth of the time of a small operation."""
+        new = object.__new__(Table)
+        vars(new).update(vars(self), **changes)
+        vars(new).pop("columns", None)
+        return new
 
     @functools.cached_property
     def columns(self) -> Mapping[Hashable, Trace]:

@@ -16,13 +16,13 @@ import numpy as np
 import pandas as pd
 
 from airflow_lineage_provider.frames import following, functions
-from airflow_lineage_provider.frames.holding import PANDAS, SLOT, Tracked, plain_class
+from airflow_lineage_provider.frames.holding import PANDAS, SLOT, Tracked, is_tracked, plain_class
 from airflow_lineage_provider.frames.stack import RELAYS, inside, role, thread, user_frame
 
 _UNTOUCHED = {
     *("__class__", "__class_getitem__", "__delattr__", "__getattr__", "__getattribute__", "__init__", "__new__"),
     *("__hash__", "__init_subclass__", "__reduce__", "__reduce_ex__", "__setattr__", "__setstate__", "__dict__"),
-    *("__weakref__", "attrs", "dtype", "flags", "name", "pipe", "obj"),
+    *("__weakref__", "attrs", "dtype", "flags", "pipe", "obj"),
 }
 _QUIET = {
     *("__dir__", "__finalize__", "__getstate__", "__repr__", "__sizeof__", "_repr_html_", "_repr_latex_"),
@@ -35,12 +35,14 @@ _EMPTY = {pd.DataFrame: pd.DataFrame(), pd.Series: pd.Series(dtype=float)}
 def _intercepting(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
     quiet = name in _QUIET or name.startswith("_constructor")
 
-    @functools.wraps(method)
+    @functools.wraps(method, updated=())
     def intercepted(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         frame = sys._getframe(1)
         who = role(frame.f_globals.get("__name__"))
         while who == "pandas" and frame.f_code.co_name in RELAYS and frame.f_back:
-            if name == "index" and frame.f_code.co_name == "__setattr__":  # only to see that it exists
+            if (
+                name in ("columns", "index", "name") and frame.f_code.co_name == "__setattr__"
+            ):  # only to see that it exists
                 return method(self)
             frame = frame.f_back
             who = role(frame.f_globals.get("__name__"))
@@ -58,15 +60,17 @@ def _intercepting(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
 def _attribute(name: str, base: type, original: Any) -> property:
     """An attribute that is worked out on each access, as ``df.index`` and ``series.dt`` are."""
 
+    # pandas 2 would keep an accessor in the instance, and its lineage with it, so its class is called instead.
+    getter = getattr(original, "_accessor", None) or getattr(original, "fget", None)
+
     def read(self: Any) -> Any:
-        # pandas 2 would keep an accessor in the instance, and its lineage with it.
-        return original._accessor(self) if hasattr(original, "_accessor") else original.__get__(self, base)
+        return original.__get__(self, base)
 
     def write(self: Any, value: Any) -> None:
         original.__set__(self, value)
 
     writer = _intercepting(f"{name}=", write) if name in ("index", "columns") else write
-    return property(_intercepting(name, read), writer, doc=original.__doc__)
+    return property(_intercepting(name, getter or read), writer, doc=original.__doc__)
 
 
 @functools.cache
@@ -86,7 +90,7 @@ def subclass(base: type) -> type:
             members[name] = _attribute(name, base, original)
     if issubclass(base, PANDAS):
         members["__array_function__"] = _intercepting("__array_function__", _array_function)
-        members["compare"] = _intercepting("compare", _compare)
+        members["compare"] = _intercepting("compare", _as_plain_copies(base.compare))
     return type(base)(base.__name__, (base, Tracked), members)  # type: ignore[misc, no-any-return]
 
 
@@ -107,7 +111,10 @@ def _array_function(self: Any, func: Any, types: Any, args: Any, kwargs: Any) ->
     return func._implementation(*args, **kwargs)
 
 
-def _compare(self: Any, other: Any, *args: Any, **kwargs: Any) -> Any:
-    """pandas wants the two to be of the very same class."""
-    left, right = (one.copy(deep=False) if isinstance(one, Tracked) else one for one in (self, other))  # type: ignore[attr-defined]
-    return left.compare(right, *args, **kwargs)
+def _as_plain_copies(method: Callable[..., Any]) -> Callable[..., Any]:
+    """For ``compare``, which wants two objects of the very same class."""
+
+    def plain(value: Any) -> Any:
+        return value.copy(deep=False) if is_tracked(value) else value
+
+    return lambda *args, **kwargs: method(*map(plain, args), **{key: plain(value) for key, value in kwargs.items()})

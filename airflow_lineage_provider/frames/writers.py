@@ -29,7 +29,7 @@ def record(call: Call, data: Any) -> bool:
         return False
     else:
         target = file
-    data.__dict__[SLOT] = attrs.evolve(call.subject, written=target.id)
+    data.__dict__[SLOT] = call.subject.but(written=target.id)
     if running.attempt:
         lineage = lineage_of(call.subject, _written(call, data), target.id)
         if call.take("if_exists") in ("append", "delete_rows") or "a" in call.take("mode", "w"):

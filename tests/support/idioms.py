@@ -54,8 +54,11 @@ class Idiom:
     code: str
     expected: str = ""
 
-    def compiled(self):
+    def compiled(self, script=False):
+        """As a function. With ``script``, one that runs it at the top level of a module."""
         scope = {"__name__": "analysis", "np": np, "pd": pd, "step": step}
+        if script:
+            return lambda df, other: exec(self.code, own := {**scope, "df": df, "other": other}) or own["df"]
         exec(f"def idiom(df, other):\n{textwrap.indent(self.code, '    ')}\n    return df", scope)
         return scope["idiom"]
 
@@ -96,8 +99,8 @@ def _name(label):
     return ".".join(str(part) for part in label if part != "") if isinstance(label, tuple) else str(label)
 
 
-def judge(idiom, seeds=(1, 2)):
-    function = idiom.compiled()
+def judge(idiom, seeds=(1, 2), script=False):
+    function = idiom.compiled(script)
     plain, plain_warnings = _run(function, inputs())
     tracked, tracked_warnings = _run(function, map(track, inputs(), SOURCES))
     recipe = recipe_of(tracked)

@@ -8,6 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
+import numpy as np
+import pandas as pd
+
 from airflow_lineage_provider.frames.calls import Call, Lens
 from airflow_lineage_provider.frames.rules import cells, expressions, groups, indexing, joins, labels, reshaping, rows
 from airflow_lineage_provider.frames.rules import summaries as sums
@@ -29,9 +32,7 @@ _OPERATORS = "add sub mul truediv floordiv mod pow and or xor"
 _IN_PLACE = " ".join(f"__i{name}__" for name in _OPERATORS.split())
 _ARITHMETIC = " ".join(f"{name} r{name} __{name}__ __r{name}__" for name in _OPERATORS.split())
 _COMPARISONS = " ".join(f"{name} __{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge"))
-_SUMMARIES = """all any count kurt kurtosis max mean median min nunique prod product sem skew std sum var
-    idxmax idxmin quantile"""
-_RUNNING = "bfill backfill cummax cummin cumprod cumsum diff ffill pad interpolate pct_change rank shift"
+_RUNNING = " ".join(sums.RUNNING)
 
 WRITES = {*f"__setitem__ __delitem__ columns= index= insert isetitem pop update {_IN_PLACE}".split()}
 """The methods that change their object without being told ``inplace=True``."""
@@ -40,8 +41,8 @@ _METHODS = _by_name(
     {
         cells.combine: f"{_ARITHMETIC} {_IN_PLACE} {_COMPARISONS} div rdiv divide multiply subtract combine_first",
         cells.transform: """__abs__ __invert__ __neg__ __pos__ __round__ abs between clip isna isnull notna notnull
-            replace update""",
-        cells.convert: "astype fillna round",
+            update""",
+        cells.convert: "astype fillna replace round",
         cells.choose: "where mask",
         cells.case_when: "case_when",
         cells.look_up: "map applymap isin",
@@ -70,7 +71,7 @@ _METHODS = _by_name(
         labels.reset_index: "reset_index",
         labels.move_levels: "droplevel reorder_levels swaplevel",
         labels.index: "index",
-        labels.header: "columns keys __iter__ __contains__",
+        labels.header: "columns keys name __iter__ __contains__",
         reshaping.explode: "explode",
         reshaping.melt: "melt",
         reshaping.pivot: "pivot pivot_table",
@@ -83,24 +84,26 @@ _METHODS = _by_name(
         rows.sort_index: "sort_index",
         rows.duplicated: "duplicated",
         rows.count: "__len__ empty shape size",
-        sums.summarise: f"""{_SUMMARIES} __float__ __int__ argmax argmin autocorr hasnans is_monotonic_decreasing
+        sums.summarise: f"""{sums.SUMMARIES} __float__ __int__ argmax argmin autocorr hasnans is_monotonic_decreasing
             is_monotonic_increasing is_unique""",
         sums.aggregate: "agg aggregate",
         sums.describe: "describe mode",
         sums.correlate: "corr cov",
-        sums.unique: "unique",
+        sums.dot: "dot __matmul__",
+        sums.unique: "factorize unique",
         sums.value_counts: "value_counts",
     }
 )
 _GROUPED = _by_name(
     {
         groups.select: "__getitem__",
-        groups.aggregate: f"{_SUMMARIES} agg aggregate describe first last ohlc unique",
+        groups.aggregate: f"{sums.SUMMARIES} agg aggregate describe first last ohlc unique",
         groups.size: "size",
         groups.value_counts: "value_counts",
         groups.transform: f"{_RUNNING} fillna transform",
         groups.number: "cumcount ngroup",
         groups.pick: "filter get_group head sample tail",
+        groups.nth: "nth",
         groups.largest: "nlargest nsmallest",
         groups.apply: "apply",
         groups.window: "rolling expanding ewm",
@@ -108,24 +111,35 @@ _GROUPED = _by_name(
     }
 )
 _RESAMPLED = _GROUPED | _by_name({groups.aggregate: "asfreq bfill ffill interpolate nearest"})
-_WINDOWED = _by_name({groups.select: "__getitem__", groups.slide: f"{_SUMMARIES} agg aggregate apply corr cov rank"})
+_WINDOWED = _by_name(
+    {groups.select: "__getitem__", groups.slide: f"{sums.SUMMARIES} agg aggregate apply corr cov rank"}
+)
 _INDEXED = _by_name({indexing.read: "__getitem__", indexing.write: "__setitem__"})
-_HELPERS = {"groupby": _GROUPED, "resample": _RESAMPLED, "window": _WINDOWED, **dict.fromkeys(INDEXERS, _INDEXED)}
+_HELPERS = {
+    "nth": _by_name({groups.pick: "__call__ __getitem__"}),
+    "groupby": _GROUPED,
+    "resample": _RESAMPLED,
+    "window": _WINDOWED,
+    **dict.fromkeys(INDEXERS, _INDEXED),
+}
 
 FUNCTIONS = _by_name(
     {
-        cells.transform: "cut qcut isna notna to_numeric to_timedelta",
-        cells.to_datetime: "to_datetime",
+        cells.transform: "Categorical cut factorize isna notna qcut to_datetime to_numeric to_timedelta unique",
         indexing.write: "__setitem__",
         joins.concat: "concat",
-        joins.construct: "__init__",
+        joins.construct: "DataFrame",
         joins.merge: "merge merge_asof",
+        reshaping.crosstab: "crosstab",
         reshaping.get_dummies: "get_dummies",
         reshaping.melt: "melt",
         reshaping.pivot: "pivot pivot_table",
     }
 )
 """For pandas' functions, and for a plain frame that is being filled with tracked series."""
+
+PLAIN_RESULTS = {"Categorical": np.ndarray, "factorize": np.ndarray, "get_dummies": pd.DataFrame, "unique": np.ndarray}
+"""Given a series, these build a result that cannot be tracked, and is of this kind."""
 
 ITERATORS: dict[tuple[str | None, str], Rule] = {
     (None, "items"): indexing.item,
@@ -143,6 +157,6 @@ def find(call: Call) -> Rule | None:
 
 def title(call: Call) -> str:
     """The name of the step, as a recipe shows it."""
-    name = {"__getitem__": "select", "__setitem__": "set", "__delitem__": "drop", "__init__": "DataFrame"}
+    name = {"__getitem__": "select", "__setitem__": "set", "__delitem__": "drop"}
     plain = name.get(call.name) or call.name.strip("_")
     return f"{call.lens.kind}.{plain}" if call.lens and call.lens.kind != "accessor" else plain

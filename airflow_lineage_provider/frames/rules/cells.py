@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
-import attrs
 import numpy as np
 
 from airflow_lineage_provider.frames.calls import Call, Lens
+from airflow_lineage_provider.frames.holding import axes
 from airflow_lineage_provider.frames.traces import (
     AGGREGATION,
     CONDITIONAL,
@@ -49,7 +49,7 @@ _ANY = object()
 def _given(call: Call, values: Sequence[Any], across: bool) -> Callable[[Hashable], Trace]:
     """What some arguments give to the column of each label."""
     tables = [value for value in values if isinstance(value, Table)]
-    plain = union(call.trace(value) for value in values if value is not None and not isinstance(value, Table))
+    plain = union(call.trace(value) for value in values if not isinstance(value, Table))
 
     def given(label: Hashable) -> Trace:
         by_label = across and label is not _ANY
@@ -81,22 +81,37 @@ def transform(call: Call) -> Table:
 
 def combine(call: Call) -> Table:
     """Arithmetic and its kin, whose result has the rows and columns of both sides."""
-    other = call.arguments.get("other")
+    subject, other = call.subject, call.arguments.get("other")
+    if subject.ndim == 2 and call.arguments.get("axis") not in (0, "index") and type(other) in (list, tuple, dict):
+        given = other if type(other) is dict else dict(zip(subject.labels, other, strict=False))  # type: ignore[arg-type]
+        parts = {label: call.trace(value) for label, value in given.items()}
+        if len(parts) == len(subject.labels):
+            call.arguments["other"] = Table(ndim=1, traces=(union(parts.values()),), parts=parts)
     table = transform(call)
-    if not isinstance(other, Table) or other.ndim != call.subject.ndim:
-        return table
-    same = len(other.index) == len(table.index)
-    index = tuple(own | (other.index[level] if same else other.keys) for level, own in enumerate(table.index))
-    return attrs.evolve(table, index=index, rows=table.rows | other.rows, header=table.header | other.header)
+    if not isinstance(other, Table) or other.ndim != subject.ndim or other.token is subject.token:
+        return table.but(header=table.header | other.header) if isinstance(other, Table) else table
+
+    def beside(level: int, name: Hashable) -> Trace:
+        if name is not None and name in other.names:
+            return other.index[other.names.index(name)]
+        return other.index[level] if len(other.index) == len(table.index) else NOTHING if name else other.keys
+
+    index = tuple(own | beside(level, table.names[level]) for level, own in enumerate(table.index))
+    rows = other.rows | (subject.keys | other.keys).via(JOIN)
+    traces = tuple(trace - rows for trace in table.traces)
+    return table.but(traces=traces, index=index, rows=table.rows | rows, header=table.header | other.header)
 
 
 def convert(call: Call) -> Table:
     """Operations that take a dict to say what to do to which column."""
-    name = next((name for name in ("value", "dtype", "decimals") if name in call.arguments), "")
-    if call.subject.ndim < 2 or not isinstance(call.arguments.get(name), dict):
-        return run(call) if call.arguments.get("method") else transform(call)
-    if call.along_columns():
+    name = next((name for name in ("to_replace", "value", "dtype", "decimals") if name in call.arguments), "")
+    plan = call.arguments.get(name)
+    if call.arguments.get("method") or (call.name == "fillna" and call.arguments.get("axis") in (1, "columns")):
         return run(call)
+    if call.subject.ndim < 2 or not isinstance(plan, dict):
+        return transform(call)
+    if name == "to_replace" and "value" not in call.arguments and not all(isinstance(v, dict) for v in plan.values()):
+        return transform(call)  # its keys are values to replace
     plan, rest = call.take(name), call.rest()
     return _columnwise(
         call, lambda c, own: (own | call.aligned(plan[c], c) | rest).via(TRANSFORMATION) if c in plan else own
@@ -120,7 +135,7 @@ def look_up(call: Call) -> Table:
     """The argument is a table to look values up in, so its rows are not lined up with the subject's."""
     values = _drain(call)
     tables = [value for value in values if isinstance(value, Table)]
-    found = union(call.trace(value) for value in values if value is not None)
+    found = union(call.trace(value) for value in values)
     if call.name == "isin" and call.subject.ndim == 1:
         return _columnwise(call, lambda _, own: (own | found).via(TRANSFORMATION))
     found |= union(table.keys for table in tables).via(JOIN)
@@ -138,17 +153,21 @@ def run(call: Call) -> Table:
 def apply(call: Call) -> Table | None:
     """A function of each cell or column. A Python function adds its note like any other argument."""
     subject = call.subject
-    if call.along_columns() or isinstance(call.arguments.get("func"), list | dict | str):
+    function = call.arguments.get("func")
+    named = isinstance(function, str) and (call.name != "transform" or function in ("ngroup", "cumcount"))
+    if isinstance(function, list | dict) or named:
         return None
-    given = call.rest()
+    by_row, given = call.along_columns(), call.rest()
+    if by_row:  # a Python function may read any of the row's columns, so none is named
+        return call.table([(given if given.notes else given | subject.values).via(TRANSFORMATION)] * len(call.labels))
     if subject.ndim == 2 and call.ndim == 1:
         parts = {label: (own | given).via(AGGREGATION) for label, own in subject.columns.items()}
         return call.table([union(parts.values())], index=[subject.header], parts=parts)
-    return call.table((own | given).via(TRANSFORMATION) for own in call.kept())
-
-
-def to_datetime(call: Call) -> Table:
-    return call.table([call.subject.values.via(TRANSFORMATION)])
+    traces = [(own | given).via(TRANSFORMATION) for own in call.kept()]
+    if not call.ndim or axes(call.result)[0].equals(call.index):
+        return call.table(traces)
+    every = union(traces) | subject.keys  # the function made rows of its own
+    return call.table(traces, rows=every.via(FILTER), index=[every] * len(call.names))
 
 
 def accessor(call: Call) -> Lens:
@@ -161,7 +180,7 @@ def access(call: Call) -> Table:
     lined_up = union(
         call.aligned(other, _ANY) for other in (others if type(others) is list else [others]) if _table(other)
     )
-    trace = call.subject.values | lined_up | (NOTHING if others is None else call.trace(others))
+    trace = call.subject.values | lined_up | call.trace(others)
     trace = (trace | call.rest()).via(TRANSFORMATION)
     index = [*call.subject.index, trace] if call.name == "extractall" else None
     rows = trace.via(JOIN) if index else NOTHING

@@ -8,8 +8,8 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from airflow_lineage_provider.frames.calls import FUNCTION, Call, Lens, listed
-from airflow_lineage_provider.frames.rules.summaries import by_function
+from airflow_lineage_provider.frames.calls import Call, Lens, listed
+from airflow_lineage_provider.frames.rules.summaries import RUNNING, by_function
 from airflow_lineage_provider.frames.traces import (
     AGGREGATION,
     FILTER,
@@ -35,7 +35,7 @@ def through(lens: Lens, now: Table) -> Table:
     else:
         traces = tuple(then.columns.get(label, NOTHING) | now.columns.get(label, NOTHING) for label in labels)
     index = tuple(level | now.keys for level in then.index) if now.index != then.index else then.index
-    return attrs.evolve(then, labels=labels, traces=traces, index=index, rows=then.rows | now.rows)
+    return then.but(labels=labels, traces=traces, index=index, rows=then.rows | now.rows)
 
 
 def _lens(call: Call) -> Lens:
@@ -84,7 +84,9 @@ def window(call: Call) -> Lens | None:
     subject, lens, on = call.subject, _lens(call), call.take("on")
     if call.along_columns() or call.take("method") == "table":
         return None
-    timed = not isinstance(call.arguments.get("window", 0), int)
+    size = call.take("window", next(iter(call.arguments.get("args", ())), None))
+    call.arguments["window"] = size
+    timed = call.name == "rolling" and not isinstance(size, int)
     order = subject.named(on) if on is not None else subject.keys if timed else NOTHING
     return attrs.evolve(lens, kind="window", on=on, frame=lens.frame | order | call.rest(), used=tuple(call.used))
 
@@ -129,7 +131,7 @@ def _source(call: Call, label: Any, plan: Any, named: dict[str, Any]) -> Trace:
 def _plan(call: Call) -> tuple[Any, dict[str, Any]]:
     """The functions to aggregate with, and those that were given as ``name=(column, function)``."""
     if call.name not in ("agg", "aggregate"):
-        return call.name, {}
+        return (call.name if call.name.startswith("idx") else None), {}
     plan = call.take("func")
     return plan, {} if plan is not None else call.take("kwargs", {})
 
@@ -160,6 +162,8 @@ def aggregate(call: Call) -> Table:
     plan, named = _plan(call)
     if plan == "size":
         return size(call)
+    if not _lens(call).indexed and not named.keys().isdisjoint(_lens(call).names):
+        raise LookupError("an aggregate took a key's column")
     labels, rest = call.labels[_key_columns(call) :], call.rest()
     return _summary(call, [(_source(call, label, plan, named) | rest).via(AGGREGATION) for label in labels])
 
@@ -185,7 +189,9 @@ def transform(call: Call) -> Table | None:
     else:
         own = [_selected(call)] * len(call.labels) if _single(call) else list(call.kept())
     value = call.take("value")
-    extra = by_function(call, function) | call.rest()
+    extra = (
+        NOTHING if isinstance(function, str) and function in RUNNING else by_function(call, function)
+    ) | call.rest()
     link = AGGREGATION if call.name == "transform" else TRANSFORMATION
     filled = [NOTHING if value is None else call.aligned(value, label) for label in call.labels]
     return call.table((trace | extra | fill).via(link) | groups for trace, fill in zip(own, filled, strict=True))
@@ -193,6 +199,10 @@ def transform(call: Call) -> Table | None:
 
 def number(call: Call) -> Table:
     return call.table([_grouping(call).via(WINDOW)])
+
+
+def nth(call: Call) -> Lens:
+    return attrs.evolve(_lens(call), kind="nth")
 
 
 def pick(call: Call) -> Table:
@@ -219,10 +229,11 @@ def largest(call: Call) -> Table:
 def apply(call: Call) -> Table | None:
     if not _single(call) or not _lens(call).indexed:
         return None
-    trace = (_selected(call) | call.rest()).via(AGGREGATION) | _grouping(call).via(WINDOW) | FUNCTION
-    keys = _lens(call).keys
-    by_group = call.names == _lens(call).names
-    index = list(keys) if by_group else [level | FUNCTION for level in _prefixed(call)]
+    function = call.rest()
+    trace = (_selected(call) | function).via(AGGREGATION)
+    index = list(_lens(call).keys)
+    if call.names != _lens(call).names:
+        trace, index = trace | _grouping(call).via(WINDOW), [level | function for level in _prefixed(call)]
     return call.table([trace] * len(call.labels), rows=_grouping(call).via(GROUP_BY), index=index)
 
 

@@ -75,7 +75,7 @@ def read(call: Call) -> Table | None:
     if subject.ndim == 1:
         return _read_series(call, key)
     if call.name == "get" and not isinstance(key, list) and key not in subject.axis:
-        return None
+        return None if call.ndim else Table(traces=(NOTHING,))
     call.take("default")
     rows, columns = _split(call, key, subject.axis)
     if isinstance(rows, Table) and rows.ndim == 2:
@@ -87,7 +87,7 @@ def read(call: Call) -> Table | None:
         return call.table(call.kept(), rows=by) if call.ndim == 2 else None
     found = _positions(call, columns, subject.axis, subject.labels)
     if isinstance(found, int):
-        return call.table([subject.traces[found]], rows=by)
+        return call.table([subject.traces[found] | call.caller.label(columns)], rows=by)
     traces = [subject.traces[position] for position in found]
     if call.ndim == 2:
         return call.table(traces, rows=by)
@@ -101,7 +101,9 @@ def _across(call: Call, traces: Any, by: Trace = NOTHING) -> Table:
     labels = axes(call.result)[0].tolist()
     parts = dict(zip(labels, traces, strict=True))
     index = [call.subject.header] * len(call.names)
-    return call.table([union(traces)], rows=by, index=index, parts=parts if len(parts) == len(labels) else None)
+    name = call.subject.keys | call.subject.rows | by
+    distinct = len(parts) == len(labels)
+    return call.table([union(traces)], rows=by, index=index, header=name, parts=parts if distinct else None)
 
 
 def _read_series(call: Call, key: Any) -> Table:
@@ -125,16 +127,19 @@ def write(call: Call) -> Table | None:
     traces = [*subject.traces, *[NOTHING] * (len(call.labels) - len(subject.traces))]
     by_cell = isinstance(rows, Table) and rows.ndim == 2
     selector = (NOTHING if by_cell else _selector(call, rows)) | call.rest()
+    grew = call.index is None or len(call.index) != len(axes(call.result)[0])
     call.in_place = not _whole(rows) or isinstance(key, slice)
     for place, target in enumerate(targets):
         label = call.labels[target]
         new = _assigned(call, value, label, place, len(targets), one_row=not isinstance(found, int) and bool(call.lens))
-        condition = selector | (call.aligned(rows, label) if by_cell else NOTHING)
+        condition = (selector - subject.keys if grew else selector) | (
+            call.aligned(rows, label) if by_cell else NOTHING
+        )
         # The rows that a key leaves out keep what they had.
         traces[target] = (NOTHING if _whole(rows) else traces[target]) | (
             (new | condition.via(CONDITIONAL)) - subject.rows
         )
-    if not call.grew:
+    if not grew:
         return call.table(traces)
     if isinstance(value, Table) and value.ndim and _whole(rows):  # an empty frame takes its rows from the value
         return call.table(traces, rows=value.rows, index=value.index)
@@ -152,6 +157,8 @@ def _assigned(call: Call, value: Any, label: Any, place: int, count: int, one_ro
         return call.aligned(value, label) if count > 1 or label in value.columns else call.trace(value)
     if value.ndim == 2 and len(value.traces) == count and value.axis.nlevels == axes(call.result)[1].nlevels == 1:
         return value.traces[place] | rows | call.matching(value)
+    if one_row and value.parts is not None and _positional(call) and len(value.parts) == count:
+        return list(value.parts.values())[place] | rows
     if one_row and value.parts is not None and not _positional(call):
         return value.parts.get(label, NOTHING) | rows
     return value.values | rows | call.matching(value)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from airflow_lineage_provider.frames.calls import Call
@@ -100,6 +100,8 @@ def _stacked(parts: list[Table], count: int) -> list[Trace]:
 
 def concat(call: Call) -> Table | None:
     given, keys = call.take("objs"), call.take("keys")
+    if isinstance(given, Iterator):
+        return None
     if isinstance(given, dict):
         keys = list(given) if keys is None else keys
         given = [given[key] for key in keys]
@@ -111,7 +113,7 @@ def concat(call: Call) -> Table | None:
     rows, header = union(part.rows for part in parts), union(part.header for part in parts)
     if beside:
         index = _stacked(parts, len(call.names))
-        lined_up = inner or len({part.index for part in parts}) > 1
+        lined_up = inner or len({part.token for part in parts}) > 1
         rows |= union(index).via(JOIN) if lined_up else NOTHING
         return call.table([t for part in parts for t in part.traces], rows=rows, index=index, header=header | outer)
     depth = min(len(part.index) for part in parts) if keys is not None else len(call.names)
@@ -135,5 +137,5 @@ def construct(call: Call) -> Table | None:
     rows, index = union(one.rows for one in series), _stacked(series, len(call.names))
     if given is not None:
         index = [level | call.trace(given) for level in index]
-    rows |= union(index).via(JOIN) if given is not None or len({one.index for one in series}) > 1 else NOTHING
+    rows |= union(index).via(JOIN) if given is not None or len({one.token for one in series}) > 1 else NOTHING
     return call.table((call.trace(data[label]) - rows for label in call.labels), rows=rows, index=index)

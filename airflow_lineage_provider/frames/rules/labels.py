@@ -13,7 +13,8 @@ def keep(call: Call) -> Table | None:
     if call.name == "squeeze" and subject.ndim == 2 and call.ndim == 1 and len(subject.labels) > 1:
         return None
     index = None if len(call.names) == len(subject.index) else [subject.keys] * len(call.names)
-    return call.table(call.kept(), index=index, parts=subject.parts if call.ndim == 1 else None)
+    table = call.table(call.kept(), index=index, parts=subject.parts if call.ndim == 1 else None)
+    return table.but(by_row=subject.parts) if call.name == "to_frame" else table
 
 
 def relabel(call: Call) -> Table:
@@ -85,6 +86,6 @@ def index(call: Call) -> Table:
 def header(call: Call) -> Table:
     """What iterating gives: a frame's labels, but a series' values."""
     call.arguments.clear()
-    if call.subject.ndim == 2:
+    if call.subject.ndim == 2 or call.name == "name":
         return Table(traces=(call.subject.header,))
     return export(call) if call.name == "__iter__" else index(call)

@@ -85,6 +85,18 @@ def _key(call: Call, key: Any) -> Trace:
     return call.subject.named(name) if isinstance(name, str | int | tuple) else UNSEEN
 
 
+def crosstab(call: Call) -> Table:
+    down, along = (call.take(name) for name in ("index", "columns"))
+    rows, columns = (
+        [call.trace(key) for key in keys] if type(keys) is list else [call.trace(keys)]
+        for keys in (down or call.subject, along)
+    )
+    values, header = call.take("values"), union(columns)
+    counted = union(rows) | header if values is None else call.trace(values)
+    cell = (counted | by_function(call, call.take("aggfunc"))).via(AGGREGATION) | header.via(CONDITIONAL)
+    return call.table([cell] * len(call.labels), rows=(union(rows) | header).via(GROUP_BY), index=rows, header=header)
+
+
 def unstack(call: Call) -> Table | None:
     subject = call.subject
     moved = subject.levels(call.take("level", -1))
@@ -102,12 +114,16 @@ def unstack(call: Call) -> Table | None:
 
 
 def stack(call: Call) -> Table | None:
-    subject = call.subject
-    if call.ndim != 1:
-        return None
+    subject, last = call.subject, call.take("level", -1) in (-1, call.subject.axis.nlevels - 1)
     call.arguments.clear()
-    index = [*subject.index, *[subject.header] * subject.axis.nlevels]
-    return call.table([subject.values], rows=(subject.values | subject.header).via(FILTER), index=index, header=NOTHING)
+    if call.ndim == 1:
+        traces = [subject.values]
+    elif last and subject.axis.nlevels == 2:
+        traces = [union(t for label, t in subject.columns.items() if label[0] == kept) for kept in call.labels]  # type: ignore[index]
+    else:
+        return None
+    index = [*subject.index, *[subject.header] * (len(call.names) - len(subject.index))]
+    return call.table(traces, rows=(subject.values | subject.header).via(FILTER), index=index, header=NOTHING)
 
 
 def transpose(call: Call) -> Table:
@@ -115,21 +131,24 @@ def transpose(call: Call) -> Table:
     if subject.ndim == 1:
         return call.table(subject.traces, parts=subject.parts)
     trace = subject.values | subject.keys.via(CONDITIONAL)
-    return call.table([trace] * len(call.labels), index=[subject.header] * len(call.names), header=subject.keys)
+    traces = [subject.by_row[label] for label in call.labels] if subject.by_row else [trace] * len(call.labels)
+    return call.table(traces, index=[subject.header] * len(call.names), header=subject.keys)
 
 
 def get_dummies(call: Call) -> Table | None:
     subject = call.subject
-    if subject.ndim == 1 or call.take("prefix") is not None:
+    if subject.ndim == 1:
         return None
-    separator = call.take("prefix_sep", "_")
+    separator = call.take("prefix_sep", "_") if call.take("prefix") is None else None
     call.arguments.clear()
     encoded = [label for label in subject.labels if label not in call.labels]
 
     def trace(label: Any) -> Trace:
         if label in subject.columns:
             return subject.columns[label]
-        fitting = [name for name in encoded if label.startswith(f"{name}{separator}")]
+        fitting = [
+            name for name in encoded if len(encoded) == 1 or (separator and label.startswith(f"{name}{separator}"))
+        ]
         return subject.columns[fitting[0]].via(TRANSFORMATION) if len(fitting) == 1 else UNSEEN
 
     return call.table(map(trace, call.labels), header=union(subject.columns[label] for label in encoded))

@@ -23,7 +23,7 @@ def by_position(call: Call) -> Table:
 
 def by_label(call: Call) -> Table | None:
     subject, given = call.subject, call.arguments
-    columns = call.along_columns() or (call.name == "filter" and subject.ndim == 2 and "axis" not in given)
+    columns = (call.name == "filter" and subject.ndim == 2 and given.get("axis") is None) or call.along_columns()
     if call.name == "xs" and (columns or call.ndim < subject.ndim):
         return None
     wanted = call.take("columns")

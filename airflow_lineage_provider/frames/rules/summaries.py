@@ -6,16 +6,35 @@ from collections.abc import Hashable
 from typing import Any
 
 from airflow_lineage_provider.frames.calls import Call, listed
-from airflow_lineage_provider.frames.traces import AGGREGATION, GROUP_BY, NOTHING, TRANSFORMATION, Table, Trace, union
+from airflow_lineage_provider.frames.traces import (
+    AGGREGATION,
+    FILTER,
+    GROUP_BY,
+    NOTHING,
+    TRANSFORMATION,
+    Table,
+    Trace,
+    union,
+    unknown,
+)
+
+SUMMARIES = (
+    "all any count idxmax idxmin kurt kurtosis max mean median min nunique prod product quantile sem skew std sum var"
+)
+RUNNING = "bfill backfill cumcount cummax cummin cumprod cumsum diff ffill interpolate ngroup pad pct_change rank shift".split()
+_BY_NAME = {*SUMMARIES.split(), "describe", "first", "last", "ohlc", "size", "unique"}
 
 
 def by_function(call: Call, function: Any) -> Trace:
     """What an aggregate reads beside its column: the index if it answers with a label, and anything if it is Python."""
     if isinstance(function, list | tuple):
         return union(by_function(call, one) for one in function)
+    name = function if isinstance(function, str) else getattr(function, "__name__", "")
     if isinstance(function, str):
-        return call.subject.keys if function.startswith("idx") else NOTHING
-    return NOTHING if function is None else call.trace(function)
+        own = NOTHING if name in _BY_NAME else unknown(f"it came through {name}, which is not followed as an aggregate")
+    else:
+        own = NOTHING if function is None else call.trace(function)
+    return own | call.subject.keys if name.startswith("idx") else own
 
 
 def _per_column(call: Call, traces: dict[Hashable, Trace]) -> Table:
@@ -33,7 +52,7 @@ def summarise(call: Call) -> Table:
     if call.along_columns():
         call.take("numeric_only")
         return call.table([(subject.values | subject.header).via(TRANSFORMATION)] * len(call.labels))
-    extra = by_function(call, call.name) | call.rest()
+    extra = (subject.keys if call.name.startswith("idx") else NOTHING) | call.rest()
     return _per_column(call, {label: (own | extra).via(AGGREGATION) for label, own in subject.columns.items()})
 
 
@@ -43,8 +62,6 @@ def aggregate(call: Call) -> Table | None:
         return call.table([(subject.values | by_function(call, plan)).via(TRANSFORMATION)] * len(call.labels))
     if plan is None or (subject.ndim == 1 and (isinstance(plan, dict) or call.ndim == 2)):
         return None
-    if call.ndim and any(name in str(plan) for name in ("cum", "rank", "shift", "diff", "abs")) and len(call.names) > 1:
-        return None
     plans = plan if isinstance(plan, dict) else dict.fromkeys(subject.labels, plan)
     return _per_column(
         call, {c: (subject.columns[c] | by_function(call, f)).via(AGGREGATION) for c, f in plans.items()}
@@ -52,7 +69,19 @@ def aggregate(call: Call) -> Table | None:
 
 
 def describe(call: Call) -> Table | None:
-    return None if call.along_columns() else summarise(call)
+    if call.along_columns():
+        return None
+    table = summarise(call)
+    # Every column is as long as the one with most modes.
+    return table.but(rows=table.rows | table.values.via(FILTER)) if call.name == "mode" and call.ndim == 2 else table
+
+
+def dot(call: Call) -> Table | None:
+    other = call.take("other")
+    if call.ndim > 1 or (call.ndim == 1 and call.subject.ndim == 1):
+        return None
+    given = call.aligned(other, None) if call.subject.ndim == 1 else call.trace(other)
+    return call.table([(call.subject.values | given).via(AGGREGATION if call.subject.ndim == 1 else TRANSFORMATION)])
 
 
 def correlate(call: Call) -> Table:

@@ -1,0 +1,28 @@
+"""Read PROV-JSON with the ``prov`` package, and check the references that it does not."""
+
+import json
+from collections import defaultdict
+
+from prov.model import ProvDocument
+
+_KINDS = {
+    "prov:activity": "activity",
+    "prov:starter": "activity",
+    "prov:agent": "agent",
+    "prov:entity": "entity",
+    "prov:generatedEntity": "entity",
+    "prov:usedEntity": "entity",
+}
+
+
+def read_prov(text):
+    """By kind of record: the labels of things, and for relations the labels of their two ends."""
+    document, found = json.loads(text), defaultdict(list)
+    parsed = ProvDocument.deserialize(content=text, format="json")
+    del document["prefix"]
+    assert len(parsed.get_records()) == sum(map(len, document.values()))
+    for kind, records in document.items():
+        for record in records.values():
+            ends = tuple(document[_KINDS[role]][key]["prov:label"] for role, key in record.items() if role in _KINDS)
+            found[kind].append(ends[:2] or record["prov:label"])
+    return found
