@@ -85,7 +85,8 @@ _HOSTED = {"ftp", "http", "https", "kafka", "sftp"}
 _FILE_DATABASES = {"sqlite", "duckdb"}
 _URI = re.compile(r"(?:jdbc:)?([a-z][a-z0-9.-]*)(?:\+\w+)?://(.*)", re.IGNORECASE | re.DOTALL)
 # A password may hold any character, so a colon that starts no port means that it runs to the last "@".
-_USER_AND_PASSWORD = re.compile(r"^[^/:\[]*:(?!\d*(?:[/?;,]|$)).*@", re.DOTALL)
+_USER_AND_PASSWORD = re.compile(r"^[^/:\[]*:(?!\d+(?:[/?;,]|$)).*@", re.DOTALL)
+_KEY_AND_SECRET = re.compile(r"^[^/:]*:.*@", re.DOTALL)  # a bucket has no port
 _PART = re.compile(r'\s*(?:"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^.]*))\s*(\.|$)')
 
 
@@ -248,8 +249,8 @@ def _split(uri: str) -> tuple[str, str, str]:
     if not (match := _URI.fullmatch(uri)):
         return "", "", uri
     scheme, rest = _scheme(match[1]), match[2]
-    if scheme not in _FILE_DATABASES:
-        rest = _USER_AND_PASSWORD.sub("", rest)
+    if scheme not in _FILE_DATABASES and scheme != "file":
+        rest = (_KEY_AND_SECRET if scheme in _BUCKETS else _USER_AND_PASSWORD).sub("", rest)
     authority, slash, path = re.sub(r"[?;#][^?;#=/]*=.*", "", rest, flags=re.DOTALL).partition("/")
     if scheme not in _AZURE:
         authority = authority.rpartition("@")[2]

@@ -26,6 +26,10 @@ Option = Callable[[str, str], str | None]
 class SettingsError(ValueError):
     """An option holds a value that cannot be used."""
 
+    def __init__(self, message: str, key: str | None = None) -> None:
+        super().__init__(message)
+        self.key = key
+
 
 def provider_info() -> dict[str, Any]:
     """Airflow's provider entry point."""
@@ -80,7 +84,7 @@ def load(option: Option | None = None) -> Settings:
             try:
                 values[key] = _PARSERS.get(key, str)(text)
             except (ValueError, TypeError) as error:
-                raise SettingsError(f"[{SECTION}] {key}: {error}") from None
+                raise SettingsError(f"[{SECTION}] {key}: {error}", key) from None
     if inherited := option("openlineage", "namespace") or os.environ.get("OPENLINEAGE_NAMESPACE"):
         values.setdefault("namespace", inherited)
     return Settings(**values)

@@ -6,7 +6,8 @@ import functools
 
 from airflow.configuration import conf
 
-from airflow_lineage_provider.settings import Settings, load
+from airflow_lineage_provider.integration.safety import warn
+from airflow_lineage_provider.settings import SECTION, Settings, SettingsError, load
 
 
 def option(section: str, key: str) -> str | None:
@@ -16,4 +17,11 @@ def option(section: str, key: str) -> str | None:
 
 @functools.cache
 def settings() -> Settings:
-    return load(option)
+    """An option that cannot be read must not stop tasks from recording. The relay waits until it is put right."""
+    unreadable: set[tuple[str, str | None]] = set()
+    while True:
+        try:
+            return load(lambda section, key: None if (section, key) in unreadable else option(section, key))
+        except SettingsError as error:
+            warn(str(error))
+            unreadable.add((SECTION, error.key))

@@ -7,9 +7,9 @@ from typing import Any
 
 import attrs
 
-from airflow_lineage_provider import naming, redaction
+from airflow_lineage_provider import naming
 from airflow_lineage_provider.datasets import AUTO, Dataset, File, GlueTable, HadoopFile, Inherited, Table, Topic
-from airflow_lineage_provider.integration import xcoms
+from airflow_lineage_provider.integration import handoff, xcoms
 from airflow_lineage_provider.integration.safety import describe
 from airflow_lineage_provider.model import DatasetId, Lineage, Query, merge
 
@@ -105,12 +105,17 @@ def _as_dataset(dataset: DatasetId) -> Dataset:
 def _encode(dataset: Dataset) -> dict[str, Any]:
     """A user's subclass travels as its nearest built-in base, since the reader must not import what XCom names."""
     kind = next(name for name, kind in _KINDS.items() if isinstance(dataset, kind))
-    dataset = dataset.rendered(redaction.text)
+    dataset = dataset.rendered(handoff.redacted_name)
     fields = {
         f.name: getattr(dataset, f.name) for f in attrs.fields(_KINDS[kind]) if f.init and f.name != "asset_alias"
     }
     columns = list(map(list, dataset.columns.items()))  # PostgreSQL's JSONB would reorder a dict
-    return {"kind": kind, "id": [dataset.id.namespace, dataset.id.name], **fields, "columns": columns}
+    return {
+        "kind": kind,
+        "id": [dataset.id.namespace, handoff.redacted_name(dataset.id.name)],
+        **fields,
+        "columns": columns,
+    }
 
 
 def _decode(entry: dict[str, Any]) -> Dataset:

@@ -43,9 +43,9 @@ def _prepare_lists(task: Any) -> None:
     ours = [item for item in task.inlets + task.outlets if isinstance(item, Dataset | Inherited)]
     if not ours:
         return
-    aliases = dict.fromkeys(AssetAlias(d.asset_alias) for d in task.outlets if isinstance(d, Dataset) and d.asset_alias)
-    if missing := [alias for alias in aliases if alias not in task.outlets]:
-        task.outlets = task.outlets + missing
+    for outlet in task.outlets:
+        if isinstance(outlet, Dataset) and outlet.asset_alias and AssetAlias(outlet.asset_alias) not in task.outlets:
+            task.outlets = [*task.outlets, AssetAlias(outlet.asset_alias)]
     options = task.dag.jinja_environment_kwargs or {}
     extensions = list(options.get("extensions", ["jinja2.ext.do"]))  # giving any replaces Airflow's own
     if _EXTENSION not in extensions:

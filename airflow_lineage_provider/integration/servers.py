@@ -6,6 +6,7 @@ import sys
 from datetime import timedelta
 from typing import Any
 
+from airflow import settings as airflow_settings
 from airflow.models import xcom
 from airflow.models.dagbag import DBDagBag
 from airflow.models.taskinstance import TaskInstance
@@ -70,7 +71,7 @@ def _dag(dag_run: Any) -> Any:
 
 
 def _session(row: Any) -> Any:
-    return object_session(row)
+    return object_session(row) or airflow_settings.Session()  # under `dags test` in Airflow 3.1, rows have none
 
 
 def _left_open(dag_run: Any) -> list[Any]:

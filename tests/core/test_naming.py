@@ -21,6 +21,8 @@ from airflow_lineage_provider.model import DatasetId
         ("s3://lake/dt=1/a#1.csv", "s3://lake", "dt=1/a#1.csv"),
         ("s3://aws_default@lake/ann@example.org/k:1", "s3://lake", "ann@example.org/k:1"),
         ("s3n://KEY:se/cr+et@lake/a?X-Amz-Signature=abc", "s3://lake", "a"),
+        ("s3a://KEY:/abc/def@lake/a", "s3://lake", "a"),
+        ("s3a://KEY:12/def@lake/a", "s3://lake", "a"),
         ("gcs://b/k", "gs://b", "k"),
         ("abfs://c@acct.dfs.core.windows.net/p/", "abfss://c@acct.dfs.core.windows.net", "/p"),
         ("wasb://c@acct.blob.core.windows.net/k?sig=x", "wasbs://c@acct.dfs.core.windows.net", "k"),

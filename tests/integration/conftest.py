@@ -1,5 +1,6 @@
 """One real deployment, on PostgreSQL, runs every DAG in ``dags`` side by side; the tests read what it reported."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,13 @@ AT_ONCE = [
     "loops",
 ]
 PARENT = {"parentRunId": "0195f0a4-0000-7000-8000-000000000001", "parentJobNamespace": "ci", "parentJobName": "release"}
+
+
+def examples():
+    """The DAGs that the manual shows, by id."""
+    root = DAGS.parents[2]
+    pages = "".join((root / page).read_text() for page in ("README.md", "docs/declaring.md", "docs/automatic.md"))
+    return {re.search(r'DAG\("(\w+)', code)[1]: code for code in re.findall(r"```python\n(.*?)```", pages, re.DOTALL)}
 
 
 class Deployment:
@@ -88,8 +96,11 @@ def deployment(postgres, tmp_path_factory):
             "AIRFLOW_CONN_FILES": {"conn_type": "fs", "host": str(home)},
         }
         with Airflow(home, [path for path in DAGS.iterdir() if path.is_file()], config, env) as airflow:
+            for name, example in examples().items():
+                (home / "dags" / f"{name}_example.py").write_text(example)
+            postgres.execute("CREATE TABLE sales (region text, amount int)", "warehouse")
             deployment = Deployment(airflow.start(("api-server", "scheduler", "triggerer")), collector)
             deployment.trigger("emitting", conf={"openlineage": PARENT})
-            for dag in AT_ONCE:
+            for dag in [*AT_ONCE, *examples()]:
                 deployment.trigger(dag)
             yield deployment

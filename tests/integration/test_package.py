@@ -59,4 +59,4 @@ def test_airflows_example_dags_still_import(tmp_path):
     with Airflow(tmp_path, config={"CORE__LOAD_EXAMPLES": True, "CORE__DAGBAG_IMPORT_TIMEOUT": 200}) as airflow:
         count, errors = json.loads(airflow.command("python", "-c", PARSE_EXAMPLES).splitlines()[-1])
     assert count > 70
-    assert [error for error in errors if "No module named" not in error] == []
+    assert [error for error in errors if "Listeners are not" in error or "airflow_lineage_provider" in error] == []

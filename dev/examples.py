@@ -1,0 +1,63 @@
+"""Run Airflow's bundled example DAGs with and without this package, and compare every task's outcome.
+
+    python dev/examples.py WITHOUT_VENV WITH_VENV
+
+Examples that wait for a person, a clock or another DAG, or that call outside the machine, are left out.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+LEFT_OUT = re.compile(
+    r"HITL|Sensor|\.sensor|TriggerDagRun|requests|httpx|urllib|irtualenv|ObjectStoragePath|kubernetes|Smtp"
+)
+OUTCOMES = """
+import json, sqlite3, sys
+rows = sqlite3.connect(sys.argv[1]).execute("SELECT dag_id, task_id, state FROM task_instance ORDER BY 1, 2, 3")
+print(json.dumps(rows.fetchall()))
+"""
+
+
+def outcomes(venv: Path) -> dict[str, list[list[str]]]:
+    with tempfile.TemporaryDirectory() as home:
+        environment = {"PATH": f"{venv / 'bin'}:{os.defpath}", "HOME": home, "AIRFLOW_HOME": home}
+        environment["AWS_EC2_METADATA_DISABLED"] = "true"
+
+        def run(*command: str) -> str:
+            line = ["timeout", "120", *command]
+            return subprocess.run(line, env=environment, cwd=home, capture_output=True, text=True).stdout
+
+        run("airflow", "db", "migrate")
+        run("airflow", "dags", "reserialize")
+        dags = json.loads(run("airflow", "dags", "list", "-o", "json").splitlines()[-1])
+        found: dict[str, list[list[str]]] = {dag["dag_id"]: [] for dag in dags}
+        for dag in dags:
+            if not LEFT_OUT.search(Path(dag["fileloc"]).read_text()):
+                run("airflow", "dags", "test", dag["dag_id"], "2027-01-01", "--dagfile-path", dag["fileloc"])
+        for dag_id, *outcome in json.loads(run("python", "-c", OUTCOMES, f"{home}/airflow.db")):
+            found[dag_id].append(outcome)
+        return found
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("venvs", nargs=2, type=lambda text: Path(text).absolute())
+    with ThreadPoolExecutor() as pool:
+        before, after = pool.map(outcomes, parser.parse_args().venvs)
+    different = sorted(dag for dag in before.keys() | after.keys() if before.get(dag) != after.get(dag))
+    for dag in different:
+        print(f"{dag}\n  without: {before.get(dag)}\n  with:    {after.get(dag)}")
+    ran = [tasks for tasks in before.values() if tasks]
+    print(f"{len(before)} DAGs import; {len(ran)} ran {sum(map(len, ran))} tasks; {len(different)} differ")
+    return bool(different)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

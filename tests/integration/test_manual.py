@@ -1,0 +1,39 @@
+"""The manual's examples run, and report what it says."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.reading import names
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.airflow
+@pytest.mark.parametrize(
+    ("job", "inputs"),
+    [
+        ("sales.export", ["warehouse.public.by_region"]),
+        ("declared.audit", ["/data/2027-01-01.csv", "/data/rejects.csv"]),
+        ("reported.refresh.manual_query.1", ["DW.RAW.ORDERS"]),
+        ("extracted.export", ["shop.orders"]),
+    ],
+)
+def test_example(deployment, job, inputs):
+    assert set(deployment.finish(job.partition(".")[0]).values()) == {"success"}
+    assert names(deployment.closing(job), "inputs") == inputs
+
+
+@pytest.mark.airflow
+def test_the_readmes_questions_have_answers(deployment):
+    deployment.finish("sales")
+    questions = re.findall(r"^airflow-lineage (\w+stream .*?) +#", (ROOT / "README.md").read_text(), re.MULTILINE)
+    answers = [deployment.airflow.command("airflow-lineage", *q.split(), "--format=tree") for q in questions]
+    assert ["sales.amount" in answer and "by_region.revenue" in answer for answer in answers] == [True, True]
+
+
+def test_links_lead_somewhere():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text())]
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
