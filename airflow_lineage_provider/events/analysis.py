@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import attrs
 
@@ -36,10 +36,17 @@ class _Schemas:
         return self.known.get(dataset) or next(filter(None, answers), None)
 
 
-def analysed(observation: Observation, settings: Settings, lookups: Sequence[SchemaLookup] = ()) -> Observation:
-    """The observation with its queries turned into lineage and an ``sql`` facet."""
+def analysed(
+    observation: Observation,
+    settings: Settings,
+    lookups: Sequence[SchemaLookup] = (),
+    link: Callable[[Lineage], Lineage] | None = None,
+) -> Observation:
+    """The observation with its queries turned into lineage and an ``sql`` facet. ``link`` adds what a catalogue knows."""
     schemas = _Schemas(dict(observation.lineage.schemas), lookups, settings.rewrite_rules)
     lineage = merge(query_lineage(observation.queries, schemas), observation.lineage)
+    if link:
+        lineage = link(lineage)
     if settings.rewrite_rules:
         lineage = lineage.renamed(functools.partial(naming.rewrite, settings.rewrite_rules))
     facets = dict(observation.job_facets)
