@@ -6,8 +6,7 @@ import functools
 from typing import Any
 from urllib.parse import urlsplit
 
-from airflow_lineage_provider import settings
-from airflow_lineage_provider.integration.configuration import option
+from airflow_lineage_provider.integration.configuration import option, settings
 from airflow_lineage_provider.web.document import icon
 
 PREFIX = "/lineage"
@@ -20,7 +19,7 @@ def fastapi_apps() -> list[dict[str, Any]]:
 def external_views() -> list[dict[str, Any]]:
     # A path and no host, because the frame must have the origin that the user came by.
     page = urlsplit(option("api", "base_url") or "").path.rstrip("/") + f"{PREFIX}/"
-    view = {"name": "Lineage", "icon": icon("#1d2b4d"), "icon_dark_mode": icon("#e4e9f5")}
+    view = {"name": "Lineage", "icon": icon()}
     return [
         {**view, "destination": "nav", "url_route": "lineage", "href": page, "nav_top_level": True},
         {**view, "destination": "dag", "url_route": "dag-lineage", "href": page + "?dag={DAG_ID}"},
@@ -44,7 +43,7 @@ def _app() -> Any:
     def access(user: Any = Depends(get_user)) -> frozenset[str] | None:  # noqa: B008
         return _readable_dags(user)
 
-    return create_app(settings.load(option), access, option=option, in_airflow=True)
+    return create_app(settings(), access, option=option, in_airflow=True)
 
 
 def _readable_dags(user: Any) -> frozenset[str] | None:

@@ -48,7 +48,7 @@ def create_app(
     @pages.get("/")
     def page() -> Response:
         notice = None if delivery.store_is_written(settings, option) else NOT_WRITTEN
-        config = {"inAirflow": in_airflow, "notice": notice}
+        config = {"inAirflow": in_airflow, "namespace": settings.namespace, "notice": notice}
         policy = f"{document.security_policy()}; frame-ancestors 'self'"
         return HTMLResponse("".join(document.render(config)), headers={"Content-Security-Policy": policy})
 

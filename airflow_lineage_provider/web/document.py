@@ -15,7 +15,7 @@ STATIC = Path(__file__).with_name("static")
 
 _STYLES = ("page", "canvas", "panel")
 # In the order of their imports. They are joined into one module, so their top-level names must differ.
-_MODULES = "dom labels address graph trace scene layout viewport canvas sql panel search controls main"
+_MODULES = "dom labels address graph trace scene layout viewport canvas sql runs sections panel search controls main"
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./\w+\.js";$', re.MULTILINE)
 
 
@@ -35,10 +35,9 @@ def _script() -> str:
     return "".join([_read("vendor/dagre.min.js.LEGAL.txt"), dagre, *modules])
 
 
-def icon(colour: str) -> str:
+def icon() -> str:
     """The page's icon, as an address that needs no server."""
-    svg = _read("icon.svg").replace("currentColor", colour)
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+    return "data:image/svg+xml;base64," + base64.b64encode(_read("icon.svg").encode()).decode()
 
 
 def security_policy() -> str:
@@ -59,7 +58,7 @@ def render(config: dict[str, Any], slices: Iterable[dict[str, Any]] = ()) -> Ite
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{security_policy()}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f'<title>Lineage</title>\n<link rel="icon" href="{icon("#2760e6")}">\n'
+        f'<title>Lineage</title>\n<link rel="icon" href="{icon()}">\n'
         f"<style>{_style()}</style>\n{_read('page.html')}"
     )
     yield _data(config)

@@ -3,21 +3,16 @@ import shutil
 import pytest
 
 from tests.web import shop
-from tests.web.harness import Tab, serving
-
-OFFLINE = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
-)
+from tests.web.harness import Tab, chromium, serving
 
 
 @pytest.fixture(scope="package")
 def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
+    pytest.importorskip("playwright")
+    if not shutil.which("chromium"):
         pytest.skip("needs chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=OFFLINE.split())
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The page on a loopback server, and a browser tab as a user sees it."""
 
 import contextlib
+import shutil
 import socket
 import threading
 from types import SimpleNamespace
@@ -11,6 +12,19 @@ import uvicorn
 from airflow_lineage_provider.settings import Settings
 from airflow_lineage_provider.store import Store
 from airflow_lineage_provider.web.app import create_app, known_hosts
+
+OFFLINE = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
+
+
+@contextlib.contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE.split())
 
 
 @contextlib.contextmanager

@@ -60,6 +60,7 @@ def test_a_task_with_no_column_lineage_is_not_shown_as_the_end_of_the_path(tab, 
         "s3://landing/fx/rates.csv",
     ]
     assert tab.page.locator("#lines [data-lit=untraced]").count() == 4
+    assert "shop.raw.rates: The script's columns are not declared" in tab.section("Gaps on the path").inner_text()
 
 
 def test_a_tasks_panel_has_its_sql_runs_and_logs(tab, site):
@@ -78,6 +79,9 @@ def test_a_datasets_panel_has_its_gaps_and_tasks(tab, site):
     assert (tab.listed("Written by"), tab.listed("Read by")) == (["ingest.load_rates"], ["warehouse.clean_orders"])
     assert "9 Mar 2026, 02:00" in tab.page.inner_text("#panel dl")
     assert tab.page.locator(".card:has(.gap)").count() == 1
+
+    tab.card("shop.raw.rates").locator(".head").dblclick()
+    assert tab.settled().page.get_attribute("[data-start]", "aria-label") == "shop.raw.rates"
 
 
 def test_depth_hides_neighbours_and_counts_them(tab, site):
@@ -119,6 +123,8 @@ def test_the_keyboard_alone_searches_traces_and_clears(tab, site):
     assert tab.page.inner_text("#panel h2") == "clean_orders"
     tab.press("Escape")
     assert (tab.lit("direct"), tab.page.is_visible("#panel")) == (set(), False)
+    tab.press("ArrowRight", "ArrowRight", "ArrowRight", "c")
+    assert "dataset=shop.mart." in tab.page.url
     tab.press("?")
     assert tab.page.is_visible("dialog")
 

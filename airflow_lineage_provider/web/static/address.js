@@ -3,7 +3,7 @@
 import { config } from "./dom.js";
 
 /** Airflow shows the page in a frame, whose own address nobody sees. */
-export const host = window.frameElement ? window.parent : window;
+export const host = config.inAirflow && window.frameElement ? window.parent : window;
 
 export const MAX_DEPTH = 9;
 

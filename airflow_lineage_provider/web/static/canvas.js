@@ -141,6 +141,7 @@ function cardElement({ dataset, lit, rows, footer, onPath, ...box }, { state, sc
     {
       style: placed(box),
       "aria-label": dataset.name,
+      "data-key": key,
       "data-start": key === state.dataset,
       "data-chosen": key === state.selected,
       "data-on-path": onPath,
@@ -151,8 +152,8 @@ function cardElement({ dataset, lit, rows, footer, onPath, ...box }, { state, sc
         "data-id": key,
         "data-lit": litAs(lit.get(WHOLE)),
         title: fullName(dataset),
-        onclick: () => actions.selectDataset(dataset),
-        ondblclick: () => actions.startAt(dataset),
+        // A redraw replaces this element, so a double click is told by the count of clicks.
+        onclick: ({ detail }) => (detail === 2 ? actions.startAt : actions.selectDataset)(dataset),
       },
       datasetLabel(dataset),
       dataset.restricted && el("span.mark", { title: "Also used by tasks that you may not see" }, icon("lock")),

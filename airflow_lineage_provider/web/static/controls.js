@@ -32,7 +32,10 @@ export function connectControls(actions) {
     "-": clicks["zoom-out"],
     0: clicks.fit,
     "?": clicks["show-keys"],
-    c: () => document.activeElement.closest(".card")?.firstChild.dispatchEvent(new Event("dblclick")),
+    c() {
+      const card = document.activeElement.closest(".card");
+      if (card) actions.startAt(card.dataset);
+    },
     Escape: actions.clear,
   };
   addEventListener("keydown", (event) => {
@@ -75,11 +78,20 @@ function moveFocus(from, dx, dy) {
   ahead.sort((a, b) => a.cost - b.cost)[0]?.stop.focus();
 }
 
+/** A browser that blocks site data throws at the mere mention of it. */
+function storage() {
+  try {
+    return localStorage;
+  } catch {
+    return null;
+  }
+}
+
 const setTheme = (theme) => (document.documentElement.style.colorScheme = theme);
 
 /** In Airflow the theme is Airflow's. Elsewhere it is the last one chosen, or else the system's. */
 function followTheme() {
-  if (host === window) return setTheme(localStorage.getItem("lineage-theme") ?? "");
+  if (host === window) return setTheme(storage()?.getItem("lineage-theme") ?? "");
   const outer = host.document.documentElement;
   const follow = () => setTheme(outer.classList.contains("dark") ? "dark" : "light");
   new MutationObserver(follow).observe(outer, { attributeFilter: ["class"] });
@@ -90,7 +102,8 @@ function followTheme() {
 function switchTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   const theme = (document.documentElement.style.colorScheme || system) === "dark" ? "light" : "dark";
-  localStorage.setItem("lineage-theme", setTheme(theme));
+  setTheme(theme);
+  storage()?.setItem("lineage-theme", theme);
 }
 
 /** Browsers offer the clipboard to secure pages only. On others, the address bar holds the same link. */

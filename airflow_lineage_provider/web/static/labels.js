@@ -39,27 +39,11 @@ export function datasetLabel(dataset) {
 /** A job's name without its DAG's, which is written beside it. */
 export const jobTitle = ({ name, dag }) => (dag && name.startsWith(`${dag}.`) ? name.slice(dag.length + 1) : name);
 
-const STATES = { COMPLETE: "Succeeded", FAIL: "Failed", ABORT: "Aborted", SKIPPED: "Skipped" };
-
-export const stateName = (state) => STATES[state] ?? "Running";
-
-export const stateDot = (state) =>
-  el("span.dot", { "data-state": stateName(state), role: "img", title: stateName(state) });
-
 export const jobLabel = (job) => [el("span.gear", {}, icon("task")), caption(jobTitle(job), job.dag ?? job.namespace)];
 
 export const number = (n) => n.toLocaleString("en");
 
 export const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
-
-export function duration(seconds) {
-  const [size, unit] = [
-    [86400, "d"],
-    [3600, "h"],
-    [60, "min"],
-  ].find(([s]) => seconds >= 2 * s) ?? [1, "s"];
-  return `${(seconds / size).toFixed(seconds < 10 ? 1 : 0)} ${unit}`;
-}
 
 export function moment(time) {
   const style = { dateStyle: "medium", timeStyle: "short" };

@@ -82,7 +82,7 @@ function draw(view, panel, anchor) {
   const focused = document.activeElement;
   const hadFocus = focused.closest("#nodes, #panel");
   fill(byId("problem"));
-  showControls(state, !!scene);
+  showControls(state, scene && (state.dataset || state.dag));
   for (const element of document.querySelectorAll(".message"))
     element.hidden = element.id !== (catalogue ? "catalogue" : message);
   const entry = (dataset) =>
