@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import socket
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timezone
 from typing import Any, Literal
@@ -37,6 +38,7 @@ def findings(settings: Settings, option: Option) -> Iterator[Finding]:
     yield _relay(outbox, status)
     yield from _outbox(outbox, status, settings)
     yield from _destinations(settings, option, status)
+    yield from _glue(settings)
     yield from _gaps(settings, option)
 
 
@@ -72,6 +74,12 @@ def _outbox(outbox: Outbox, status: receipts.Status, settings: Settings) -> Iter
     limit = f" of {settings.outbox_max_mb}" if settings.outbox_max_mb else ""
     summary = f"{outbox.path} holds {status.size / 1e6:.1f}{limit} MB, and {status.unread} records not yet analysed."
     yield Finding("ok", "outbox", summary)
+    if others := sorted(
+        path.name for path in outbox.path.parent.glob(f"{socket.gethostname()}-*") if path != outbox.path
+    ):
+        yield Finding(
+            "note", "outbox", f"Other users have outboxes here, which only they can check: {', '.join(others)}"
+        )
     clear = "`airflow-lineage flush --discard` clears this."
     if status.unreadable:
         yield Finding("problem", "outbox", f"It cannot be read: {status.unreadable}. The relay repairs damage.")
@@ -112,6 +120,16 @@ def _destinations(settings: Settings, option: Option, status: receipts.Status) -
                 f"{name} refused {counted(seen.refused, 'event')}, for instance with: {seen.refusal}. "
                 "`airflow-lineage flush --refused` sends them again.",
             )
+
+
+def _glue(settings: Settings) -> Iterator[Finding]:
+    if settings.glue_conn_id:
+        try:
+            from airflow_lineage_provider.catalogs.glue import Glue
+
+            Glue(_connect(settings.glue_conn_id))
+        except (ImportError, LookupError, ValueError) as error:
+            yield Finding("problem", "settings", f"Glue is not consulted: {secrecy.describe(error)}")
 
 
 def _connect(conn_id: str) -> Mapping[str, Any]:

@@ -8,7 +8,7 @@ import time
 
 from airflow_lineage_provider.delivery import configuration, control
 from airflow_lineage_provider.delivery.configuration import store_is_written
-from airflow_lineage_provider.delivery.outbox import Outbox
+from airflow_lineage_provider.delivery.outbox import Outbox, new_name
 from airflow_lineage_provider.settings import Settings, file_options
 
 __all__ = ["catch_up", "shell_context", "store_is_written"]
@@ -26,12 +26,12 @@ def catch_up(settings: Settings, seconds: float = 15) -> bool:
 
     from airflow_lineage_provider.delivery import receipts
 
-    outbox, deadline = Outbox.of(settings), time.monotonic() + seconds
+    outbox, now, deadline = Outbox.of(settings), new_name(""), time.monotonic() + seconds
     with contextlib.suppress(OSError, sqlite3.Error):  # what the store has is still worth showing
-        if receipts.store_lags(outbox) and store_is_written(settings):
+        if receipts.store_lags(outbox, now) and store_is_written(settings):
             if not control.tell(outbox):
                 control.start(outbox, control.Briefing(context=shell_context(settings)))
-            while receipts.store_lags(outbox):
+            while receipts.store_lags(outbox, now):
                 if time.monotonic() > deadline:
                     return False
                 time.sleep(0.02)

@@ -21,7 +21,7 @@ from airflow_lineage_provider.delivery.outbox import Record
 from airflow_lineage_provider.delivery.queue import Queue
 from airflow_lineage_provider.delivery.schemas import PatientStore, Schemas
 from airflow_lineage_provider.events.analysis import analysed
-from airflow_lineage_provider.model import Gap, Lineage, Observation, Query, merge
+from airflow_lineage_provider.model import Gap, Lineage, Observation, merge
 from airflow_lineage_provider.settings import Settings
 
 BUDGET = 30
@@ -43,8 +43,8 @@ class Analyst:
         self.sources = sources
         self._child: tuple[subprocess.Popen[bytes], Connection[Any, Any]] | None = None
         self._used = 0.0
-        self._fatal: tuple[tuple[Query, ...], str] = ((), "")
-        """The last queries that killed the child, since a run's close repeats those of its START."""
+        self._fatal: tuple[object, str] = (None, "")
+        """The last run and queries that ended the child, and how, since a close repeats the queries of its START."""
 
     def is_slow(self, observation: Observation) -> bool:
         lineage = observation.lineage
@@ -53,7 +53,7 @@ class Analyst:
     def analyse(self, observation: Observation) -> Observation:
         if not self.is_slow(observation):
             return analysed(observation, self.sources.settings)
-        if not observation.queries or observation.queries != self._fatal[0]:
+        if (work := (observation.run, observation.queries)) != self._fatal[0]:
             with contextlib.suppress(EOFError, OSError):
                 return self._ask(observation)
             if (status := self.close()) == -signal.SIGKILL:  # perhaps no fault of this record's
@@ -61,7 +61,7 @@ class Analyst:
                     return self._ask(observation)
                 status = self.close()
             cause = f"took longer than {BUDGET} seconds" if status == -signal.SIGALRM else "crashed"
-            self._fatal = (observation.queries, cause)
+            self._fatal = (work, cause)
         return _unanalysed(observation, self.sources.settings, f"The SQL analysis {self._fatal[1]}")
 
     def _ask(self, observation: Observation) -> Observation:
@@ -106,9 +106,10 @@ def _serve(channel: Connection[Any, Any]) -> None:
     sources = msgspec.msgpack.decode(channel.recv_bytes(), type=Sources, dec_hook=lambda kind, value: kind(value))
     glue = None
     if sources.glue:
-        from airflow_lineage_provider.catalogs.glue import Glue
+        with contextlib.suppress(ImportError, ValueError):  # `doctor` reports it, and the SQL is still analysed
+            from airflow_lineage_provider.catalogs.glue import Glue
 
-        glue = Glue(sources.glue)
+            glue = Glue(sources.glue)
     schemas = Schemas(Queue(sources.database), glue, PatientStore(sources.store) if sources.store else None)
     while True:
         observation = Record.decode(channel.recv_bytes()).observation

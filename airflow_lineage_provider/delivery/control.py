@@ -86,6 +86,8 @@ def tell(outbox: Outbox, briefing: Briefing | None = None) -> bool:
     except OSError:
         return False
     try:
+        if briefing and os.fstat(pipe).st_uid != os.getuid():  # planted in a shared folder, to be told credentials
+            return False
         # A briefing that a full pipe cuts short is dropped whole, and they are repeated.
         os.write(pipe, b"\n%b\n" % msgspec.json.encode(briefing) if briefing else b"\n")
     except BlockingIOError:

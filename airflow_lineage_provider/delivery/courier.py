@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import random
 import threading
 import time
+import zlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from airflow_lineage_provider.delivery import failures, secrecy
 from airflow_lineage_provider.delivery.queue import Entry, Queue, is_damage
@@ -15,6 +19,8 @@ log = logging.getLogger(__name__)
 
 _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_ASKED = 0.1, 15, 600
 _FIRST_REST, _LONGEST_REST = 5, 600
+_BACKLOG = 200
+"""Events go one at a time, in the order of writing, until more than this wait. Then unrelated ones go together."""
 _SUSPECT = 3
 """Failures in a row after which to ask whether the event is at fault, by trying one of another run."""
 
@@ -26,7 +32,9 @@ class Courier(threading.Thread):
         self.failures = 0
         """Attempts that have failed in a row."""
         self.found_damage = False
-        self._opened: tuple[Route, Sender] | None = None
+        self._opened = route
+        self._senders: list[Sender] = []
+        self._lanes = ThreadPoolExecutor(route.lanes)
         self._resting: dict[str, tuple[float, float]] = {}
         """Runs whose next event fails while others pass: until when each is left out, and for how long."""
         self._error = ""
@@ -57,35 +65,53 @@ class Courier(threading.Thread):
                 self.found_damage |= is_damage(error)
                 self._hurry.wait(5)
         self._close()
+        self._lanes.shutdown()
 
     def _step(self) -> None:
         resting = [run for run, (until, _) in self._resting.items() if until > time.monotonic()]
-        # After a failure, events go singly, to tell which one is at fault.
-        size = 1 if self.failures or len(resting) < len(self._resting) else self.route.batch
-        if not (entries := self._queue.waiting(self.name, size, but=resting)):
+        if not (parcels := self._next_parcels(resting)):
             self._resting = {run: rest for run, rest in self._resting.items() if run in resting}
             self._work.wait(_FIRST_REST)
-        elif error := self._deliver(entries):
-            run = entries[0].run
+            return
+        try:
+            senders = self._open(len(parcels))
+        except Exception as error:
             self._note(error)
-            if len(entries) == 1 and failures.blame(error) == "either" and self._fails_alone(run, resting):
-                seconds = min(2 * self._resting[run][1], _LONGEST_REST) if run in self._resting else _FIRST_REST
-                self._resting[run] = time.monotonic() + seconds, seconds
-            else:
-                self._pause(error)
+            self._pause(error)
+            return
+        # A list, so that every lane is done before anything more is sent.
+        errors = list((self._lanes.map if parcels[1:] else map)(self._deliver, senders, parcels))
+        for entries, failure in zip(parcels, errors, strict=True):
+            if failure:
+                self._failed(entries, failure, resting)
+                break
+
+    def _next_parcels(self, resting: list[str]) -> list[list[Entry]]:
+        """What each sender is to send. After a failure, events go singly, to tell which one is at fault."""
+        route, careful = self.route, self.failures or len(resting) < len(self._resting)
+        if not careful and route.lanes > 1 and self._queue.has_more_than(self.name, _BACKLOG):
+            oldest = self._queue.waiting(self.name, 4 * route.lanes, but=resting)
+            return [[entry] for entry in itertools.islice(_unrelated(oldest), route.lanes)]
+        entries = self._queue.waiting(self.name, 1 if careful else route.batch, but=resting)
+        return [entries] if entries else []
+
+    def _failed(self, entries: list[Entry], error: Exception, resting: list[str]) -> None:
+        run = entries[0].run
+        self._note(error)
+        if len(entries) == 1 and failures.blame(error) == "either" and self._fails_alone(run, resting):
+            seconds = min(2 * self._resting[run][1], _LONGEST_REST) if run in self._resting else _FIRST_REST
+            self._resting[run] = time.monotonic() + seconds, seconds
+        else:
+            self._pause(error)
 
     def _fails_alone(self, run: str, resting: list[str]) -> bool:
         if run in self._resting:
             return True
         others = self._queue.any_other(self.name, [run, *resting]) if self.failures >= _SUSPECT else []
-        return bool(others) and not self._deliver(others)
+        return bool(others) and not self._deliver(self._senders[0], others)
 
-    def _deliver(self, entries: list[Entry]) -> Exception | None:
+    def _deliver(self, sender: Sender, entries: list[Entry]) -> Exception | None:
         """Gives the error, if the entries are still to be sent."""
-        try:
-            sender = self._sender()
-        except Exception as error:
-            return ConnectionError(secrecy.describe(error))
         try:
             sender.send([entry.event() for entry in entries])
         except Exception as error:
@@ -103,17 +129,17 @@ class Courier(threading.Thread):
         self.failures = 0
         return None
 
-    def _sender(self) -> Sender:
-        route = self.route
-        if not self._opened or self._opened[0] != route:
+    def _open(self, count: int) -> list[Sender]:
+        if self._opened != (route := self.route):
             self._close()
-            self._opened = route, route.open()
-        return self._opened[1]
+            self._opened = route
+        while len(self._senders) < count:
+            self._senders.append(route.open())
+        return self._senders
 
     def _close(self) -> None:
-        if self._opened:
-            self._opened[1].close()
-            self._opened = None
+        while self._senders:
+            self._senders.pop().close()
 
     def _note(self, error: Exception) -> None:
         if (text := secrecy.describe(error)) != self._error:
@@ -125,3 +151,23 @@ class Courier(threading.Thread):
         backoff = min(_FIRST_PAUSE * 2 ** min(self.failures, 20), _LONGEST_PAUSE) * random.uniform(0.7, 1)
         self.failures += 1
         self._hurry.wait(max(backoff, min(failures.retry_after(error), _LONGEST_ASKED)))
+
+
+def _unrelated(entries: list[Entry]) -> Iterator[Entry]:
+    """Those that need not wait for an earlier one: of the same job, or of a run above or below their own."""
+    jobs: set[str] = set()
+    runs: set[str] = set()
+    ancestors: set[str] = set()
+    for entry in entries:
+        try:
+            event = entry.event()
+        except zlib.error:  # sending it sets it aside
+            event = {"job": {"name": None}, "run": {"facets": {}}}
+        parent = event["run"]["facets"].get("parent", {})
+        above = {each.get("run", {}).get("runId") for each in (parent, parent.get("root", {})) if each}
+        job = event["job"]["name"]
+        if not (job in jobs or entry.run in runs or entry.run in ancestors or above & runs):
+            yield entry
+        jobs.add(job)
+        runs.add(entry.run)
+        ancestors |= above

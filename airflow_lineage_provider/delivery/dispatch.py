@@ -42,7 +42,7 @@ class Dispatch:
         self._outbox, self._queue = outbox, queue
         self._files: list[str] = []
         self._basis: object = None
-        self._read = 0.0
+        self._born = self._read = time.monotonic()
         self._needed: set[str] = set()
         self._fetched = -float(_FETCH_WORKING)
         self._fetcher: subprocess.Popen[bytes] | None = None
@@ -52,8 +52,8 @@ class Dispatch:
         if self._state(context, connections) != self._basis or time.monotonic() > self._read + _REREAD:
             self._reconfigure(context, connections)
         # Glue's answers cannot be added later, as a destination's deliveries can.
-        expecting_glue = self._seek_connections(connections) and self.settings.glue_conn_id
-        self.ready = self.analyst is not None and not expecting_glue
+        expecting = self._seek_connections(connections) and time.monotonic() < self._born + _FETCH_FAILING
+        self.ready = self.analyst is not None and not (expecting and self.settings.glue_conn_id)
         if self.analyst:
             self.analyst.rest_if_idle()
         if any(courier.found_damage for courier in self.couriers.values()):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import sqlite3
 import time
 from collections import deque
 from collections.abc import Callable
@@ -31,18 +32,19 @@ def take_in(outbox: Outbox, names: deque[str], queue: Queue, analyst: Analyst, w
         try:
             data = path.read_bytes()
             record = Record.decode(data)
-        except FileNotFoundError:  # its writer parked it
-            pass
-        except (ValueError, IsADirectoryError, PermissionError) as error:
-            log.error("A damaged record was moved to %s: %s", outbox.set_aside(path), error)
-        else:
             if analyst.is_slow(record.observation):
                 wake()  # the couriers need not wait for this one
-            observation = analyst.analyse(record.observation)
+            record = attrs.evolve(record, observation=analyst.analyse(record.observation))
             with queue.transaction():
                 if path.exists():
-                    _enqueue(queue, destinations, attrs.evolve(record, observation=observation), path.name, data)
-            path.unlink(missing_ok=True)
+                    _enqueue(queue, destinations, record, path.name, data)
+            path.unlink()
+        except FileNotFoundError:  # its writer parked it
+            pass
+        except sqlite3.DatabaseError:
+            raise
+        except Exception as error:  # or this one record would stop all that follow
+            log.error("A record that cannot be used is kept as %s: %s", outbox.set_aside(path), type(error).__name__)
         names.popleft()
 
 

@@ -143,6 +143,10 @@ class Queue:
         )
         return [Entry(*row) for row in rows]
 
+    def has_more_than(self, destination: str, count: int) -> bool:
+        query = "SELECT 1 FROM deliveries WHERE destination = ? AND aside = 0 LIMIT 1 OFFSET ?"
+        return bool(self.run(query, destination, count))
+
     def any_other(self, destination: str, but: Collection[str]) -> list[Entry]:
         """The next event of a run picked at random, ``but`` some runs."""
         waiting = "FROM deliveries CROSS JOIN events ON id = event WHERE destination = ?1 AND aside = 0"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import sqlite3
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -12,6 +13,9 @@ import attrs
 
 from airflow_lineage_provider.delivery.outbox import Outbox, Record, writer_of
 from airflow_lineage_provider.delivery.queue import Queue
+
+_STALE = 30
+"""Seconds after which a failure was a former relay's, since a running one would have tried again."""
 
 
 @attrs.frozen
@@ -137,12 +141,15 @@ def _destinations(outbox: Outbox) -> list[Destination]:
     return [Destination(name, bool(configured), *rest) for name, configured, *rest in rows]
 
 
-def store_lags(outbox: Outbox) -> bool:
-    """Whether waiting would add to the store. Cheap even beside another destination's long backlog."""
-    unread = bool(outbox.names())
+def store_lags(outbox: Outbox, until: str) -> bool:
+    """Whether waiting would bring the store a record named before ``until``. It is cheap whatever the backlog."""
+    unread = any(name < until for name in outbox.names())
     stores = _query(
         outbox,
-        """SELECT name LIKE 'store%' AND error IS NULL, EXISTS (
-               SELECT 1 FROM deliveries WHERE destination = name AND aside = 0) FROM destinations""",
+        """SELECT name LIKE 'store%' AND (error IS NULL OR failed < ?), (
+               SELECT record < ? FROM deliveries CROSS JOIN events ON id = event
+               WHERE destination = name AND aside = 0 ORDER BY event LIMIT 1)
+           FROM destinations""",
+        *(time.time() - _STALE, until),
     )
     return any(working and (unread or waiting) for working, waiting in stores) if stores else unread

@@ -12,7 +12,7 @@ import attrs
 
 from airflow_lineage_provider.delivery import configuration, secrecy
 from airflow_lineage_provider.delivery.configuration import Connect
-from airflow_lineage_provider.delivery.failures import Refused
+from airflow_lineage_provider.delivery.failures import Refused, status_of
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.settings import Option, Settings
 
@@ -35,6 +35,8 @@ class Route:
     """What ``open`` depends on. The route is opened anew when this changes."""
     audience: Literal["own", "borrowed"] = "own"
     batch: int = 1
+    lanes: int = 1
+    """How many senders may work at once."""
     url: str | None = None
     """A web server's address, to see whether it answers."""
     unresolved: bool = False
@@ -68,7 +70,13 @@ class _Catalog:
 
     def send(self, events: Sequence[Event]) -> None:
         for event in events:
-            self._catalog.send(event)
+            try:
+                self._catalog.send(event)
+            except OSError as error:
+                # Atlas answers 404 to an entity that it rejects, where a wrong address gives no code of its own.
+                if status_of(error) == 404 and "ATLAS-404" in (reason := secrecy.describe(error)):
+                    raise Refused(reason) from None
+                raise
 
     def close(self) -> None: ...
 
@@ -108,7 +116,7 @@ def _transports(settings: Settings, option: Option, connect: Connect) -> list[Ro
             opener = functools.partial(transports.Sender, client, part, limit)
             name = _name(part)
             url = name if name.startswith(("http://", "https://")) else None
-            found.append(Route(name, opener, (part, client.config, limit), audience, url=url))
+            found.append(Route(name, opener, (part, client.config, limit), audience, lanes=8 if url else 1, url=url))
         if not found:
             raise ValueError("the composite transport lists no transports")
         return found

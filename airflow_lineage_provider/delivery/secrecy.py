@@ -9,7 +9,19 @@ from urllib.parse import quote, unquote, urlsplit
 from airflow_lineage_provider import redaction
 from airflow_lineage_provider.delivery.failures import Refused
 
-_PUBLIC = {"type", "name", "topic", "host", "conn_type", "schema", "endpoint", "bootstrap.servers", "log_file_path"}
+_PUBLIC = {
+    "type",
+    "name",
+    "topic",
+    "host",
+    "conn_type",
+    "schema",
+    "endpoint",
+    "bootstrap.servers",
+    "log_file_path",
+    "conn_id",
+    "transformer_class",
+}
 _SHORTEST = 5
 _known: set[str] = set()
 

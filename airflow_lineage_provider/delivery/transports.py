@@ -143,13 +143,13 @@ class _ConfirmingProducer:
 
 class Sender:
     def __init__(self, client: OpenLineageClient, config: Config, limit: int) -> None:
-        self._client, self._limit = client, limit
+        self._client, self._limit = copy.copy(client), limit
         # The Kafka transport imports Airflow just for its version, which would take seconds and 100 MB.
         if "airflow" not in sys.modules and "airflow.version" not in sys.modules:
             sys.modules["airflow.version"] = stub = types.ModuleType("airflow.version")
             vars(stub)["version"] = importlib.metadata.version("apache-airflow-core")
-        client.transport = get_default_factory().create(_synchronous(config))
-        _harden(client.transport)
+        self._client.transport = get_default_factory().create(_synchronous(config))
+        _harden(self._client.transport)
 
     def send(self, events: Sequence[Event]) -> None:
         for event in events:

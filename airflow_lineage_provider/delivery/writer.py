@@ -173,6 +173,11 @@ class Writer:
         finally:
             self._stay = _Stay(self._budget)
 
+    def linger(self) -> None:
+        """For a process that ran tasks itself and ends: wait for what it has sent since, on the terms that they did."""
+        if self._started_relay:
+            self._wait(self._budget)
+
     def _wait(self, seconds: float, since: str = "", until: str = "~") -> list[Outstanding]:
         """What is left of this stay's records between two names, once none is waiting or the time is up."""
         import sqlite3

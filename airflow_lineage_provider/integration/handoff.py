@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
 import logging
 import os
@@ -28,6 +29,7 @@ __all__ = [
     "confirm",
     "leave",
     "redacted",
+    "redacted_name",
     "send",
     "serve",
 ]
@@ -49,6 +51,10 @@ class _Host:
 
 def redacted(observation: Observation) -> Observation:
     return redaction.redact(observation, _mask)
+
+
+def redacted_name(text: str) -> str:
+    return redaction.name(text, _mask)
 
 
 def send(observation: Observation) -> None:
@@ -74,6 +80,8 @@ def begin() -> None:
     fetch = functools.partial(connections.fetch, connections.in_task)
     if _is_test_run():
         _writer().begin(fetch, "stay")
+        atexit.unregister(_writer().linger)
+        atexit.register(_writer().linger)  # the DAG run's own events come after its last task
     else:
         _writer().begin(fetch, "park all" if _store_is_elsewhere() else "park")
 
@@ -100,7 +108,7 @@ def collect_parked(dag_run: Any) -> None:
     writer = _writer()
     if session := object_session(dag_run):
         writer.outbox.create()
-        if parking.collect(session.connection(), option("core", "fernet_key") or "", writer.outbox):
+        while parking.collect(session.connection(), option("core", "fernet_key") or "", writer.outbox):
             writer.attend()
 
 

@@ -1,18 +1,8 @@
 """What the tests under real Airflow share."""
 
-import os
 from pathlib import Path
 
-import pytest
-
 DAGS = Path(__file__).with_name("dags")
-
-
-def other_python(name):
-    python = Path(os.environ.get("LINEAGE_VENVS", ""), name, "bin", "python")
-    if not python.exists():
-        pytest.skip(f"needs a virtualenv at $LINEAGE_VENVS/{name}")
-    return python
 
 
 def stories(events, dag):

@@ -12,9 +12,10 @@ import pytest
 import requests
 from cryptography.fernet import Fernet
 
-from tests.delivery.deployments import DAGS, other_python, retried, stories
+from tests.delivery.deployments import DAGS, retried, stories
 from tests.support.airflow import Airflow
 from tests.support.collector import Collector, free_port, wait_for
+from tests.support.venvs import programs
 
 TOKEN = "t0ken-in-a-connection"
 VANISH = """
@@ -45,7 +46,7 @@ def redis(folder):
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory, postgres):
-    python, root = other_python("celery"), tmp_path_factory.mktemp("celery")
+    python, root = programs("celery") / "python", tmp_path_factory.mktemp("celery")
     with contextlib.ExitStack() as stack:
         collector = stack.enter_context(Collector())
         auth = {"type": "airflow_connection_api_key", "conn_id": "backend"}

@@ -240,3 +240,34 @@ def test_a_burst_against_a_slow_backend_adds_no_threads_to_the_writer(host, coll
     release.set()
     host.drained()
     assert histories(collector.events) == {run.id: WHOLE for run in runs}
+
+
+def test_a_long_backlog_goes_in_parallel_but_never_past_a_related_event(host, collector):
+    release, busy, overlaps = threading.Event(), set(), []
+
+    def answer(event, _):
+        release.wait()
+        busy.add(key := object())
+        time.sleep(random.uniform(0, 0.004))
+        overlaps.append(len(busy))
+        busy.remove(key)
+        return 200
+
+    collector.answer = answer
+    host.configure(transport=http(collector))
+    families = []
+    for _ in range(12):
+        dag, task = new_run("dag"), new_run("dag.task")
+        queries = [whole(f"dag.task.query.{n}", parent=task, root=dag) for n in range(12)]
+        host.send(seen(dag, "START"), seen(task, "START", parent=dag), *queries)
+        host.send(seen(task, "COMPLETE", parent=dag), seen(dag, "COMPLETE"))
+        families.append((dag.id, task.id, {query.run.id for query in queries}))
+    wait_for(lambda: not host.outbox.names())
+    release.set()
+    host.drained()
+    assert max(overlaps) > 1
+    assert list(histories(collector.events).values()) == [WHOLE] * 12 * 14
+    arrived = [event["run"]["runId"] for event in collector.events]
+    for number, (dag, task, queries) in enumerate(families):
+        part = arrived[number * 28 : (number + 1) * 28]
+        assert (part[:2], set(part[2:-2]), part[-2:]) == ([dag, task], queries, [task, dag])

@@ -11,9 +11,10 @@ import psutil
 import pytest
 
 from airflow_lineage_provider.store import Store
-from tests.delivery.deployments import DAGS, other_python, retried, stories
+from tests.delivery.deployments import DAGS, retried, stories
 from tests.support.airflow import Airflow
 from tests.support.collector import Collector, wait_for
+from tests.support.venvs import programs
 
 QUERY = ["START COMPLETE"]
 
@@ -69,7 +70,7 @@ def test_a_backlog_outlives_the_scheduler_and_its_relay(deployment):
 
 
 def test_a_task_run_as_another_user_reaches_the_private_default_store():
-    python = other_python("celery")
+    python = programs("celery") / "python"
     if not shutil.which("sudo") or subprocess.run(["sudo", "-n", "-u", "nobody", python, "-c", ""]).returncode:
         pytest.skip("needs sudo, and a Python that the user nobody can run")
     with tempfile.TemporaryDirectory() as folder:

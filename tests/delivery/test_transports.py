@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from confluent_kafka import Consumer, Producer, TopicPartition
 
+from tests.delivery.kafka import events_by_key, kafka, running_broker
 from tests.support.collector import Collector, free_port, wait_for
 from tests.support.events import statements
 from tests.support.host import histories, http, new_run, seen, whole
@@ -20,15 +20,8 @@ class Shout(EventTransformer):
 
 @pytest.fixture
 def broker():
-    """librdkafka's own mock, which speaks the wire protocol on loopback for as long as its client lives."""
-    client = Producer({"test.mock.num.brokers": 1, "log_level": 0})
-    [node] = client.list_topics(timeout=30).brokers.values()
-    yield f"{node.host}:{node.port}"
-    del client
-
-
-def kafka(servers, **config):
-    return {"type": "kafka", "topic": "lineage", "config": {"bootstrap.servers": servers, **config}}
+    with running_broker() as servers:
+        yield servers
 
 
 def test_kafka_gets_each_dags_events_under_one_key_and_in_order(host, broker):
@@ -42,14 +35,7 @@ def test_kafka_gets_each_dags_events_under_one_key_and_in_order(host, broker):
         runs = [dag.id, task.id, query.run.id]
         expected[f"run:default/{name}"] = [(run, "START") for run in runs] + [(run, "COMPLETE") for run in runs[::-1]]
     host.drained()
-
-    consumer = Consumer({"bootstrap.servers": broker, "group.id": "test"})
-    consumer.assign([TopicPartition("lineage", n, 0) for n in consumer.list_topics().topics["lineage"].partitions])
-    found = {}
-    for message in consumer.consume(18, timeout=30):
-        validate_event(event := json.loads(message.value()))
-        found.setdefault(message.key().decode(), []).append((event["run"]["runId"], event["eventType"]))
-    consumer.close()
+    found = {key: [(e["run"]["runId"], e["eventType"]) for e in each] for key, each in events_by_key(broker).items()}
     assert found == expected
 
 
