@@ -1,4 +1,4 @@
-"""``airflow-lineage relay``: the relay in the foreground, for a service manager or a sidecar."""
+"""``airflow-lineage relay``: the relay in the foreground, for a service manager."""
 
 from __future__ import annotations
 
