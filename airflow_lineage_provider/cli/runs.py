@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from airflow_lineage_provider.cli import output, reading
 from airflow_lineage_provider.cli.output import plain
 from airflow_lineage_provider.export import selection
-from airflow_lineage_provider.store import RunSummary, UnknownName
+from airflow_lineage_provider.model import JobId
+from airflow_lineage_provider.store import RunSummary
 
 if TYPE_CHECKING:
     from airflow_lineage_provider.store import Store
@@ -39,24 +40,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _subject(store: Store, name: str) -> dict[str, Any]:
-    """A task is often called after its table, and its full name is then the only way to ask for it."""
-    try:
-        job, failure = store.resolve_job(name), None
-    except UnknownName as error:
-        job, failure = None, error
-    try:
-        chosen = selection.select(store, name)
-    except UnknownName as error:
-        if job and (job.name == name or not error.ambiguous):
-            return {"job": job}
-        if error.ambiguous or not failure:
-            raise
-        if failure.ambiguous:
-            raise failure from None
-        raise UnknownName("DAG, run, dataset or job", name, error.candidates + failure.candidates) from None
-    if isinstance(chosen, selection.Dag):
-        return {"dag_id": chosen.id, "dag_run_id": chosen.run_id}
-    return {"job": job} if job and job.name == name else {"dataset": chosen}
+    if dag := selection.dag(store, name):
+        return {"dag_id": dag.id, "dag_run_id": dag.run_id}
+    found = store.resolve_any(name)
+    return {"job" if isinstance(found, JobId) else "dataset": found}
 
 
 def _print(runs: list[RunSummary]) -> None:

@@ -21,18 +21,22 @@ class Dag:
     run_id: str | None = None
 
 
-def select(store: Store, name: str) -> DatasetId | Dag:
-    """A DAG's id comes before a dataset's short name, since the dataset has a longer name and the DAG has not."""
+def dag(store: Store, name: str) -> Dag | None:
+    """The DAG or DAG run of this name, if its first part is a DAG's id."""
     dag_id, _, run_id = name.partition("/")
     if not store.runs(dag_id=dag_id, limit=1):
-        return store.resolve(name)
-    if run_id and not store.runs(dag_id=dag_id, dag_run_id=run_id, limit=1):
-        try:
-            return store.resolve(name)
-        except UnknownName as error:
-            recent = dict.fromkeys(f"{dag_id}/{run.dag_run_id}" for run in store.runs(dag_id=dag_id, limit=200))
-            raise error if error.ambiguous else UnknownName("DAG run", name, list(recent)[:5]) from None
-    return Dag(dag_id, run_id or None)
+        return None
+    if not run_id or store.runs(dag_id=dag_id, dag_run_id=run_id, limit=1):
+        return Dag(dag_id, run_id or None)
+    if store.search(name, limit=1):  # a folder may be called after a DAG
+        return None
+    recent = dict.fromkeys(f"{dag_id}/{run.dag_run_id}" for run in store.runs(dag_id=dag_id, limit=200))
+    raise UnknownName("DAG run", name, list(recent)[:5])
+
+
+def select(store: Store, name: str) -> DatasetId | Dag:
+    """A DAG's id comes before a dataset's short name, since the dataset has a longer name and the DAG has not."""
+    return dag(store, name) or store.resolve(name)
 
 
 def graph(store: Store, name: str | None) -> Graph:

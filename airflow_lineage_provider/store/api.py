@@ -6,13 +6,13 @@ import contextlib
 import copy
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sa
 
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.model import Column, DatasetFacet, DatasetId, Field, JobId, Lineage, Schema
-from airflow_lineage_provider.store import details, history, names, tables, traversal, upkeep, writing
+from airflow_lineage_provider.store import column_trace, details, history, names, tables, traversal, upkeep, writing
 from airflow_lineage_provider.store.current import END_OF_TIME, Reader
 from airflow_lineage_provider.store.database import Database
 from airflow_lineage_provider.store.results import (
@@ -89,7 +89,7 @@ class Store:
     def search(self, text: str = "", limit: int | None = None) -> list[DatasetSummary]:
         """Datasets whose full name holds every word of ``text``, in any case. The closest come first."""
         with self._reading() as reader:
-            return list(details.search(reader, text, limit))
+            return list(details.summaries(reader, names.search(reader, text, limit)))
 
     def dataset_ids(self) -> list[DatasetId]:
         with self._reading() as reader:
@@ -102,7 +102,7 @@ class Store:
     def resolve(self, name: str) -> DatasetId:
         """The dataset that a full name, a URI or a unique ending such as ``mart.totals`` stands for."""
         with self._reading() as reader:
-            return names.find_dataset(reader, name)
+            return cast(DatasetId, names.find(reader, name, DatasetId))
 
     def resolve_column(self, dataset: DatasetId, name: str) -> Column:
         """A dataset's column, from its name in any case."""
@@ -112,7 +112,12 @@ class Store:
     def resolve_job(self, name: str) -> JobId:
         """The job that ``namespace/name``, a name or a unique ending stands for."""
         with self._reading() as reader:
-            return names.find_job(reader, name)
+            return cast(JobId, names.find(reader, name, JobId))
+
+    def resolve_any(self, name: str) -> DatasetId | JobId:
+        """A dataset or a job. Where a name fits one of each equally well, it is the dataset."""
+        with self._reading() as reader:
+            return names.find(reader, name, DatasetId, JobId)
 
     def dataset(self, dataset: DatasetId) -> DatasetDetail:
         with self._reading() as reader:
@@ -145,17 +150,17 @@ class Store:
         with self._reading() as reader:
             if isinstance(start, Column):
                 details.require(reader, start.dataset)
-                return traversal.trace_column(reader, start, direction, depth, limit)
+                return column_trace.trace(reader, start, direction, depth, limit)
             details.require(reader, start)
-            return traversal.trace_dataset(reader, start, direction, depth, limit, columns)
+            return traversal.trace(reader, start, direction, depth, limit, columns)
 
     def dag(self, dag_id: str, *, columns: bool = False) -> Graph:
         """The current lineage of a DAG's tasks and of the jobs that they launched. Every depth is 0."""
         with self._reading() as reader:
-            return traversal.dag_graph(reader, names.storable(dag_id), columns)
+            return traversal.of_dag(reader, names.storable(dag_id), columns)
 
     def around(self, datasets: Collection[DatasetId] | None, *, columns: bool = True) -> Graph:
-        """The whole current lineage of each job that reads or writes one of these datasets, or any. Depths are 0."""
+        """The whole current lineage of each job that reads or writes one of these datasets, or any."""
         with self._reading() as reader:
             return traversal.around(reader, datasets, columns)
 

@@ -104,6 +104,14 @@ class Work:
         """A dataset event with no lineage describes its dataset, and is not a job that writes it."""
         return [flow for flow in self.lineage.flows() if flow.inputs or not self.source.startswith(DATASET_EVENTS)]
 
+    @functools.cached_property
+    def flows_by(self) -> dict[Role, dict[DatasetId, list[Flow]]]:
+        """The flows that read, and those that write, each dataset."""
+        return {
+            Role.READ: grouped((dataset, flow) for flow in self.flows for dataset in flow.inputs),
+            Role.WRITTEN: grouped((dataset, flow) for flow in self.flows for dataset in flow.outputs),
+        }
+
 
 @attrs.define
 class Reader:
@@ -120,8 +128,9 @@ class Reader:
     def fetch(self, query: Any, keys: Iterable[Any], **values: Any) -> Iterator[Any]:
         return fetch(self.connection, query, keys, at=self.at, **values)
 
-    def forget(self) -> None:
-        self._works.clear()
+    def forget(self, keep: Iterable[Work]) -> None:
+        kept = set(keep)
+        self._works = {key: work for key, work in self._works.items() if work in kept}
 
     @property
     def sees_all(self) -> bool:

@@ -21,10 +21,15 @@ T = TypeVar("T")
 
 _WAIT_SECONDS = 60
 _BEGIN = {  # by database, and whether to write
-    ("sqlite", False): "BEGIN",
-    ("sqlite", True): "BEGIN IMMEDIATE",
-    ("postgresql", False): "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
-    ("postgresql", True): f"SELECT pg_advisory_xact_lock({int.from_bytes(b'lineage', 'big')})",
+    ("sqlite", False): ["BEGIN"],
+    ("sqlite", True): ["BEGIN IMMEDIATE"],
+    ("postgresql", False): ["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "SET LOCAL jit = off"],
+    ("postgresql", True): [
+        "SET TRANSACTION ISOLATION LEVEL READ COMMITTED",
+        "SET LOCAL jit = off",  # compiling these queries takes longer than running them
+        f"SET LOCAL lock_timeout = '{_WAIT_SECONDS}s'",
+        f"SELECT pg_advisory_xact_lock({int.from_bytes(b'lineage', 'big')})",
+    ],
 }
 
 
@@ -61,7 +66,8 @@ class Database:
     def transaction(self, *, write: bool = False) -> Iterator[Connection]:
         """A reader sees one moment. Writers take turns, so what one has read stays true until it commits."""
         with self._explained(), self._engine.begin() as connection:
-            connection.exec_driver_sql(_BEGIN[connection.dialect.name, write])
+            for statement in _BEGIN[connection.dialect.name, write]:
+                connection.exec_driver_sql(statement)
             yield connection
 
     def compact(self) -> None:
@@ -79,8 +85,9 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sa.exc.DBAPIError as error:
-            raise StoreError(f"the store at {self} cannot be used: {str(error.orig).strip()}") from error
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            cause = " ".join(str(getattr(error, "orig", error)).split())
+            raise StoreError(f"the store at {self} cannot be used: {cause}") from error
 
     def _migrate(self) -> None:
         from alembic import command, config, util

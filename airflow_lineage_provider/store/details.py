@@ -8,8 +8,8 @@ from typing import Any
 import attrs
 import sqlalchemy as sa
 
-from airflow_lineage_provider.model import WHOLE, Column, DatasetFacet, DatasetId, Field, Gap, JobId, Lineage, Schema
-from airflow_lineage_provider.store import history, names, traversal
+from airflow_lineage_provider.model import WHOLE, Column, DatasetFacet, DatasetId, Field, JobId, Lineage, Schema
+from airflow_lineage_provider.store import history, names
 from airflow_lineage_provider.store.current import Reader, Work, added_up, describe, face, grouped, succeeded
 from airflow_lineage_provider.store.database import KEYS, chunks
 from airflow_lineage_provider.store.packing import dataset_digest
@@ -33,31 +33,20 @@ from airflow_lineage_provider.store.tables import (
     runs,
     shapes,
 )
-
-
-def newest_event(reader: Reader, role: Role, column: Any) -> Any:
-    """A column of the newest event, of a successful run, that has the shape of a row of ``mentions``."""
-    really = [runs.c.kind != int(Kind.DECLARATION)] if role == Role.WRITTEN else []
-    return (
-        sa.select(column)
-        .join_from(events, runs, runs.c.id == events.c.run_id)
-        .where(events.c.shape_id == mentions.c.shape_id, succeeded(), reader.permitted(), *really)
-        .where(sa.or_(events.c.state == "COMPLETE", runs.c.adopted))
-        .order_by(events.c.time.desc())
-        .limit(1)
-        .correlate(mentions)
-        .scalar_subquery()
-    )
+from airflow_lineage_provider.store.walk import jobs_of, other_names
 
 
 def last_mentions(reader: Reader, found: Iterable[DatasetId], role: Role) -> dict[DatasetId, Any]:
     """For each dataset, the ``time``, ``shape_id`` and ``run_id`` of the last success that gave it this role."""
+    counts = [succeeded(), reader.permitted(), sa.or_(events.c.state == "COMPLETE", runs.c.adopted)]
+    if role == Role.WRITTEN:
+        counts.append(runs.c.kind != int(Kind.DECLARATION))
     keys = {dataset_digest(dataset): dataset for dataset in found}
-    newest = (newest_event(reader, role, column).label(column.name) for column in (events.c.time, events.c.run_id))
+    shape = sa.select(shapes.c.digest).where(shapes.c.id == mentions.c.shape_id).scalar_subquery()
+    newest = (names.newest_event(column, *counts).label(column.name) for column in (events.c.time, events.c.run_id))
     query = (
-        sa.select(datasets.c.digest, mentions.c.shape_id, shapes.c.digest.label("shape"), *newest)
+        sa.select(datasets.c.digest, mentions.c.shape_id, shape.label("shape"), *newest)
         .join_from(datasets, mentions, mentions.c.dataset_id == datasets.c.id)
-        .join(shapes, shapes.c.id == mentions.c.shape_id)
         .where(datasets.c.digest.in_(KEYS), mentions.c.role == int(role))
     )
     rows = [row for row in reader.fetch(query, keys) if row.time is not None]
@@ -102,7 +91,7 @@ def columns(reader: Reader, found: Collection[DatasetId]) -> dict[DatasetId, tup
 
 def find_column(reader: Reader, dataset: DatasetId, name: str) -> Column:
     """Any name will do for a dataset none of whose columns is known: its trace shows where they might lead."""
-    named = [dataset, *traversal.aliases(reader, dataset)]
+    named = [dataset, *other_names(reader, dataset)]
     known = list(dict.fromkeys(field.name for fields in columns(reader, named).values() for field in fields))
     found = [name] if name in known else [other for other in known if other.lower() == name.lower()]
     if len(found) > 1:
@@ -113,25 +102,14 @@ def find_column(reader: Reader, dataset: DatasetId, name: str) -> Column:
     return Column(dataset, found[0] if found else name)
 
 
-def search(reader: Reader, text: str, limit: int | None) -> Iterator[DatasetSummary]:
-    query = sa.select(datasets.c.namespace, datasets.c.name).where(*names.containing(datasets.c.folded, text))
-    # Sorted here, because the databases' collations differ.
-    found = [DatasetId(*row) for row in sorted(map(tuple, reader.rows(query.where(names.seen_dataset(reader)))))]
-    if last := names.leaf(text.strip()):
-        found.sort(key=lambda dataset: (names.leaf(dataset.name) != last, last not in names.leaf(dataset.name)))
-    return summaries(reader, found[:limit])
-
-
 def summaries(reader: Reader, found: Iterable[DatasetId]) -> Iterator[DatasetSummary]:
     for chunk in chunks(found):
         written = last_mentions(reader, chunk, Role.WRITTEN)
         yield from (DatasetSummary(d, from_micros(written[d].time) if d in written else None) for d in chunk)
 
 
-def _users(reader: Reader, dataset: DatasetId, role: Role, *, columns: bool = False) -> list[Work]:
-    side = "outputs" if role == Role.WRITTEN else "inputs"
-    works = reader.touching([dataset], role, columns=columns)
-    return [work for work in works if any(dataset in getattr(flow, side) for flow in work.flows)]
+def _users(reader: Reader, dataset: DatasetId, role: Role) -> list[Work]:
+    return [work for work in reader.touching([dataset], role) if dataset in work.flows_by[role]]
 
 
 def require(reader: Reader, dataset: DatasetId) -> None:
@@ -142,7 +120,7 @@ def require(reader: Reader, dataset: DatasetId) -> None:
 
 def dataset_detail(reader: Reader, dataset: DatasetId) -> DatasetDetail:
     require(reader, dataset)
-    writers, readers = (traversal.jobs_of(_users(reader, dataset, role)) for role in (Role.WRITTEN, Role.READ))
+    writers, readers = (jobs_of(_users(reader, dataset, role)) for role in (Role.WRITTEN, Role.READ))
     described = descriptions(reader, [dataset]).get(dataset)
     known, fields = _schema(dataset, described), columns(reader, [dataset])[dataset]
     written = last_mentions(reader, [dataset], Role.WRITTEN).get(dataset)
@@ -157,7 +135,7 @@ def dataset_detail(reader: Reader, dataset: DatasetId) -> DatasetDetail:
         readers=tuple(readers.values()),
         last_written=from_micros(written.time) if written else None,
         dropped=bool(described and _is_gone(dataset, described) and not revived),
-        aliases=tuple(traversal.aliases(reader, dataset)),
+        aliases=tuple(other_names(reader, dataset)),
         gaps=tuple(dict.fromkeys(gaps)),
     )
 
@@ -193,7 +171,7 @@ def job_detail(reader: Reader, job: JobId, run_count: int) -> JobDetail:
     texts = [found.sql.query for found in facets if found.sql and found.sql.query]
     lineage = added_up([work.lineage for work in works])
     return JobDetail(
-        job=traversal.jobs_of(works).get(job) or describe(lead, facets[0], lineage),
+        job=jobs_of(works).get(job) or describe(lead, facets[0], lineage),
         description=facets[0].documentation.description if facets[0].documentation else None,
         sql=tuple(dict.fromkeys(texts[:1] + [text for text in texts if text.strip().rstrip(";") not in texts[0]])),
         lineage=lineage,
@@ -203,7 +181,7 @@ def job_detail(reader: Reader, job: JobId, run_count: int) -> JobDetail:
 
 def jobs_with_gaps(reader: Reader) -> list[Job]:
     rows = reader.rows(sa.select(shapes.c.job_id).distinct().where(shapes.c.has_gaps))
-    return [job for job in traversal.jobs_of(reader.works(row.job_id for row in rows)).values() if job.gaps]
+    return [job for job in jobs_of(reader.works(row.job_id for row in rows)).values() if job.gaps]
 
 
 def all_datasets(reader: Reader) -> Iterator[DatasetId]:
@@ -215,33 +193,37 @@ def all_datasets(reader: Reader) -> Iterator[DatasetId]:
 
 
 def output_lineages(reader: Reader, found: Iterable[DatasetId]) -> Iterator[OutputLineage]:
+    split: dict[Work, dict[DatasetId, Lineage]] = {}
     for chunk in chunks(found, 200):
-        reader.forget()
+        works = reader.touching(chunk, Role.WRITTEN, columns=True)
+        reader.forget(keep=works)  # a job with many outputs spans many chunks
+        split = {work: split.get(work) or dict(_by_output(work)) for work in works}
         wanted = set(chunk)
-        parts = grouped(
-            (output, (work, part))
-            for work in reader.touching(chunk, Role.WRITTEN, columns=True)
-            for output, part in _by_output(work, wanted)
-        )
-        for dataset in filter(parts.__contains__, chunk):
-            works, lineages = zip(*sorted(parts[dataset], key=lambda pair: pair[0].runs[-1].time), strict=True)
-            yield OutputLineage(dataset, added_up(lineages), tuple(traversal.jobs_of(works).values()))
+        oldest_first = sorted(works, key=lambda work: work.runs[-1].time)
+        writers = grouped((output, work) for work in oldest_first for output in wanted.intersection(split[work]))
+        for dataset in filter(writers.__contains__, chunk):
+            lineage = added_up([split[work][dataset] for work in writers[dataset]])
+            yield OutputLineage(dataset, lineage, tuple(jobs_of(writers[dataset]).values()))
 
 
-def _by_output(work: Work, wanted: set[DatasetId]) -> Iterator[tuple[DatasetId, Lineage]]:
+def _by_output(work: Work) -> Iterator[tuple[DatasetId, Lineage]]:
     whole = work.lineage
     edges, facets = grouped((e.target.dataset, e) for e in whole.edges), grouped((f.dataset, f) for f in whole.facets)
+    links, gaps = grouped((s.dataset, s) for s in whole.symlinks), grouped((gap.dataset, gap) for gap in whole.gaps)
+    detailed = {*whole.schemas, *facets, *links}
     for flow in work.flows:
-        for output in flow.outputs & wanted:
-            named = sorted(flow.inputs | {output})
-            gaps: tuple[Gap, ...] = tuple(gap for gap in whole.gaps if gap.dataset in (None, output))
-            part = Lineage(
-                inputs=flow.inputs,
-                outputs=frozenset([output]),
-                edges=frozenset(edges.get(output, ())),
-                schemas={dataset: whole.schemas[dataset] for dataset in named if dataset in whole.schemas},
-                symlinks=frozenset(link for link in whole.symlinks if link.dataset in named),
-                facets=tuple(facet for dataset in named for facet in facets.get(dataset, ())),
-                gaps=gaps,
+        inputs = sorted(flow.inputs & detailed)
+        for output in flow.outputs:
+            named = dict.fromkeys([*inputs, output])
+            yield (
+                output,
+                Lineage(
+                    inputs=flow.inputs,
+                    outputs=frozenset([output]),
+                    edges=frozenset(edges.get(output, ())),
+                    schemas={dataset: whole.schemas[dataset] for dataset in named if dataset in whole.schemas},
+                    symlinks=frozenset(link for dataset in named for link in links.get(dataset, ())),
+                    facets=tuple(facet for dataset in named for facet in facets.get(dataset, ())),
+                    gaps=(*gaps.get(None, ()), *gaps.get(output, ())),
+                ),
             )
-            yield output, part

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -108,7 +109,7 @@ def stream(reader: Reader, *where: Any) -> Iterator[Event]:
         .join(job_facets, job_facets.c.id == events.c.job_facets_id)
         .where(events.c.id.in_(KEYS))
     )
-    with reader.connection.execute(order, {"at": reader.at}) as result:
+    with contextlib.closing(reader.connection.execute(order, {"at": reader.at})) as result:
         for chunk in chunks(result.scalars(), 200):
             bodies = {key: packed for key, *packed in reader.fetch(parts, chunk)}
             yield from (packing.join(*map(packing.unpack, bodies[key])) for key in chunk)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -16,6 +16,9 @@ from airflow_lineage_provider.store.intake import DATASET_EVENTS
 from airflow_lineage_provider.store.results import UnknownName
 from airflow_lineage_provider.store.tables import datasets, events, jobs, mentions, runs
 
+Named = DatasetId | JobId
+
+_KINDS = {DatasetId: "dataset", JobId: "job"}
 _CANDIDATES = 20
 
 
@@ -29,74 +32,81 @@ def storable(text: str) -> str:
     return re.sub(r"[\x00\ud800-\udfff]", "\ufffd", text)
 
 
+def newest_event(column: Any, *conditions: Any) -> Any:
+    """A column of the newest event that has the shape of a row of ``mentions`` and, with its run, meets conditions.
+
+    Subqueries leave one way to run it. Given a join, PostgreSQL takes minutes while its statistics are stale.
+    """
+    meets = sa.select(sa.and_(*conditions)).where(runs.c.id == events.c.run_id).correlate(events).scalar_subquery()
+    query = sa.select(column).where(events.c.shape_id == mentions.c.shape_id, meets)
+    return query.order_by(events.c.time.desc()).limit(1).correlate(mentions).scalar_subquery()
+
+
 def seen_dataset(reader: Reader) -> Any:
     """The condition on ``datasets`` for those that a run which the reader may see has named."""
     if reader.sees_all:
         return sa.true()
-    named = mentions.join(events, events.c.shape_id == mentions.c.shape_id).join(runs, runs.c.id == events.c.run_id)
-    where = mentions.c.dataset_id == datasets.c.id, events.c.time <= AT, reader.permitted()
-    return sa.select(1).select_from(named).where(*where).correlate(datasets).exists()
+    event = newest_event(events.c.id, events.c.time <= AT, reader.permitted())
+    query = sa.select(mentions.c.shape_id).where(mentions.c.dataset_id == datasets.c.id, event.is_not(None))
+    return query.limit(1).correlate(datasets).scalar_subquery().is_not(None)
 
 
-def seen_job(reader: Reader) -> Any:
+def _seen_job(reader: Reader) -> Any:
     began = sa.func.coalesce(runs.c.started, runs.c.time)
     return sa.select(1).where(runs.c.job_id == jobs.c.id, began <= AT, reader.permitted()).correlate(jobs).exists()
 
 
-def containing(column: Any, text: str) -> list[Any]:
-    return [column.contains(word, autoescape=True) for word in storable(text).lower().split()]
-
-
-def find_dataset(reader: Reader, text: str) -> DatasetId:
-    text = storable(text)
-    spellings = [text]
+def _typed(text: str) -> list[str]:
+    """What was typed, and the dataset's name if that is a URI or a relative path."""
     if "://" in text or text.startswith(("./", "../", "~/")):
         with contextlib.suppress(ValueError):
-            spellings.append(str(naming.from_uri(text) if "://" in text else naming.file(text)))
-    query = sa.select(datasets.c.namespace, datasets.c.name).where(seen_dataset(reader))
-
-    def select(*where: Any) -> list[DatasetId]:
-        return [DatasetId(*row) for row in reader.rows(query.where(*where))]
-
-    for spelling in spellings:
-        ending = datasets.c.folded.endswith(spelling.lower(), autoescape=True)
-        if found := _best("dataset", spelling, select(datasets.c.leaf == leaf(spelling), ending), str):
-            return found
-    raise UnknownName.among("dataset", text, select())
+            return [text, str(naming.from_uri(text) if "://" in text else naming.file(text))]
+    return [text]
 
 
-def find_job(reader: Reader, text: str) -> JobId:
-    text = storable(text)
-    query = sa.select(jobs.c.namespace, jobs.c.name).distinct().where(seen_job(reader), is_job())
-    near = [JobId(*row) for row in reader.rows(query.where(jobs.c.leaf == leaf(text)))]
-    if found := _best("job", text, near, _full_name):
-        return found
-    raise UnknownName.among("job", text, {row.name for row in reader.rows(query)})
-
-
-def is_job() -> Any:
-    return ~jobs.c.source.startswith(DATASET_EVENTS)
-
-
-def _full_name(job: JobId) -> str:
-    return f"{job.namespace}/{job.name}"
-
-
-Named = TypeVar("Named", DatasetId, JobId)
-
-
-def _best(kind: str, text: str, options: Sequence[Named], full: Callable[[Named], str]) -> Named | None:
-    """The one option that the text names: in full, else without its namespace, else by its last parts."""
-    ending = rf"(?:^|[./]){re.escape(text)}\Z"
-    tests: list[Callable[[Named], object]] = [
-        lambda option: full(option) == text,
-        lambda option: option.name == text,
-        lambda option: re.search(ending, full(option), re.IGNORECASE),
-    ]
-    for test in tests:
-        if len(found := sorted(filter(test, options))) == 1:
+def find(reader: Reader, text: str, *kinds: type[Named]) -> Named:
+    """The one dataset or job that the text names: in full, else without its namespace, else by its last parts."""
+    text, what = storable(text), " or ".join(_KINDS[kind] for kind in kinds)
+    for spelling in _typed(text):
+        ending = rf"(?:^|[./]){re.escape(spelling)}\Z"
+        options = [list(_options(reader, kind, spelling)) for kind in kinds]
+        fitting = (
+            *([o for o in near if _full(o) == spelling] for near in options),
+            *([o for o in near if o.name == spelling] for near in options),
+            *([o for o in near if re.search(ending, _full(o), re.IGNORECASE)] for near in options),
+        )
+        if len(found := next(filter(None, fitting), [])) == 1:
             return found[0]
         if found:
-            shown = [o if isinstance(o, DatasetId) else full(o) for o in found[:_CANDIDATES]]
-            raise UnknownName(kind, text, shown, ambiguous=True)
-    return None
+            shown = [o if isinstance(o, DatasetId) else _full(o) for o in sorted(found, key=_full)[:_CANDIDATES]]
+            raise UnknownName(what, text, shown, ambiguous=True)
+    everything = (option for kind in kinds for option in _options(reader, kind, None))
+    raise UnknownName.among(what, text, {o if isinstance(o, DatasetId) else o.name for o in everything})
+
+
+def _options(reader: Reader, kind: type[Named], ending: str | None) -> Iterator[Named]:
+    if kind is DatasetId:
+        table, where = datasets, [seen_dataset(reader)]
+        if ending is not None:  # many files share a leaf such as "csv"
+            where.append(datasets.c.folded.endswith(ending.lower(), autoescape=True))
+    else:
+        table, where = jobs, [_seen_job(reader), ~jobs.c.source.startswith(DATASET_EVENTS)]
+    if ending is not None:
+        where.append(table.c.leaf == leaf(ending))
+    return (kind(*row) for row in reader.rows(sa.select(table.c.namespace, table.c.name).distinct().where(*where)))
+
+
+def _full(named: Named) -> str:
+    return str(named) if isinstance(named, DatasetId) else f"{named.namespace}/{named.name}"
+
+
+def search(reader: Reader, text: str, limit: int | None) -> list[DatasetId]:
+    """Those whose last part is the text's come first, then those whose last part holds it."""
+    text = storable(text).lower().strip()
+    where = [datasets.c.folded.contains(word, autoescape=True) for word in text.split()]
+    closeness = [datasets.c.leaf != leaf(text), ~datasets.c.leaf.contains(leaf(text), autoescape=True)] if text else []
+    bytewise = {"sqlite": "BINARY", "postgresql": "C"}[reader.connection.dialect.name]
+    names = (datasets.c.namespace, datasets.c.name)
+    query = sa.select(*names).where(*where, seen_dataset(reader))
+    query = query.order_by(*closeness, *(name.collate(bytewise) for name in names)).limit(limit)
+    return [DatasetId(*row) for row in reader.rows(query)]

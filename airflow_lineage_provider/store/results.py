@@ -161,7 +161,7 @@ class Node:
     """Jobs between it and the start: negative upstream, positive downstream."""
     hidden_upstream: int = 0
     hidden_downstream: int = 0
-    """Neighbours that the graph leaves out, counted in the directions that were asked for."""
+    """Neighbours that a trace or a DAG's graph leaves out, counted in the directions that were asked for."""
 
 
 @attrs.frozen(kw_only=True)

@@ -37,7 +37,8 @@ def router(get_store: Callable[[], Store], settings: Settings) -> APIRouter:
         for index, event in enumerate(events):
             try:
                 Store.check(event)
-                good.append(_cleaned(event, settings))
+                Store.check(cleaned := _cleaned(event, settings))
+                good.append(cleaned)
             except (InvalidEvent, RecursionError) as error:
                 refused[index] = redaction.text(str(error))
         try:

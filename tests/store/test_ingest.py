@@ -6,7 +6,6 @@ import os
 import subprocess
 import threading
 import time
-from pathlib import Path
 
 import pytest
 import uvicorn
@@ -20,6 +19,7 @@ from airflow_lineage_provider.store import Store
 from airflow_lineage_provider.web import ingest
 from tests.support.collector import free_port
 from tests.support.events import column, foreign, pairs, run_of, table, task
+from tests.support.venvs import programs
 
 TOKEN = "t0ken-for-tests"
 ONE, BATCH = "/api/v1/lineage", "/api/v1/lineage/batch"
@@ -138,15 +138,12 @@ def url(store):
 
 
 def test_dbt_joins_the_graph_under_its_task(store, url, tmp_path):
-    programs = Path(os.environ.get("LINEAGE_VENVS", ""), "dbt", "bin")
-    if not (programs / "dbt-ol").exists():
-        pytest.skip("needs a virtualenv with dbt-duckdb and openlineage-dbt at $LINEAGE_VENVS/dbt")
     (tmp_path / "models").mkdir()
     for name, text in DBT_PROJECT.items():
         (tmp_path / name).write_text(text.replace("FOLDER", str(tmp_path)))
     parent = run_of("shop.dbt", "run_1", -1, 1)
     environment = {
-        "PATH": f"{programs}:{os.defpath}",
+        "PATH": f"{programs('dbt')}:{os.defpath}",
         "HOME": str(tmp_path),
         "DO_NOT_TRACK": "1",
         "OPENLINEAGE_URL": url,
