@@ -42,7 +42,9 @@ def compose(steps: Iterable[Lineage], hidden: Set[DatasetId]) -> Lineage:
     visible = []
     for step in steps:
         edges = {e for e in step.edges if e.source.dataset not in hidden}
-        edges.update(chain(origin, e) for e in step.edges - edges for origin in origins[e.source.dataset][e.source.name])
+        edges.update(
+            chain(origin, e) for e in step.edges - edges for origin in origins[e.source.dataset][e.source.name]
+        )
         sources = {}
         for output in step.outputs:
             direct = step.sources.get(output, step.inputs)

@@ -133,7 +133,9 @@ def _keep_lone_temporary(session: Session) -> None:
 
 
 def _edge(edge: ColumnEdge) -> dict[str, Any]:
-    ends = {end: f"{column.dataset}.{column.name}" for end, column in (("target", edge.target), ("source", edge.source))}
+    ends = {
+        end: f"{column.dataset}.{column.name}" for end, column in (("target", edge.target), ("source", edge.source))
+    }
     return {**ends, "type": edge.type, "subtype": edge.subtype, **({"masking": True} if edge.masking else {})}
 
 

@@ -30,7 +30,9 @@ from airflow_lineage_provider.sql.scope import Scope, Source
 from airflow_lineage_provider.sql.tokens import Cursor, Tokens, Unreadable
 
 _MODIFIERS = "OR|REPLACE|IGNORE|ABORT|FAIL|ROLLBACK|LOW_PRIORITY|QUICK|PERCENT|ONLY"
-_CLAUSES = "SET|FROM|USING|WHERE|OUTPUT|RETURNING|RETURN|ORDER~BY|LIMIT|OPTION|SETTINGS"
+_CLAUSES = "SET|FROM|USING|WHERE|OUTPUT|RETURNING|RETURN|ORDER|LIMIT|OPTION|SETTINGS"
+_BEFORE_OPERAND = {"", ",", "=", "SET", "FROM", "JOIN", "USING", "WHERE", "AND", "OR", "DISTINCT"}
+OUTPUT = "OUTPUT word|$|$ACTION|@|'|0"
 
 
 def update(tokens: Tokens, outer: Scope) -> Relation | None:
@@ -64,7 +66,9 @@ def merge(tokens: Tokens, outer: Scope) -> Relation | None:
     cursor.take("TOP () PERCENT?")
     cursor.take("WITH SCHEMA EVOLUTION")
     cursor.take("INTO")
-    body, output = cursor.rest().cut("OPTION (", "LOG ERRORS")[0].cut("OUTPUT word|$ .|,|INTO|AS|end|word", "RETURNING")
+    body, output = cursor.rest().cut("OPTION (", "LOG ERRORS")[0].cut(OUTPUT, "RETURNING")
+    body, short = body.cut("REMOVE DUPLICATES")  # Redshift's way to say this:
+    body += outer.session.grammar.tokens("WHEN NOT MATCHED THEN INSERT ROW" if short else "")
     head, *branches = body.sections("WHEN NOT? MATCHED")
     into, using = head.cut("USING")
     target = _targets(into, Tokens(), scope)[0]
@@ -128,7 +132,7 @@ def returned(clause: Tokens, scope: Scope, target: Source) -> Relation | None:
         return None
     for name in ("inserted", "deleted", "old", "new"):
         scope.qualify(target, [name])
-    items, into = clause[1:].cut("OUTPUT word")[0].cut("BULK? COLLECT? INTO")
+    items, into = clause[1:].cut(OUTPUT)[0].cut("BULK? COLLECT? INTO")
     select = scope.session.grammar.parse("SELECT", items)
     columns = [column for at, item in enumerate(select.expressions) for column in queries.selected(item, at, scope)]
     relation = Relation(columns, scope.all_rows())
@@ -147,37 +151,37 @@ def _clauses(tokens: Tokens) -> tuple[Tokens, dict[str, Tokens]]:
     cursor.skip(_MODIFIERS)
     cursor.take("FROM ONLY?")
     rest = cursor.rest().cut("LOG ERRORS", "ALL end")[0]
-    parts = [Tokens()]
-    for part in rest.sections(_CLAUSES):
-        last = parts[-1].word(len(parts[-1]) - 1)
-        continues = last == "DISTINCT" or (part.starts("USING ( word ,|)") and "JOIN" in parts[-1].words)
-        if continues or not part.starts(f"{_CLAUSES} any") or part.starts("OUTPUT|SETTINGS|OPTION|RETURN =") or last in ("", ",", "=", "SET", "WHERE", "AND", "OR"):
-            parts[-1] += part
-        else:
-            parts.append(part)
-    return parts[0], {part.word(0): part for part in reversed(parts[1:])}
+
+    def is_clause(at: int) -> bool:
+        joining = rest.starts("USING ( word ,|)", at)
+        return not joining and rest.word(at - 1) not in _BEFORE_OPERAND and rest.word(at + 1) not in ("", ".", "=")
+
+    head, *clauses = rest.sections(_CLAUSES, is_clause)
+    return head, {clause.word(0): clause for clause in reversed(clauses)}
 
 
 def _add(items: Tokens, scope: Scope) -> None:
-    sources.add_all(scope.session.grammar.parse("SELECT 1 FROM", items), scope)
+    if items:
+        sources.add_all(scope.session.grammar.parse("SELECT 1 FROM", items), scope)
 
 
 def _targets(head: Tokens, others: Tokens, scope: Scope) -> list[Source]:
     """Add a statement's tables, and return those that it may change. The head may only repeat names from the rest."""
     head = head.cut("ON CLUSTER", "IN PARTITION")[0]
     head = edited(head, ((start, end, Tokens()) for start, end in matches(head, "WITH ()")))
-    if not others:
-        _add(head, scope)
-        return list(scope.sources)
     _add(others, scope)
     names = [item.name() for item in head.split() if item.starts("name end")]
-    found = [scope.qualifiers.get(tuple(text.lower() for text, _ in name)) or _same(name, scope) for name in names]
+    found = [
+        scope.qualifiers.get(tuple(text.lower() for text, _ in name)) or _same(name, scope) for name in names if others
+    ]
     if found and all(found):
         return [source for source in found if source]
     # The head is a table of its own, which the others may refer to.
     scope.sources, scope.qualifiers, scope.visible, scope.rows = [], {}, Relation(), set()
+    parent = scope.parent
+    scope.parent = None if scope.session.grammar.is_a("postgres", "sqlite", "duckdb") else parent  # no CTE is a target
     _add(head, scope)
-    targets = list(scope.sources)
+    targets, scope.parent = list(scope.sources), parent
     _add(others, scope)
     return targets
 
@@ -193,14 +197,13 @@ def _same(name: list[tuple[str, bool]], scope: Scope) -> Source | None:
 
 def _restrict(clauses: dict[str, Tokens], scope: Scope) -> None:
     filter_by(clauses.get("WHERE", Tokens()), scope)
-    if order := clauses.get("ORDER BY"):
+    if order := clauses.get("ORDER"):
         scope.rows |= expressions.origins([scope.session.grammar.parse("SELECT 1", order).args["order"]], scope, SORT)
 
 
 def _rows(scope: Scope, targets: Sequence[Source]) -> set[Origin]:
-    """To change a table is not to read it, even through a CTE or a subquery."""
-    through_views = {o for t in targets if not t.table for o in t.relation.rows if o[:2] != (_table_behind(t), ROWS)}
-    return scope.all_rows(but=targets) | through_views
+    """To change a table is not to read it."""
+    return scope.all_rows(but=[target for target in targets if target.table])
 
 
 def _table_behind(target: Source) -> Table:
@@ -246,7 +249,9 @@ def _merge_action(action: Tokens, conditions: list[Tokens], target: Source, give
         assign(action[2:], scope, [target])
     elif action.starts("UPDATE|INSERT") and not action.starts("INSERT DEFAULT"):
         by_name = "NAME" in action.words[-1:] or ("*" in action.words[:3] and not grammar.is_a("duckdb"))
-        into = inserts.Target(table, inserts.column_list(action[1:], scope) if action.starts("INSERT (") else [], by_name=by_name)
+        into = inserts.Target(
+            table, inserts.column_list(action[1:], scope) if action.starts("INSERT (") else [], by_name=by_name
+        )
         if values := action.after("VALUES"):
             row = queries.values(values, scope)
             into.by_name = False

@@ -39,7 +39,11 @@ def with_identifiers(tokens: Tokens, session: Session) -> Tokens:
     grammar = session.grammar
     spans = [*matches(tokens, "IDENTIFIER ()"), *matches(tokens, "TABLE ( '|$|: word? )")]
     names = (
-        (start, end, grammar.tokens(text(grammar.expression(tokens[start + 2 : end - 1]), session).replace("***", UNKNOWN)))
+        (
+            start,
+            end,
+            grammar.tokens(text(grammar.expression(tokens[start + 2 : end - 1]), session).replace("***", UNKNOWN)),
+        )
         for start, end in sorted(spans)
     )
     return edited(tokens, names)

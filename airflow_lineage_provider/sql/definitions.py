@@ -8,7 +8,7 @@ import attrs
 
 from airflow_lineage_provider.model import Change, Field
 from airflow_lineage_provider.sql import changes, inserts, queries, sources
-from airflow_lineage_provider.sql.relations import NOTHING, STAR, Relation, Table, stale
+from airflow_lineage_provider.sql.relations import NOTHING, STAR, Relation, Table, stale, united
 from airflow_lineage_provider.sql.scope import Scope
 from airflow_lineage_provider.sql.session import Session, Step
 from airflow_lineage_provider.sql.tokens import Cursor, Name, Tokens
@@ -19,13 +19,13 @@ MODIFIERS = (
     "|EDITIONABLE|NONEDITIONABLE|EDITIONING|TRANSACTIONAL|MANAGED|READABLE|WRITABLE|WEB|LAZY|WINDOW|DEFAULT"
 )
 _CONSTRAINTS = (
-    "CONSTRAINT|PRIMARY~KEY|FOREIGN~KEY|PRIMARY|FOREIGN|UNIQUE|FULLTEXT|SPATIAL|LIKE",
+    "CONSTRAINT|PRIMARY|FOREIGN|UNIQUE|FULLTEXT|SPATIAL|LIKE",
     "CHECK|KEY|INDEX|EXCLUDE (|USING",
     "PERIOD|WATERMARK FOR",
     "PROJECTION word ( SELECT",
 )
 _AFTER_TYPE = (
-    "NOT|NULL|DEFAULT|PRIMARY~KEY|PRIMARY|UNIQUE|REFERENCES|CHECK|CONSTRAINT|COMMENT|COLLATE|GENERATED|AS|IDENTITY|OPTIONS"
+    "NOT|NULL|DEFAULT|PRIMARY|UNIQUE|REFERENCES|CHECK|CONSTRAINT|COMMENT|COLLATE|GENERATED|AS|IDENTITY|OPTIONS"
     "|AUTO_INCREMENT|AUTOINCREMENT|ENCODE|DISTKEY|SORTKEY|CODEC|MATERIALIZED|ALIAS|TTL|MASKING|TAG|FIRST|AFTER"
 )
 _AFTER_QUERY = (
@@ -53,7 +53,13 @@ def create(tokens: Tokens, scope: Scope) -> None:
         return
     original, fields, data = _original(options, scope), _fields(options, scope), Relation()
     cloned = original and bool(options.cut("CLONE|COPY word")[1] or options.after("AS").starts("name WITH DATA"))
-    if query:
+    if query and "RECURSIVE" in modifiers.words:
+        own = session.grammar.tokens(f'"{name[-1][0]}"')
+        listed = options[: options.match("()") or 0]
+        data = queries.query(
+            session.grammar.parse("WITH RECURSIVE", own, listed, "AS (", query, ") SELECT * FROM", own), scope
+        )
+    elif query:
         data = queries.query(session.grammar.parse(query), scope)
         data = _with_names(data, fields, scope)
     elif original:
@@ -61,22 +67,22 @@ def create(tokens: Tokens, scope: Scope) -> None:
     temporary = not {"TEMP", "TEMPORARY", "VOLATILE", "CACHE"}.isdisjoint(modifiers.words)
     file_name = name[0][0].lower() == "delta" and "/" in name[-1][0]
     table = sources.dataset(name, scope) if file_name else session.new_table(name, temporary)
-    if location := _location(options):
-        files = session.file(location)
-        session.locations[table] = files.name
+    if files := [session.file(location) for location in _locations(options)]:
+        session.locations[table] = files[0].name
         if not query and not original:
-            data = Relation([(f.name, files.relation().column(f.name)) for f in fields], files.relation().rows)
+            data = united(files)
+            data = Relation([(field.name, data.column(field.name)) for field in fields], data.rows) if fields else data
     if query:
         types = {field.name: field for field in fields}
         fields = [types.get(column, Field(column)) for column, _ in data.listed()]
     elif original:
         fields = [*original.fields, *fields]
         data.rows |= {stale(original)} if original.learned and cloned else set()
-    if not (optional and not table.folded and not query and STAR not in table.names() and not table.learned):
+    if not optional or STAR in table.names():  # a table that exists keeps its columns
         define(table, fields, data, learned=bool(original and original.learned))
     table.generated = _generated(options, scope)
     replaced = not {"REPLACE", "ALTER"}.isdisjoint(modifiers.words)
-    change = Change("OVERWRITE" if replaced else "CREATE")
+    change = None if optional else Change("OVERWRITE" if replaced else "CREATE")
     session.steps.append(Step(session.statement, table, data, change, like=None if cloned else original))
     if destination:
         inserts.Target(session.table(destination.name()), by_name=True).fill(data, scope)
@@ -94,6 +100,8 @@ def drop(tokens: Tokens, scope: Scope) -> None:
         table.folded = table.folded or table.name.name.rpartition(".")[2].startswith("#") or "TEMPORARY" in tokens.words
         scope.session.write(table, Relation(), Change("DROP"))
         scope.session.forget(table)
+        if table.former and table.former.dropped:  # renamed aside, and nothing took its place
+            scope.session.write(table.former, Relation(), Change("DROP"))
 
 
 def truncate(tokens: Tokens, scope: Scope) -> None:
@@ -111,6 +119,10 @@ def rename(tokens: Tokens, scope: Scope) -> None:
     cursor.take("TABLE|TABLES|VIEW|OBJECT")
     for pair in cursor.rest().split():
         move(pair.name(), pair.after("TO|AS").name(), scope.session)
+
+
+def restore(tokens: Tokens, scope: Scope) -> None:
+    scope.session.write(sources.dataset(tokens.after("TABLE").name(), scope), Relation(), Change("OVERWRITE"))
 
 
 def exchange(tokens: Tokens, scope: Scope) -> None:
@@ -155,7 +167,9 @@ def alter(tokens: Tokens, scope: Scope) -> None:
 def move(old: Name, new: Name, session: Session) -> None:
     source = session.table(old)
     session.forget(source)
-    _copy(source, session.new_table(new, source.temporary), session)
+    target = session.new_table(new, source.temporary)
+    target.former = source
+    _copy(source, target, session)
 
 
 def _swap(one: Name, other: Name, session: Session) -> None:
@@ -182,8 +196,14 @@ def _copy(source: Table, target: Table, session: Session) -> None:
 
 def _move_partition(action: Tokens, table: Table, session: Session) -> bool:
     """Rows that pass whole between two tables."""
-    taken = action.after("WITH TABLE") or action.after("FROM") if action.starts("EXCHANGE|APPEND|REPLACE|ATTACH") else None
-    given = action.after("TO TABLE?") if action.starts("SWITCH|MOVE PARTITION|TO") and "'" not in action.words[-1:] else None
+    taken = (
+        action.after("WITH TABLE") or action.after("FROM") if action.starts("EXCHANGE|APPEND|REPLACE|ATTACH") else None
+    )
+    given = (
+        action.after("TO TABLE?")
+        if action.starts("SWITCH|MOVE PARTITION|TO") and "'" not in action.words[-1:]
+        else None
+    )
     if not (other := taken or given):
         return False
     source, target = (session.table(other.name()), table)[:: 1 if taken else -1]
@@ -214,11 +234,13 @@ def _alter_columns(actions: Tokens, table: Table, scope: Scope) -> None:
         elif verb == "REPLACE":
             fields = [Field(STAR)]
     table.fields = tuple(fields) or (Field(STAR),)
-    scope.session.steps.append(Step(scope.session.statement, table, data, None if table.created else Change("ALTER"), moved=True))
+    scope.session.steps.append(
+        Step(scope.session.statement, table, data, None if table.created else Change("ALTER"), moved=True)
+    )
 
 
 def _options_and_query(tokens: Tokens) -> tuple[Tokens, Tokens]:
-    options, query = tokens.cut("AS query", "SELECT", "( SELECT")
+    options, query = tokens.cut("AS query", "SELECT", "( SELECT", "WITH word ()? AS ( SELECT")
     return options, query[query.starts("AS") :].cut(*_AFTER_QUERY)[0]
 
 
@@ -285,13 +307,13 @@ def _with_names(data: Relation, fields: list[Field], scope: Scope) -> Relation:
     return data.renamed([field.name for field in fields])
 
 
-def _location(options: Tokens) -> str | None:
+def _locations(options: Tokens) -> list[str]:
     """Where an external table's files are."""
     settings = (options, *(options.after(keyword).inside() for keyword in ("WITH", "OPTIONS")))
     for place in settings:
         value = place.after("LOCATION|EXTERNAL_LOCATION|PATH|URIS|FILENAME =?")
         if value.starts("[|(? '"):
-            return value.strings()[0]
-        if value.items and value.items[0].text.startswith("@"):
-            return value.text().split()[0]
-    return None
+            return (value[1:].cut("]|)")[0] if value.starts("[|(") else value[:1]).strings()
+        if value.word(0).startswith("@"):
+            return value.text().split()[:1]
+    return []

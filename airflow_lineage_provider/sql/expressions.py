@@ -14,6 +14,7 @@ from airflow_lineage_provider.sql.relations import (
     AGGREGATION,
     BOUND,
     CONDITIONAL,
+    GROUP_BY,
     IDENTITY,
     NOTHING,
     SORT,
@@ -36,12 +37,15 @@ _COUNTED: Effect = ("DIRECT", "AGGREGATION", True)
 _EFFECTS: dict[str, Effect] = {
     **dict.fromkeys(("alias", "paren", "distinct", "ordered", "order", "ignorenulls", "respectnulls"), IDENTITY),
     **dict.fromkeys(("where", "filter", "window", "withingroup", "limit", "havingmax"), IDENTITY),
+    **dict.fromkeys(("grouping", "groupingid"), GROUP_BY),
     **dict.fromkeys(("lag", "lead", "firstvalue", "lastvalue", "nthvalue"), TRANSFORMATION),
     **dict.fromkeys(("count", "countif", "approxdistinct", "hll", "uniqexact", "countdistinct"), _COUNTED),
     **dict.fromkeys(("md5", "md5digest", "sha", "sha1digest", "sha2", "sha2digest", "sha256", "sha512"), _HASHED),
     **dict.fromkeys(("hash", "hashbytes", "standardhash", "orahash", "farmfingerprint", "digest", "crc32"), _HASHED),
     **dict.fromkeys(("xxhash64", "cityhash64", "siphash64", "hmac", "crypt", "mask", "encrypt", "aesencrypt"), _HASHED),
-    **dict.fromkeys(("grouparray", "groupuniqarray", "every", "product", "total", "mode", "histogram"), AGGREGATION),
+    **dict.fromkeys(
+        ("grouparray", "groupuniqarray", "every", "product", "total", "mode", "histogram", "groupconcat"), AGGREGATION
+    ),
 }
 _ARGUMENTS: dict[str, dict[str, Effect]] = {
     "case": {"this": CONDITIONAL},
@@ -55,7 +59,7 @@ _ARGUMENTS: dict[str, dict[str, Effect]] = {
     "window": {"partition_by": WINDOW, "order": WINDOW, "spec": WINDOW},
 }
 _ORDERED_SETS = ("percentile", "mode", "median")
-_KEEPS_FIELDS = (exp.ArrayAgg, exp.AnyValue, exp.Bracket, exp.Explode, exp.Order, exp.Limit, exp.IgnoreNulls)
+_KEEPS_FIELDS = (exp.ArrayAgg, exp.AnyValue, exp.Explode, exp.Order, exp.Limit, exp.IgnoreNulls)
 _TAKES_ROWS = ("json", "arrayagg", "hstore")
 _XML_METHODS = frozenset({"value", "query", "nodes", "exist"})
 _DATE_FUNCTIONS = frozenset(DATE_FUNCTIONS.lower().replace("_", "").split("|"))
@@ -185,7 +189,12 @@ def _column(node: exp.Column, scope: Scope) -> Value:
         return _star(node, scope)
     parts = dotted(node, scope) or []
     in_call = isinstance(node.parent, exp.Func) and any(word in function_name(node.parent) for word in _TAKES_ROWS)
-    row = in_call and len(parts) == 1 and scope.session.grammar.is_a("postgres", "bigquery", "duckdb") and scope.source(parts)
+    row = (
+        in_call
+        and len(parts) == 1
+        and scope.session.grammar.is_a("postgres", "bigquery", "duckdb")
+        and scope.source(parts)
+    )
     if row and not scope.visible.known(parts[0]):
         return row.relation.whole()
     if isinstance(node.this, exp.Parameter) and (source := scope.source(parts[:-1])):
@@ -201,6 +210,8 @@ def _at(relation: Relation, position: str) -> Value:
 
 
 def _star(node: exp.Expr, scope: Scope) -> Value:
+    if scope.picked and isinstance(node, exp.Columns):
+        return scope.picked
     counted = isinstance(node.parent, exp.Func) and _effect(node.parent) == _COUNTED
     return NOTHING if counted else Relation(queries.expanded(node, scope) or []).whole()
 
@@ -221,6 +232,16 @@ def _dot(node: exp.Dot, scope: Scope) -> Value:
     return either([owner.through(TRANSFORMATION), value(right, scope)])
 
 
+def _extract(node: exp.Expr, scope: Scope) -> Value:
+    """A part of an array, struct or JSON value."""
+    whole, selectors = value(node.this, scope), [child for child in node.iter_expressions() if child is not node.this]
+    part = Value(whole.through(TRANSFORMATION).origins, whole.fields)
+    for key in selectors[0].expressions if selectors and isinstance(selectors[0], exp.JSONPath) else selectors[:1]:
+        if key.is_string or isinstance(key, exp.JSONPathKey | exp.Identifier):
+            part = part.field(key.name)
+    return Value(part.origins | origins(selectors, scope, TRANSFORMATION), part.fields)
+
+
 def _struct(node: exp.Struct, scope: Scope) -> Value:
     fields = Relation()
     for at, item in enumerate(node.expressions):
@@ -236,7 +257,7 @@ def _subquery(node: exp.Expr, scope: Scope) -> Value:
     relation = queries.query(node, scope)
     scope.rows |= relation.rows
     columns = relation.listed()
-    single = len(columns) == 1 and columns[0][0] != STAR and node.unnest().args.get("kind") != "STRUCT"
+    single = len(columns) == 1 and columns[0][0] != STAR and not node.unnest().args.get("kind")
     return columns[0][1] if single else relation.whole()
 
 
@@ -248,8 +269,9 @@ def _exists(node: exp.Exists, scope: Scope) -> Value:
 
 
 def _variable(node: exp.Parameter | exp.Placeholder, scope: Scope) -> Value:
-    if node.name.isdigit() and scope.session.grammar.is_a("snowflake") and scope.sources:
-        return _at(scope.visible, f"${node.name}")
+    owner = next((outer for outer in scope.outwards() if outer.sources), None)
+    if node.name.isdigit() and scope.session.grammar.is_a("snowflake") and owner:
+        return _at(owner.visible, f"${node.name}")
     variable = scope.session.variable(f"@{node.name}", f"${node.name}", node.name)
     return variable.value if variable else NOTHING if isinstance(node.this, exp.Parameter) else BOUND
 
@@ -293,6 +315,7 @@ _READERS: dict[type[exp.Expr], Callable[[Any, Scope], Value]] = {
     exp.Columns: _star,
     exp.Dot: _dot,
     exp.Struct: _struct,
+    **dict.fromkeys((exp.Bracket, exp.JSONExtract, exp.JSONExtractScalar, exp.StructExtract), _extract),
     exp.Query: _subquery,
     exp.Exists: _exists,
     exp.In: _in,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import attrs
 
@@ -19,7 +19,7 @@ from airflow_lineage_provider.model import (
     Symlink,
     compose,
 )
-from airflow_lineage_provider.sql.relations import DOUBT, OPEN, PROGRAM, ROWS, STAR, Origin, Table, doubt
+from airflow_lineage_provider.sql.relations import BOUND, DOUBT, OPEN, PROGRAM, ROWS, STAR, Origin, Table, doubt
 from airflow_lineage_provider.sql.session import Session, Step
 
 Flows = list[tuple[str, Origin]]
@@ -36,7 +36,10 @@ def folded(session: Session) -> Lineage:
         return hidden.setdefault(table, DatasetId("\0folded", str(len(hidden)))) if table.folded else table.name
 
     wanted: dict[Table, set[str]] = defaultdict(set)
-    parts = [_lineage(step, _flows(step, wanted, problems[step.statement]), identity) for step in reversed(steps)]
+    parts = [
+        _lineage(step, _flows(step, carried, wanted, problems[step.statement]), identity)
+        for step, carried in reversed(list(_carried(steps)))
+    ]
     lineage = compose(reversed(parts), set(hidden.values()))
 
     outputs = {step.table for step in steps if step.table and not step.table.folded}
@@ -51,21 +54,36 @@ def folded(session: Session) -> Lineage:
         only_read=inputs.difference(*sources.values()),
         edges=edges,
         schemas={table.name: Schema(table.fields) for table in outputs if _established(table)},
-        symlinks=frozenset(Symlink(t.name, files, "LOCATION") for t, files in session.locations.items() if t in outputs),
+        symlinks=frozenset(
+            Symlink(t.name, files, "LOCATION") for t, files in session.locations.items() if t in outputs
+        ),
         gaps=_gaps(lineage.edges - edges, session.problems),
     )
 
 
-def _flows(step: Step, wanted: dict[Table, set[str]], problems: list[Origin]) -> Flows:
+def _carried(steps: list[Step]) -> Iterator[tuple[Step, set[str]]]:
+    """Each step, with the columns that its stars are known to carry, because earlier steps wrote them."""
+    written: dict[Table | None, set[str]] = defaultdict(set)
+    for step in steps:
+        tables = (table for value in step.data.unlisted(STAR) for table in value.tables())
+        carried = {name for table in tables for name in written[table]}
+        written[step.table] |= carried.union(name for name, _ in step.data.columns if name not in OPEN)
+        yield step, carried
+
+
+def _flows(step: Step, carried: set[str], wanted: dict[Table, set[str]], problems: list[Origin]) -> Flows:
     """Steps come last first, so that a star can be resolved for the columns that later steps name."""
     data, flows = step.data, [(WHOLE, origin) for origin in (*step.data.rows, *problems)]
     for name, value in data.listed():
-        if name != STAR:
+        if name == ROWS:  # a column whose name is not known: its tables are sources, with no edge
+            flows += [(WHOLE, (table, ROWS, effect)) for table, _, effect in value.origins]
+        elif name != STAR:
             flows += [(name, origin) for origin in value.expanded().origins]
         elif step.table and not step.table.folded:
-            flows += [(WHOLE, origin) for origin in value.expanded().origins if origin[0] is DOUBT]
+            doubts = [origin for origin in value.expanded().origins if origin[0] is DOUBT]
+            flows += [(WHOLE, origin) for origin in doubts or [doubt("The names behind a star are not known")]]
     if step.table and any(data.unlisted(kind) for kind in OPEN):
-        for name in wanted[step.table]:
+        for name in carried | wanted[step.table].difference(step.table.names()):
             if not data.known(name) and (found := data.find(name)):
                 flows += [(name, origin) for origin in found.origins]
     for _, (table, column, _) in flows:
@@ -81,7 +99,8 @@ def _lineage(step: Step, flows: Flows, identity: Callable[[Table], DatasetId]) -
     if not step.table:
         return Lineage(inputs=inputs)
     output, sources = identity(step.table), set(inputs)
-    if any(table is PROGRAM and (not read or name == WHOLE) and (name != WHOLE or effect[0] == "DIRECT") for name, (table, _, effect) in flows):
+    bound = any(origin[0] is PROGRAM for _, value in step.data.columns for origin in value.origins)
+    if (bound and not read) or BOUND.origins <= step.data.rows:
         sources.add(PROGRAM.name)
     if step.like and not step.table.folded and not step.like.folded:
         sources.add(step.like.name)
@@ -97,7 +116,9 @@ def _lineage(step: Step, flows: Flows, identity: Callable[[Table], DatasetId]) -
         sources={output: frozenset(sources)},
         edges=edges,
         changes={output: step.change} if step.change else {},
-        partitions=frozenset([Partition(output, True, step.partition)] if step.partition and not step.table.folded else []),
+        partitions=frozenset(
+            [Partition(output, True, step.partition)] if step.partition and not step.table.folded else []
+        ),
     )
 
 
@@ -108,7 +129,12 @@ def _established(table: Table) -> bool:
 def _gaps(doubts: frozenset[ColumnEdge], problems: list[tuple[int, str]]) -> tuple[Gap, ...]:
     """The doubts that reached an output, and the problems of statements that have none."""
     gaps = {
-        Gap(e.source.name, e.target.dataset, None if e.target.name == WHOLE else e.target.name, int(e.source.dataset.name))
+        Gap(
+            e.source.name,
+            e.target.dataset,
+            None if e.target.name == WHOLE else e.target.name,
+            int(e.source.dataset.name),
+        )
         for e in doubts
     }
     placed = {(gap.statement, gap.reason) for gap in gaps}

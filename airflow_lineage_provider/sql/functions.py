@@ -15,6 +15,7 @@ from airflow_lineage_provider.sql.relations import (
     Table,
     Value,
     either,
+    united,
 )
 from airflow_lineage_provider.sql.scope import Scope, Source
 
@@ -23,10 +24,11 @@ READS_FILES = re.compile(
     r"|s3|gcs|hdfs|file|url|deltalake|iceberg|hudi|stread"
 )
 _READS_TABLE = frozenset({"tablechanges", "querytable", "stream"})
+_PASSES_ROWS_ON = frozenset({"tumble", "hop", "session", "gapfill", "view"})
 # These make rows from their arguments alone. Any other function may read tables that the text does not show.
 _SELF_CONTAINED = re.compile(
     r".*(explode|unnest|flatten|split|json|xml|generat|series|regexp|totable|inline|stack|range|numbers|sequence).*"
-    r"|values|each|zeros|parseurltuple|tumble|hop|session|gapfill|predict|table"
+    r"|values|each|nodes|method|zeros|parseurltuple|tumble|hop|session|gapfill|predict|table"
 )
 _COLUMNS = {
     "flatten": ("seq", "key", "path", "index", "value", "this"),
@@ -55,9 +57,7 @@ def source(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:
         kind = "flatten"
     alias = node.alias or call.alias
     if tables := _datasets(call, kind, scope):
-        relations = [table.relation() for table in tables]
-        columns = relations[0].columns if len(tables) == 1 else [(STAR, either([r.columns[-1][1] for r in relations]))]
-        return Source(Relation(columns, set().union(*(r.rows for r in relations))).renamed(names)), [alias]
+        return Source(united(tables).renamed([] if kind == "extern" else names)), [alias]
     if isinstance(call, exp.Unnest):
         relation = _unnest(call, alias, names or sources.column_names(call, scope), scope)
         return Source(relation), [alias or next(iter(names), "")]
@@ -67,14 +67,16 @@ def source(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:
         relation = _result(call, kind, alias, names, scope)
     if index:
         relation.columns.append((expressions.name_of(index, scope), relation.whole().through(TRANSFORMATION)))
-    return Source(relation), [alias or kind]
+    return Source(relation), [alias or (call.name if isinstance(call, exp.Anonymous) else kind)]
 
 
 def elements(array: Value, name: str, scope: Scope) -> Relation:
     """The rows of an unnested array. Each is a value under the given name, and shows its fields as columns."""
     element = Value(array.through(TRANSFORMATION).origins, array.fields)
     if array.fields:
-        return Relation([*array.fields.columns, (FIELDS, element)] if not name else [(name, element), *array.fields.columns])
+        return Relation(
+            [*array.fields.columns, (FIELDS, element)] if not name else [(name, element), *array.fields.columns]
+        )
     if not name:
         return Relation([(STAR, element)])
     return Relation([(scope.session.column_name(name), element), (FIELDS, element)])
@@ -127,16 +129,17 @@ def _unnest(call: exp.Unnest, alias: str, names: list[str], scope: Scope) -> Rel
 def _result(call: exp.Expr, kind: str, alias: str, names: list[str], scope: Scope) -> Relation:
     """Each column of a function's result may depend on any of its arguments."""
     session = scope.session
-    passed = [queries.query(argument, scope) for argument in call.iter_expressions() if isinstance(argument, exp.Query)]
-    if passed and kind in ("tumble", "hop", "session", "gapfill", "view"):
-        return Relation(list(passed[0].columns), passed[0].rows)
+    if kind in _PASSES_ROWS_ON and (passed := call.find(exp.Query)):
+        relation = queries.query(passed, scope)
+        return Relation(list(relation.columns), relation.rows)
     if isinstance(call, exp.Table):  # ROWS FROM (...)
         value = either([expressions.value(_call(inner), scope) for inner in call.args.get("rows_from") or ()])
     else:
         value = expressions.value(call, scope)
     value = Value(value.through(TRANSFORMATION).origins, value.fields)
-    if not _SELF_CONTAINED.fullmatch(kind) and not isinstance(call, exp.Dot | exp.Cast):
-        session.problem(f"What the table function {call.name if isinstance(call, exp.Anonymous) else kind} reads is not known")
+    named = call.expression if isinstance(call, exp.Dot) else call
+    if isinstance(named, exp.Anonymous) and not _SELF_CONTAINED.fullmatch(expressions.function_name(named)):
+        session.problem(f"What the table function {named.name} reads is not known")
     if kind == "stack" and names:
         cells = [expressions.value(cell, scope) for cell in list(call.iter_expressions())[1:]]
         return Relation([(name, either(cells[at :: len(names)])) for at, name in enumerate(names)])

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import logging
+import re
 import sys
 import threading
 from collections.abc import Iterator
+from typing import Any
 
 import attrs
 from sqlglot import Dialect, exp
@@ -15,13 +18,14 @@ from sqlglot.errors import TokenError
 from sqlglot.tokens import Token, Tokenizer, TokenType
 
 from airflow_lineage_provider.sql import repairs
-from airflow_lineage_provider.sql.tokens import CLOSERS, OPENERS, Tokens, Unreadable, is_word
+from airflow_lineage_provider.sql.tokens import CLOSERS, OPENERS, PADDING, Tokens, Unreadable, is_word
 
 MAX_NESTING = 200
 BROKEN = "<BROKEN>"
 """The word that stands for text which could not be split into tokens."""
 
 _FRAMES = 50 * MAX_NESTING
+_WORK_PER_TOKEN = 100
 _RESTARTS = 20
 _ALIASES = {
     "ansi": "",
@@ -35,9 +39,13 @@ _ALIASES = {
     "sqlserver": "tsql",
 }
 _RELATIVES = ("postgres", "snowflake", "databricks", "bigquery", "duckdb", "tsql", "mysql", "oracle", "clickhouse")
-_SIGNS_OF_TSQL = ("] . [", "FROM|JOIN|INTO|TABLE|UPDATE [|#", "DECLARE @", "CROSS|OUTER APPLY", "( NOLOCK", "GO word")
-_SIGNS_OF_TSQL += ("SELECT DISTINCT? TOP 0|(",)
-_PREFIXES = frozenset({"NOT", "-", "+", "~", "!", "@", "INTERVAL", "PRIOR"})
+_SIGNS = {
+    "tsql": ("] . [", "FROM|JOIN|INTO|TABLE [|#", "DECLARE @", "( NOLOCK )", "SELECT DISTINCT? TOP 0|("),
+    "snowflake": ("COPY INTO? @", "FROM @ word|~|%"),
+}
+_ARROWS = frozenset({"->", "=>", ":="})
+_RIGHT_NESTED = _ARROWS.union({"NOT", "-", "+", "~", "!", "@", "INTERVAL", "PRIOR"})
+_GO = re.compile(r"^GO[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
 _limit_lock = threading.Lock()
 
 
@@ -56,25 +64,31 @@ class Grammar:
     def tokens(self, text: str) -> Tokens:
         """After an unclosed quote or comment, reading starts again at the next semicolon."""
         items: list[Token] = []
+        unread = text
         for _ in range(_RESTARTS):
             tokenizer = self.tokenizer(self.dialect)
             try:
-                return Tokens.of(items + tokenizer.tokenize(text), "" if items else text)
+                return Tokens.of(items + tokenizer.tokenize(unread), text)
             except TokenError:
-                read = tokenizer.tokens
-                items += [*read, Token(TokenType.VAR, BROKEN), Token(TokenType.SEMICOLON, ";")]
-                text = text[read[-1].end + 1 if read else 0 :].partition(";")[2]
-        return Tokens.of([*items, Token(TokenType.VAR, BROKEN)])
+                items += tokenizer.tokens
+                start = text.find(";", items[-1].end + 1 if items else 0) + 1 or len(text)
+                items += [Token(TokenType.VAR, BROKEN), Token(TokenType.SEMICOLON, ";", end=start - 1)]
+                unread = text[start:].rjust(len(text))
+        return Tokens.of([*items, Token(TokenType.VAR, BROKEN)], text)
 
     def parse(self, *pieces: str | Tokens) -> exp.Expr:
         """The tree of a query, given as tokens and the keywords to put between them."""
         tokens = Tokens.joined(_keywords(self.name, piece) if isinstance(piece, str) else piece for piece in pieces)
-        for parser, attempt in self._attempts(repairs.normalized(tokens, self)):
-            # Backtracking takes sqlglot exponential time on some texts, so its work is capped.
+        for reader, attempt in self._attempts(repairs.normalized(tokens, self)):
+            items = [token for token in attempt.items if token.token_type is not PADDING]
+            dialect = _metered(type(reader.dialect))()
+            dialect.work = _WORK_PER_TOKEN * (len(items) + 100)
             with contextlib.suppress(Exception):  # it raises more than ParseError on bad text
-                (tree,) = parser.dialect.parser(max_nodes=20 * len(attempt) + 20_000).parse(attempt.items, "")
+                (tree,) = dialect.parser().parse(items, tokens.script)
                 if isinstance(tree, exp.Query | exp.Values | exp.Pivot):
                     return tree
+            if vars(dialect)["work"] < 0:
+                raise Unreadable("it would take too long to parse")
         raise Unreadable("its syntax is not understood")
 
     def expression(self, tokens: Tokens) -> exp.Expr:
@@ -93,11 +107,11 @@ class Grammar:
         """Another dialect's tokens, with this one's keywords. Quotes keep the meaning that they had there."""
         items = [
             Token(self.tokenizer.KEYWORDS.get(word, TokenType.VAR), old.text, old.line, old.col, old.start, old.end)
-            if is_word(word) and word != '"' and " " not in word
+            if is_word(word) and word != '"' and old.text.upper() == word
             else old
             for old, word in zip(tokens.items, tokens.words, strict=True)
         ]
-        return Tokens(items, tokens.words)
+        return attrs.evolve(tokens, items=items)
 
 
 @functools.lru_cache(128)
@@ -119,11 +133,33 @@ def grammar(name: str) -> Grammar:
 def likely_grammar(text: str) -> Grammar:
     """For a text of no stated dialect: the common grammar, unless it has quotes or batches that only one allows."""
     tokens = grammar("").tokens(text)
-    if any(tokens.starts(sign, at) for sign in _SIGNS_OF_TSQL for at in repairs.places(tokens, sign)):
+    for name, signs in _SIGNS.items():
+        if any(next(repairs.matches(tokens, sign), None) for sign in signs):
+            return grammar(name)
+    if _GO.search(text):
         return grammar("tsql")
     if BROKEN in tokens.words and BROKEN not in grammar("mysql").tokens(text).words:
         return grammar("mysql")
     return grammar("")
+
+
+@functools.cache
+def _metered(dialect: type[Dialect]) -> Any:
+    """The dialect, made to stop its parser, which consults it at every turn, when its ``work`` runs out.
+
+    sqlglot backtracks for exponential time on some texts, and catches the error that its own ``max_nodes`` raises.
+    """
+
+    def attribute(self: Dialect, name: str) -> Any:
+        own = object.__getattribute__(self, "__dict__")
+        if "work" in own and name != "__dict__":
+            own["work"] -= 1
+            if own["work"] < 0:
+                raise TimeoutError
+        return object.__getattribute__(self, name)
+
+    # Made without the metaclass's __new__, which would register it for the whole process.
+    return type.__new__(type(dialect), dialect.__name__, (dialect,), {"__getattribute__": attribute})
 
 
 @functools.cache
@@ -133,15 +169,17 @@ def _keywords(dialect: str, text: str) -> Tokens:
 
 def check_nesting(tokens: Tokens) -> None:
     """Refuse what would overflow the stack, which compiled sqlglot does not survive."""
-    depth = prefixes = 0
-    for word in tokens.words:
+    depth = run = 0
+    for before, word in itertools.pairwise(["", *tokens.words]):
         if word in OPENERS or word == "CASE":
             depth += 1
         elif depth and (word in CLOSERS or word == "END"):
             depth -= 1
-        prefixes = prefixes + 1 if word in _PREFIXES else 0
-        if depth + prefixes > MAX_NESTING:
+        run = run + (word in _RIGHT_NESTED) if word in _RIGHT_NESTED or before in _ARROWS else 0
+        if depth + run > MAX_NESTING:
             raise Unreadable(f"it is nested more than {MAX_NESTING} deep")
+    if tokens.words.count("(") != tokens.words.count(")"):
+        raise Unreadable("its brackets do not match")
 
 
 @contextlib.contextmanager

@@ -8,18 +8,20 @@ import attrs
 from sqlglot import exp
 
 from airflow_lineage_provider.model import Change
-from airflow_lineage_provider.sql import changes, expressions, functions, queries, sources
+from airflow_lineage_provider.sql import changes, expressions, functions, queries, script, sources
 from airflow_lineage_provider.sql.relations import (
     BOUND,
     FILTER,
     IDENTITY,
+    PROGRAM,
+    ROWS,
     STAR,
+    MadeUp,
     Origin,
     Relation,
     Table,
     doubt,
     stale,
-    unknown,
 )
 from airflow_lineage_provider.sql.repairs import UNKNOWN, edited, matches
 from airflow_lineage_provider.sql.scope import Scope, Source
@@ -52,38 +54,49 @@ class Target:
         return placed
 
     def placed(self, data: Relation) -> Relation:
-        table, listed, rows = self.table, data.listed(), set(data.rows)
-        skipped = {name.lower() for name in (*self.static, *self.dynamic, *table.generated)}
-        names = [name for name in self.columns or table.names() if name.lower() not in skipped or name in self.columns]
         if self.by_name:
-            if STAR in names:
-                return data
-            found = ((name, data.known(name) or data.possible(name, STAR)) for name in names)
-            named = [(name, value) for name, value in found if value]
-            others = [column for column in listed if table.learned and column[0] not in dict(named)]
-            return Relation(named + others, rows | ({stale(table)} if table.learned else set()))
+            return self._by_name(data)
+        table, rows = self.table, set(data.rows)
+        skipped = {name.lower() for name in (*self.static, *self.dynamic, *table.generated)}
+        names = self.columns or [name for name in table.names() if name.lower() not in skipped]
         if STAR in names:
-            names = [name for name, _ in listed[: len(listed) - len(self.dynamic)]] or [STAR]
-            if any(origin[0].name.name for name, value in listed if name != STAR for origin in value.origins):
-                rows.add(doubt(f"The columns of {table.name} are not known, and were taken to have the query's names"))
-            if not self.dynamic:
-                return Relation(data.columns, rows)
+            return self._by_assumed_names(data)
         names = [name for name in names if name not in self.static] + [n for n in self.dynamic if n not in names]
-        if table.learned and not self.columns and listed:
+        if table.learned and not self.columns and _is_traced(data):
             rows.add(stale(table))
-            if len(names) != len(listed) and not data.unlisted(STAR):
-                return Relation([(STAR, unknown(f"{table.name} no longer has the columns that it had"))], rows)
+            if len(names) != len(data.listed()) and not data.unlisted(STAR):
+                return Relation(rows=rows | {doubt(f"{table.name} no longer has the columns that it had")})
         return Relation(list(zip(names, data.by_position(names), strict=True)), rows)
+
+    def _by_name(self, data: Relation) -> Relation:
+        if STAR in self.table.names() or self.table.learned:
+            return data
+        found = ((name, data.known(name) or data.possible(name, STAR)) for name in self.table.names())
+        return Relation([(name, value) for name, value in found if value], data.rows)
+
+    def _by_assumed_names(self, data: Relation) -> Relation:
+        """Positions say nothing when the table's columns are unknown. The query's names are used, with a gap."""
+        columns = data.columns
+        if self.dynamic:
+            names = [name for name, _ in data.listed()[: -len(self.dynamic)]] or [STAR] * bool(data.unlisted(STAR))
+            columns = list(zip(names + self.dynamic, data.by_position(names + self.dynamic), strict=True))
+        reason = f"The columns of {self.table.name} are not known, and were taken to have the query's names"
+        named = [(ROWS if isinstance(name, MadeUp) else name, value) for name, value in columns]
+        return Relation(named, data.rows | ({doubt(reason)} if _is_traced(data) else set()))
+
+
+def _is_traced(data: Relation) -> bool:
+    return any(table is not PROGRAM for _, value in data.listed() for table, _, _ in value.origins)
 
 
 def insert(tokens: Tokens, scope: Scope) -> Relation | None:
-    cursor = Cursor(tokens, 1)
+    cursor = Cursor(edited(tokens, ((*span, Tokens()) for span in matches(tokens, "OVERRIDING word VALUE"))), 1)
     cursor.take("TOP ()")
     overwrite = "OVERWRITE" in cursor.skip(_MODIFIERS)
     if cursor.sees("ALL|FIRST? INTO|WHEN") and not cursor.sees("INTO"):
         return _insert_many(cursor, overwrite, scope)
     head, rest = _head(cursor)
-    head, output = head.cut("OUTPUT word|$")
+    head, output = head.cut(changes.OUTPUT)
     target, name = _target(head, overwrite or head.after("OVERWRITE").starts("ALL"), scope)
     body, ending = rest.cut(*_ENDINGS)
     if body.starts("VALUE|VALUES|SET") and (alias := body.cut("AS word ()? end")[1]):  # MySQL's name for the new row
@@ -93,8 +106,9 @@ def insert(tokens: Tokens, scope: Scope) -> Relation | None:
     proposed = target.fill(_rows(body, target, scope), scope)
     written = scope.inner()
     written.add(Source(target.table.relation(), target.table), name)
-    if updates := ending.after("DO UPDATE SET") or ending.after("ON DUPLICATE KEY UPDATE"):
-        _upsert(updates, proposed, alias, body, written)
+    for conflict in ending.sections("ON CONFLICT"):
+        if updates := conflict.after("DO UPDATE SET") or conflict.after("ON DUPLICATE KEY UPDATE"):
+            _upsert(updates, proposed, alias, body, written)
     return changes.returned(output or ending.cut("RETURNING")[1], written, written.sources[0])
 
 
@@ -102,7 +116,7 @@ def insert_each(tokens: Tokens, scope: Scope) -> None:
     """Hive's ``FROM source INSERT ... SELECT ... INSERT ... SELECT ...``."""
     source, *inserts = tokens.sections("INSERT INTO|OVERWRITE")
     for one in inserts:
-        start, clauses = one.cut("WHERE|GROUP~BY|HAVING|ORDER~BY|SORT~BY|CLUSTER~BY|DISTRIBUTE~BY|LIMIT|LATERAL|WINDOW")
+        start, clauses = one.cut("WHERE|HAVING|LIMIT|LATERAL|WINDOW", "GROUP|ORDER|SORT|CLUSTER|DISTRIBUTE BY")
         scope.session.spend(len(source))
         insert(start + source + clauses, scope)
 
@@ -137,6 +151,7 @@ def _target(head: Tokens, overwrite: bool, scope: Scope) -> tuple[Target, list[s
         return Target(session.file(call.strings()[0] if known else ""), by_name=True), []
     name = cursor.name()
     target, alias = Target(sources.dataset(name, scope), overwrite=overwrite), [text for text, _ in name]
+    target.by_name = session.grammar.is_a("druid")
     while cursor:
         if partition := cursor.take("PARTITION ()"):
             _partition(partition[1:], target, scope)
@@ -146,7 +161,10 @@ def _target(head: Tokens, overwrite: bool, scope: Scope) -> tuple[Target, list[s
             target.by_name = True
         elif cursor.take("REPLACE|OVERWRITE WHERE|USING|ON|ALL"):
             break
-        elif cursor.sees("( word"):
+        elif cursor.sees("( * EXCEPT () )"):
+            excluded = column_list(cursor.take("()").inside()[2:], scope)
+            target.columns = [name for name in target.table.names() if name not in excluded]
+        elif cursor.sees("( word") and cursor.sees("()"):
             target.columns = column_list(cursor.take("()"), scope)
         else:
             cursor.take("WITH|OPTIONS|SETTINGS ()") or cursor.take("any")
@@ -173,10 +191,18 @@ def _rows(body: Tokens, target: Target, scope: Scope) -> Relation:
         assignments = [item.cut("=") for item in body[1:].split()]
         target.columns = [column_list(name, scope)[0] for name, _ in assignments]
         comma = grammar.tokens(",")
-        body = grammar.tokens("VALUES (") + Tokens.joined(comma + value[1:] for _, value in assignments)[1:] + grammar.tokens(")")
+        body = (
+            grammar.tokens("VALUES (")
+            + Tokens.joined(comma + value[1:] for _, value in assignments)[1:]
+            + grammar.tokens(")")
+        )
     if body.starts("EXEC|EXECUTE"):
-        scope.session.problem("The rows come from a procedure, whose sources are not known")
-        return Relation()
+        scope.session.result = None
+        script.statement(body, scope)
+        return scope.session.result or Relation()
+    if nested := body.cut("FROM ( INSERT|UPDATE|DELETE|MERGE")[1][1:]:  # T-SQL selects from a statement's OUTPUT
+        scope.ctes["changed rows"] = script.statement(nested.inside(), scope) or Relation()
+        body = body[: -len(nested)] + grammar.tokens('"changed rows"') + nested[nested.match("()") :]
     if body.starts("FROM? INFILE '"):
         return scope.session.file(body.strings()[0]).relation()
     if not body or body.starts("FORMAT") or body.starts("VALUES end"):  # the rows follow outside the text
@@ -193,13 +219,14 @@ def _upsert(updates: Tokens, proposed: Relation, alias: Tokens, body: Tokens, sc
     if alias:
         renamed = proposed.renamed(column_list(alias[2:], scope))
         scope.qualify(Source(renamed), [alias.items[1].text])
-        scope.overrides = {name.lower(): functools.partial(value.through, IDENTITY) for name, value in renamed.columns if len(alias) > 2}
+        scope.overrides = {
+            name.lower(): functools.partial(value.through, IDENTITY)
+            for name, value in renamed.columns
+            if len(alias) > 2
+        }
     if grammar.is_a("mysql", "") and body.starts("query") and not body.starts("VALUES"):
-        # MySQL's assignments also see the tables of the SELECT.
-        scope.parent = scope.parent and scope.parent.inner()
-        if scope.parent and isinstance(select := grammar.parse(body).unnest(), exp.Select):
-            sources.add_all(select, scope.parent)
-            scope.visible.columns += [column for column in scope.parent.visible.columns if column[0] != STAR]
+        scope.parent = _inside(grammar.parse(body), scope.parent or scope)
+        scope.visible.columns += [column for column in scope.parent.visible.columns if column[0] != STAR]
     assignments, condition = updates.cut("RETURNING")[0].cut("WHERE")
     changes.filter_by(condition, scope)
     proposals = (
@@ -209,12 +236,23 @@ def _upsert(updates: Tokens, proposed: Relation, alias: Tokens, body: Tokens, sc
     changes.assign(edited(assignments, proposals), scope, scope.sources[:1])
 
 
+def _inside(query: exp.Expr, outer: Scope) -> Scope:
+    """The tables of an INSERT's query, which some dialects let its other clauses see."""
+    scope, select = outer.inner(), query.unnest()
+    if isinstance(select, exp.Select):
+        if with_ := select.args.get("with_"):
+            queries.define(with_, scope)
+            scope = scope.inner()
+        sources.add_all(select, scope)
+    return scope
+
+
 def _insert_many(cursor: Cursor, overwrite: bool, outer: Scope) -> None:
     """INSERT ALL and INSERT FIRST."""
     grammar, exclusive = outer.session.grammar, cursor.take("ALL|FIRST").word(0) == "FIRST"
     clauses, query = cursor.rest().cut("SELECT|WITH", "( SELECT|WITH")
-    data = queries.query(grammar.parse(query), outer)
-    scope = outer.inner()
+    tree = grammar.parse(query)
+    data, scope = queries.query(tree, outer), _inside(tree, outer).inner()
     scope.add(Source(data), [])
     earlier: set[Origin] = set()
     condition: set[Origin] = set()

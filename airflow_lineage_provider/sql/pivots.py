@@ -17,6 +17,7 @@ from airflow_lineage_provider.sql.relations import (
     OPEN,
     SORT,
     STAR,
+    UNLISTED,
     Relation,
     Value,
     either,
@@ -98,7 +99,10 @@ def _unpivot(node: exp.Expr, scope: Scope) -> queries.Columns:
     else:
         (field,) = node.args["fields"]
         label, targets, groups = field.this, _members(node.expressions[0]), field.expressions
-    rows = [[c for member in _members(group) for c in queries.selected(member, 0, scope)] for group in groups]
+    rows = [
+        [c for member in _members(group) for c in queries.selected(member, 0, scope) if c[0] != UNLISTED]
+        for group in groups
+    ]
     cells = [cell for row in rows for cell in row]
     values = [
         (expressions.name_of(target, scope), either([value.expanded() for _, value in cells[at :: len(targets)]]))

@@ -7,11 +7,13 @@ import functools
 import re
 from collections.abc import Callable, Iterable
 
+import attrs
 from sqlglot import exp
 
 from airflow_lineage_provider.model.composition import Effect
 from airflow_lineage_provider.sql import expressions, pivots, sources
 from airflow_lineage_provider.sql.relations import (
+    BOUND,
     FILTER,
     GROUP_BY,
     JOIN,
@@ -20,6 +22,7 @@ from airflow_lineage_provider.sql.relations import (
     SORT,
     STAR,
     TRANSFORMATION,
+    MadeUp,
     Origin,
     Relation,
     Value,
@@ -28,6 +31,7 @@ from airflow_lineage_provider.sql.relations import (
     unknown,
 )
 from airflow_lineage_provider.sql.scope import Scope, Source
+from airflow_lineage_provider.sql.session import Session
 from airflow_lineage_provider.sql.tokens import Tokens
 
 Columns = list[tuple[str, Value]]
@@ -75,7 +79,7 @@ def define(with_: exp.Expr, scope: Scope) -> None:
             _recurse(name, body.unnest(), names, scope)
         else:
             scope.ctes[name] = query(body, scope).renamed(names)
-        scope.session.read(scope.ctes[name].rows)
+        scope.session.unused.add(scope.ctes[name])
 
 
 def selected(node: exp.Expr, at: int, scope: Scope) -> Columns:
@@ -85,6 +89,13 @@ def selected(node: exp.Expr, at: int, scope: Scope) -> Columns:
     if isinstance(node, exp.Aliases):
         value = expressions.value(node.this, scope)
         return [(expressions.name_of(alias, scope), value) for alias in node.expressions]
+    if isinstance(node, exp.QueryTransform):
+        value, schema = expressions.value(node, scope), node.args.get("schema")
+        names = [expressions.name_of(column, scope) for column in schema.expressions] if schema else ["key", "value"]
+        return [(name, value) for name in names]
+    if scope.session.grammar.is_a("duckdb") and (picker := node.find(exp.Columns)) and not picker.args.get("unpack"):
+        columns = expanded(picker, scope) or []
+        return [(name, expressions.value(node, attrs.evolve(scope, picked=value))) for name, value in columns]
     return [(_name(node, at, scope), expressions.value(node, scope))]
 
 
@@ -137,6 +148,8 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
         named |= {item.alias.lower(): item for item in node.expressions if isinstance(item, exp.Alias)}
         scope.overrides = {name: functools.partial(expressions.value, body, scope) for name, body in named.items()}
     sources.add_all(node, scope)
+    if len(list(scope.visible.unlisted(STAR))) > 1:
+        _note_qualified(node, scope)
     scope.windows = {window.name.lower(): window for window in node.args.get("windows") or ()}
     result = Relation()
     for at, item in enumerate(node.expressions):
@@ -151,9 +164,18 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
         result = Relation(without(result.columns, {column.name.lower() for column in excluded}))
     if any(name in OPEN for name, _ in result.columns):
         result = Relation(_once(result.columns))
+    if node.args.get("kind") == "VALUE" and (row := result.columns[0][1]).fields:  # a struct's fields become columns
+        result = Relation([*row.fields.columns])
     restrict(node, result, scope)
     result.rows = scope.all_rows()
     return result
+
+
+def _note_qualified(select: exp.Select, scope: Scope) -> None:
+    """``a.x`` anywhere in a query shows whose column a bare ``x`` is."""
+    for node in select.walk(prune=lambda inner: inner is not select and isinstance(inner, exp.Query)):
+        if isinstance(node, exp.Column) and (source := scope.qualifiers.get((node.table.lower(),))) and not node.db:
+            source.relation.find(node.name)
 
 
 def _once(columns: Columns) -> Columns:
@@ -210,7 +232,12 @@ def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
             new = [name for name, _ in branch.listed() if name.lower() not in map(str.lower, names)]
             branches += [[first.possible(name, STAR) or Value()] for name in new]
             names += new
-            matched = [either(list(branch.unlisted(STAR))) if n == STAR else branch.known(n) or branch.possible(n, STAR) or Value() for n in names]
+            matched = [
+                either(list(branch.unlisted(STAR)))
+                if n == STAR
+                else branch.known(n) or branch.possible(n, STAR) or Value()
+                for n in names
+            ]
         else:
             matched = branch.by_position(names)
         for column, value in zip(branches, matched, strict=True):
@@ -228,9 +255,11 @@ def _values(node: exp.Values, scope: Scope) -> Relation:
         for at, cell in enumerate(row.expressions if isinstance(row, exp.Tuple | exp.Struct) else [row]):
             columns.setdefault(at, []).append(expressions.value(cell, scope))
     prefix, first = ("col", 1) if grammar.is_a("hive") else ("col", 0) if grammar.is_a("duckdb") else ("column", 1)
-    named = [(scope.session.column_name(f"{prefix}{at + first}"), either(cells)) for at, cells in columns.items()]
-    bound = {origin for _, value in named for origin in value.origins if origin[0] is PROGRAM}
-    return Relation(named, scope.rows | bound)
+    named = [
+        (MadeUp(scope.session.column_name(f"{prefix}{at + first}")), either(cells)) for at, cells in columns.items()
+    ]
+    bound = any(origin[0] is PROGRAM for _, value in named for origin in value.origins)
+    return Relation(named, scope.rows | BOUND.origins if bound else scope.rows)
 
 
 def _mentions(node: exp.Expr, name: str) -> bool:
@@ -262,6 +291,10 @@ def _name(node: exp.Expr, at: int, scope: Scope) -> str:
         return expressions.name_of(inner, scope)
     if isinstance(inner, exp.Dot) and isinstance(inner.expression, exp.Identifier):
         return expressions.name_of(inner.expression, scope)
+    return MadeUp(_default_name(node, inner, at, session))
+
+
+def _default_name(node: exp.Expr, inner: exp.Expr, at: int, session: Session) -> str:
     if isinstance(inner, exp.Explode) and session.grammar.is_a("hive"):
         return "col"
     if session.grammar.name == "hive":
@@ -269,7 +302,9 @@ def _name(node: exp.Expr, at: int, scope: Scope) -> str:
     if session.grammar.is_a("presto") or any(part.is_string or isinstance(part, exp.Query) for part in node.walk()):
         return f"_col{at}"  # also in place of text that could hold a secret
     if session.grammar.is_a("postgres"):
-        return inner.sql(session.grammar.dialect).partition("(")[0].lower() if isinstance(inner, exp.Func) else "?column?"
+        return (
+            inner.sql(session.grammar.dialect).partition("(")[0].lower() if isinstance(inner, exp.Func) else "?column?"
+        )
     return session.column_name(node.sql(session.grammar.dialect, comments=False))
 
 
@@ -293,7 +328,10 @@ def _modified(star: exp.Expr, relation: Relation, scope: Scope) -> Columns:
     changes = {item.alias.lower(): selected(item, 0, scope)[0] for item in star.args.get("replace") or ()}
     for item in star.args.get("rename") or ():
         old = item.this.name.lower()
-        changes[old] = (_name(item, 0, scope), changes[old][1] if old in changes else relation.column(expressions.name_of(item.this, scope)))
+        changes[old] = (
+            _name(item, 0, scope),
+            changes[old][1] if old in changes else relation.column(expressions.name_of(item.this, scope)),
+        )
     if not changes:
         return list(columns)
     changed = [(n, v.excluding(changes)) if n in OPEN else changes.get(n.lower(), (n, v)) for n, v in columns]

@@ -35,6 +35,10 @@ ROWS = ""
 """As an origin's column: the table is read, whichever of its columns are."""
 
 
+class MadeUp(str):
+    """The name that a database gives to an expression, which no column of an existing table can be taken to have."""
+
+
 @attrs.define(eq=False)
 class Table:
     """A table or file, from when the script first meets it until it is dropped."""
@@ -47,6 +51,8 @@ class Table:
     temporary: bool = False
     folded: bool = False
     """It exists only on the way, and is left out of the result."""
+    former: Table | None = None
+    """The table that was renamed to make this one."""
     generated: frozenset[str] = frozenset()
     """Columns that an INSERT without a column list passes over."""
     proven: set[str] = attrs.field(factory=set)
@@ -218,6 +224,14 @@ def either(values: Sequence[Value]) -> Value:
     parts = zip(*(shape.by_position(names) for shape in known), strict=True)
     flat = [Value(frozenset().union(*(value.origins for value in part))) for part in parts]
     return Value(origins, Relation(list(zip(names, flat, strict=True))))
+
+
+def united(tables: Sequence[Table]) -> Relation:
+    """The rows of several files that are read as one."""
+    if len(tables) == 1:
+        return tables[0].relation()
+    columns = Value(frozenset((table, STAR, IDENTITY) for table in tables))
+    return Relation([(STAR, columns)], {(table, ROWS, IDENTITY) for table in tables})
 
 
 def doubt(reason: str) -> Origin:

@@ -28,13 +28,29 @@ DATE_FUNCTIONS = "|".join(
 _CONSTANT = frozenset({"'", "0", ",", "-", "NULL", "TRUE", "FALSE", "DEFAULT"})
 _BEFORE_QUERY = frozenset({"", "(", ")", "UNION", "INTERSECT", "EXCEPT", "ALL", "DISTINCT"})
 
+_JOIN_KINDS = {
+    "INNER",
+    "OUTER",
+    "LEFT",
+    "RIGHT",
+    "FULL",
+    "CROSS",
+    "NATURAL",
+    "SEMI",
+    "ANTI",
+    "ASOF",
+    "ARRAY",
+    "POSITIONAL",
+}
+_JOIN_KINDS |= {"GLOBAL", "ANY", "ALL", "HASH", "LOOP", "MERGE"}
+
 # Time travel, hints, locks and the like, with what to put in their place. Tried only on a query that did not parse.
 _CLAUSES = {
+    "XML|JSON PATH|AUTO|RAW ()? , TYPE|ROOT|ELEMENTS ()?": "XML PATH",
     "AS OF SCN|TIMESTAMP|SYSTEM TIME? -|:? any '|()?": "",
     "AS OF PERIOD FOR word any '|()?": "",
     "VERSIONS BETWEEN SCN|TIMESTAMP any '|()? AND any '|()?": "",
     "FOR SYSTEM_TIME ALL": "",
-    "FOR~SYSTEM_TIME|FOR~TIMESTAMP|FOR~VERSION AS OF @|:? any '|()?": "",
     "FOR SYSTEM_TIME|SYSTEM_VERSION|TIMESTAMP|VERSION AS OF @|:? any '|()?": "",
     "AT|BEFORE|END ( TIMESTAMP|OFFSET|STATEMENT|STREAM|VERSION => any '|()? )": "",
     "CHANGES ()": "",
@@ -48,14 +64,16 @@ _CLAUSES = {
     "WITH TIES": "",
     "BULK COLLECT": "",
     "SEARCH DEPTH|BREADTH FIRST BY word ,? word? SET word": "",
-    "ORDER~SIBLINGS~BY": "ORDER BY",
+    "CYCLE word SET word USING word": "",
+    "CYCLE word SET word TO any DEFAULT any": "",
+    "ORDER SIBLINGS BY": "ORDER BY",
     "MINUS": "EXCEPT",
     "SEL": "SELECT",
     "VALUES ROW": "VALUES",
     ", ROW": ",",
     "MULTISET (": "ARRAY(",
     "CURSOR (": "ARRAY(",
-    "ONLY|STREAM|LATERAL~TABLE": "",
+    "ONLY": "",
     "ON OVERFLOW TRUNCATE|ERROR '? WITH|WITHOUT? COUNT?": "",
     "DEFAULT any ON CONVERSION ERROR": "",
     "INTERVAL word|() YEAR|MONTH|WEEK|DAY|HOUR|MINUTE|SECOND TO word": "NULL",
@@ -171,6 +189,79 @@ def _versions(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
                 yield start, end, Tokens()
 
 
+def _streams(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    """Databricks reads a table as a stream with ``FROM STREAM t``."""
+    for start, end in matches(tokens, "FROM|JOIN STREAM word|(" if grammar.is_a("spark") else "FROM STREAM word ("):
+        if not tokens.starts("WHERE|AS|JOIN|ON|GROUP|ORDER", end - 1):
+            yield start + 1, start + 2, Tokens()
+
+
+def _methods(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    """sqlglot forgets that the names before ``).method(`` are columns. As an operand they stay so."""
+    for at in places(tokens, ")"):
+        if tokens.starts(") . word (", at):
+            yield at + 1, at + 3, grammar.tokens("+ method")
+
+
+def _joins(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    """sqlglot tries every way to nest joins that lack a condition. Nesting is no matter here, so each gets one."""
+    if tokens.words.count("JOIN") < 6:
+        return
+    waiting, owed = [False], [0]
+    for at, word in enumerate(tokens.words):
+        if word == "(":
+            waiting.append(False)
+            owed.append(0)
+        elif word == ")" and len(waiting) > 1:
+            del waiting[-1], owed[-1]
+        elif word == "JOIN":
+            start = at
+            while tokens.word(start - 1) in _JOIN_KINDS:
+                start -= 1
+            if waiting[-1]:
+                owed[-1] += 1
+                yield start, start, grammar.tokens("ON 1")
+            waiting[-1] = {"CROSS", "NATURAL", "ARRAY", "POSITIONAL"}.isdisjoint(tokens.words[start:at])
+        elif word == "ON" and not waiting[-1] and owed[-1]:
+            owed[-1] -= 1
+            yield at, at + 1, grammar.tokens("AND")
+        elif word in ("ON", "USING", "SELECT", ",", "APPLY", "VIEW") and tokens.word(at - 1) != "JOIN":
+            waiting[-1] = False
+
+
+def _nested_types(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    """sqlglot reads ``DATE(x)`` once as a type and once as a call, which doubles the time at each level."""
+    types, levels = grammar.dialect.parser_class.TYPE_TOKENS, [0]
+    for at in places(tokens, "(|[|)|]"):
+        if tokens.words[at] in CLOSERS:
+            levels = levels[:-1] or [0]
+            continue
+        typed = at > 0 and (tokens.items[at - 1].token_type in types or tokens.words[at - 1] == "INTERVAL")
+        levels.append(levels[-1] + typed)
+        if typed and levels[-1] > 3 and tokens.word(at - 2) not in ("AS", "::"):
+            yield at - 1, at, grammar.tokens("nested" if tokens.words[at] == "(" else "")
+
+
+def _array_paths(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    """BigQuery's ``FROM t, t.items i WITH OFFSET`` is short for UNNEST."""
+    for start, _ in matches(tokens, ",|JOIN name AS? word WITH OFFSET") if "OFFSET" in tokens.words else ():
+        end = tokens.match("name", start + 1) or start
+        yield start + 1, end, grammar.tokens("UNNEST(") + tokens[start + 1 : end] + grammar.tokens(")")
+
+
+def _bulk_files(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    for start, end in matches(tokens, "OPENROWSET () WITH? ()?"):
+        if tokens.starts("BULK '", start + 2):
+            yield start, end, grammar.tokens("read_files(") + tokens[start + 3 : start + 4] + grammar.tokens(")")
+
+
+def _script_columns(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    """Hive's ``TRANSFORM (...) USING 'script' AS a, b`` gets brackets around its columns."""
+    for _, end in matches(tokens, "USING ' AS word"):
+        columns = tokens[end - 1 :].cut("FROM|ROW|RECORDREADER|)")[0]
+        yield end - 1, end - 1 + len(columns), grammar.tokens("(") + columns + grammar.tokens(")")
+
+
 def _ambiguous_functions(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
     """Dialects differ on where these take their unit or type, so with no dialect they are read as plain calls."""
     if not grammar.name:
@@ -181,4 +272,16 @@ def _ambiguous_functions(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
                 yield start, end, grammar.tokens("converted(")
 
 
-_REPAIRS = (_constant_rows, _table_queries, _versions, _ambiguous_functions)
+_REPAIRS = (
+    _constant_rows,
+    _table_queries,
+    _versions,
+    _streams,
+    _methods,
+    _joins,
+    _nested_types,
+    _array_paths,
+    _bulk_files,
+    _script_columns,
+    _ambiguous_functions,
+)

@@ -17,7 +17,7 @@ _TARGETS = (
     "TABLE|VIEW IF? NOT? EXISTS?",
 )
 _NO_NAMES = "SELECT|SET|WHERE|LATERAL|UNNEST|TABLE|VALUES|WITH|ON|FROM|JOIN|OF|CASE"
-_LIST_ENDS = {"WHERE", "GROUP BY", "ORDER BY", "HAVING", "SELECT", "SET", "WINDOW", "RETURNING", "WHEN", "LIMIT"}
+_LIST_ENDS = {"WHERE", "GROUP", "ORDER", "HAVING", "SELECT", "SET", "WINDOW", "RETURNING", "WHEN", "LIMIT"}
 
 
 def salvage(tokens: Tokens, scope: Scope) -> None:
@@ -59,7 +59,9 @@ def _read_places(tokens: Tokens) -> Iterator[int]:
             levels.pop()
         elif word == "SELECT" or (word in _LIST_ENDS and levels[-1] == "list"):
             levels[-1] = "query"
-        elif word == "JOIN" or (word in ("FROM", "USING") and levels[-1] == "query" and tokens.word(at - 1) != "DISTINCT"):
+        elif word == "JOIN" or (
+            word in ("FROM", "USING") and levels[-1] == "query" and tokens.word(at - 1) != "DISTINCT"
+        ):
             levels[-1] = "list"
             yield at + 1
         elif word == "," and levels[-1] == "list":

@@ -60,6 +60,8 @@ class Scope:
     scalars: dict[str, exp.Expr] = attrs.field(factory=dict)
     """The expressions that ClickHouse names in a WITH clause."""
     windows: dict[str, exp.Expr] = attrs.field(factory=dict)
+    picked: Value | None = None
+    """What COLUMNS(...) stands for, while an expression around it is repeated for each column."""
     selecting: bool = True
     """False in clauses such as GROUP BY, where to mean an alias is usual."""
 

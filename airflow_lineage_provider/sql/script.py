@@ -31,12 +31,12 @@ MAX_DEPTH = 10
 
 _DML = "INSERT|UPDATE|DELETE|MERGE|REPLACE|UPSERT"
 _NO_LINEAGE = (
-    "ABORT|ALTER|ANALYSE|ANALYZE|ASSERT|ATTACH|BEGIN|BEGIN~TRANSACTION|BREAK|CHECK|CHECKPOINT|CLOSE|CLUSTER|COLLECT|COMMENT"
-    "|COMMIT|COMPUTE|CONTINUE|CREATE|DBCC|DEALLOCATE|DEALLOCATE~PREPARE|DENY|DESC|DESCRIBE|DETACH|DISCARD|DROP|EXIT|EXPLAIN"
-    "|FLUSH|GET|GOTO|GRANT|INSTALL|INVALIDATE|ITERATE|LEAVE|LIST|LISTEN|LOAD|LOCK|LOCK~TABLES|LS|MSCK|MSCK~REPAIR|NOTIFY|NULL"
-    "|OPEN|OPTIMIZE|PRAGMA|PRINT|RAISE|RAISERROR|REFRESH|REINDEX|RELEASE|REMOVE|RESET|RESET~SESSION|RESIGNAL|REVOKE|RM"
-    "|ROLLBACK|SAVE|SAVEPOINT|SHOW|SIGNAL|START|SYSTEM|THROW|UNCACHE|UNLOCK|UNLOCK~TABLES|UNSET|UPDATE~STATISTICS|VACUUM"
-    "|WAITFOR|ADD|ADD~JAR|ADD~FILE|DBMS_OUTPUT|DBMS_STATS|FOREACH|FORALL"
+    "ABORT|ALTER|ANALYSE|ANALYZE|ASSERT|ATTACH|BEGIN|BREAK|CHECK|CHECKPOINT|CLOSE|CLUSTER|COLLECT|COMMENT"
+    "|COMMIT|COMPUTE|CONTINUE|CREATE|DBCC|DEALLOCATE|DENY|DESC|DESCRIBE|DETACH|DISCARD|DROP|EXIT|EXPLAIN"
+    "|FLUSH|GET|GOTO|GRANT|INSTALL|INVALIDATE|ITERATE|LEAVE|LIST|LISTEN|LOAD|LOCK|LS|MSCK|NOTIFY|NULL"
+    "|OPEN|OPTIMIZE|PRAGMA|PRINT|RAISE|RAISERROR|REFRESH|REINDEX|RELEASE|REMOVE|RESET|RESIGNAL|REVOKE|RM"
+    "|ROLLBACK|SAVE|SAVEPOINT|SHOW|SIGNAL|START|SYSTEM|THROW|UNCACHE|UNLOCK|UNSET|VACUUM"
+    "|WAITFOR|ADD|DBMS_OUTPUT|DBMS_STATS|FOREACH|FORALL"
 )
 
 
@@ -46,31 +46,37 @@ def run(text: str, session: Session) -> None:
         session.statement += not session.depth
         session.problem(f"The text was skipped, because it is longer than {MAX_LENGTH:,} characters")
     else:
-        _run(session.grammar.tokens(text.removeprefix("\ufeff")), session)
+        session.work += 0 if session.depth else 20 * len(text)
+        _run(session.grammar.tokens(splitting.without_delimiters(text.removeprefix("\ufeff"))), session)
 
 
 def _run(tokens: Tokens, session: Session) -> None:
-    for statement in splitting.statements(tokens, session.grammar):
+    for one in splitting.statements(tokens, session.grammar):
         session.statement += not session.depth
+        if session.depth:
+            session.spend(1)
         recorded = len(session.steps)
         try:
-            if BROKEN in statement.words:
+            if BROKEN in one.words:
                 raise Unreadable("a quote or comment is not closed")
-            check_nesting(statement)
-            statement = constants.with_templates(statement, session)
-            statement = constants.with_identifiers(repairs.without_bindings(statement, session.grammar), session)
-            if result := _statement(statement, Scope(session)):
-                session.result = result if statement.starts("query") else session.result
-                session.read(result.rows if statement.starts("query") else set())
+            check_nesting(one)
+            one = constants.with_templates(one, session)
+            one = constants.with_identifiers(repairs.without_bindings(one, session.grammar), session)
+            if result := statement(one, Scope(session)):
+                session.result = result if one.starts("query") else session.result
+                session.read(result.rows if one.starts("query") else set())
+            while session.unused:
+                session.read(session.unused.pop().rows)
         except Exception as error:  # its message may quote the text
             del session.steps[recorded:]
+            session.unused.clear()
             reason = error if isinstance(error, Unreadable) else f"reading it failed with {type(error).__name__}"
             session.problem(f"Only tables could be looked for, because {reason}")
             with contextlib.suppress(Exception):
-                salvage(statement, Scope(session))
+                salvage(one, Scope(session))
 
 
-def _statement(tokens: Tokens, scope: Scope) -> Relation | None:
+def statement(tokens: Tokens, scope: Scope) -> Relation | None:
     """Record what a statement writes, and return the rows that it gives."""
     for pattern, handler in _HANDLERS.items():
         if tokens.starts(pattern):
@@ -80,13 +86,15 @@ def _statement(tokens: Tokens, scope: Scope) -> Relation | None:
 
 def _query(tokens: Tokens, scope: Scope) -> Relation | None:
     session = scope.session
-    if tokens.starts("WITH") and not repairs.first_words(_DML).isdisjoint(tokens.words):
-        tokens = _with(tokens, scope)
-        if not tokens.starts("query"):
-            return _statement(tokens, scope)
+    if tokens.starts("WITH") and any(repairs.matches(tokens, f"{_DML} word|[|#|@")):
+        return statement(_with(tokens, scope), scope)
     if tokens.starts("FROM") and tokens.after("INSERT"):
         return inserts.insert_each(tokens, scope)
-    select, into = tokens.cut("BULK? COLLECT? INTO") if "INTO" in tokens.words and "PIVOT" not in tokens.word(0) else (tokens, None)
+    select, into = (
+        tokens.cut("BULK? COLLECT? INTO")
+        if "INTO" in tokens.words and "PIVOT" not in tokens.word(0)
+        else (tokens, None)
+    )
     if into:
         into, rest = into.cut("FROM|WHERE|UNION")
         return _select_into(queries.query(session.grammar.parse(select, rest), scope), into, scope)
@@ -97,19 +105,16 @@ def _query(tokens: Tokens, scope: Scope) -> Relation | None:
 
 def _with(tokens: Tokens, scope: Scope) -> Tokens:
     """Define CTEs one by one, since they may change tables, and return the statement that follows them."""
-    cursor = Cursor(tokens)
-    opening = cursor.take("WITH RECURSIVE?")
-    while head := cursor.take("word ()? AS NOT? MATERIALIZED?"):
-        body = cursor.take("()")
-        if body.starts(f"( {_DML}|WITH") and body.inside().cut(f"{_DML} word")[1]:
-            rows = _statement(body.inside(), scope.inner()) or Relation()
-            names = inserts.column_list(head[1:], scope) if head.starts("any (") else []
-            scope.ctes[head.items[0].text.lower()] = rows.renamed(names)
-        elif body:
-            queries.define(scope.session.grammar.parse(opening, head, body, "SELECT 1").args["with_"], scope)
-        if not cursor.take(","):
-            break
-    return cursor.rest() if cursor.sees(f"query|{_DML}") else tokens
+    opening = tokens[: tokens.match("WITH RECURSIVE?")]
+    ctes, main = tokens[len(opening) :].cut(f"{_DML}|SELECT|FROM any")
+    for cte in ctes.split():
+        body = cte.after("AS NOT? MATERIALIZED?").inside()
+        if body.starts(f"{_DML}|WITH") and body.cut(f"{_DML} word")[1]:
+            names = inserts.column_list(cte[1:], scope) if cte.starts("any (") else []
+            scope.ctes[cte.items[0].text.lower()] = (statement(body, scope.inner()) or Relation()).renamed(names)
+        else:
+            queries.define(scope.session.grammar.parse(opening, cte, "SELECT 1").args["with_"], scope)
+    return main
 
 
 def _select_into(data: Relation, into: Tokens, scope: Scope) -> None:
@@ -117,7 +122,9 @@ def _select_into(data: Relation, into: Tokens, scope: Scope) -> None:
     keys = state.variable_names(into)
     if cursor.take("OUTFILE|DUMPFILE"):
         session.write(session.file(cursor.name()[0][0]), data)
-    elif cursor.sees("@|:|STRICT") or len(keys) > 1 or session.variable(*keys) or session.grammar.is_a("oracle", "mysql"):
+    elif (
+        cursor.sees("@|:|STRICT") or len(keys) > 1 or session.variable(*keys) or session.grammar.is_a("oracle", "mysql")
+    ):
         state.receive(keys, data, scope)
     else:
         temporary = bool(cursor.take("GLOBAL|LOCAL? TEMP|TEMPORARY") if cursor.sees("word word") else None)
@@ -150,7 +157,11 @@ def _condition(tokens: Tokens, scope: Scope) -> None:
 
 
 def _loop(tokens: Tokens, scope: Scope) -> None:
-    state.bind(tokens.items[1].text, tokens.after("IN|AS|FOR") if not tokens.starts("FOR") else tokens[1:].after("IN|AS"), scope)
+    state.bind(
+        tokens.items[1].text,
+        tokens.after("IN|AS|FOR") if not tokens.starts("FOR") else tokens[1:].after("IN|AS"),
+        scope,
+    )
 
 
 def _declare(tokens: Tokens, scope: Scope) -> None:
@@ -164,7 +175,7 @@ def _declare(tokens: Tokens, scope: Scope) -> None:
 def _nested(body: str | Tokens, session: Session) -> None:
     if session.depth >= MAX_DEPTH:
         raise Unreadable(f"calls are nested more than {MAX_DEPTH} deep")
-    session.spend(10 * len(body) if session.depth else 0)
+    session.spend(len(body) * (10 if isinstance(body, Tokens) else 2))
     session.depth += 1
     try:
         if isinstance(body, Tokens):
@@ -198,7 +209,9 @@ def _execute(tokens: Tokens, scope: Scope) -> None:
         text = (name if key != "sp_executesql" else Tokens()) + cursor.rest().cut("USING|INTO|,|AT|BULK")[0]
         _nested(constants.text(session.grammar.expression(text), session), session)
     elif not name.starts("AS"):
-        session.problem(f"What the procedure {'.'.join(part for part, _ in name.name())} reads and writes is not in the text")
+        session.problem(
+            f"What the procedure {'.'.join(part for part, _ in name.name())} reads and writes is not in the text"
+        )
 
 
 def _prepare(tokens: Tokens, scope: Scope) -> None:
@@ -224,15 +237,20 @@ def _routine(tokens: Tokens, scope: Scope) -> None:
 
 def _explain(tokens: Tokens, scope: Scope) -> None:
     """EXPLAIN ANALYZE runs its statement."""
-    options, statement = tokens.cut(f"{_DML}|CREATE|SELECT|WITH")
-    if statement and "ANALYZE" in options.words:
-        _nested(statement, scope.session)
+    options, explained = tokens.cut(f"{_DML}|CREATE|SELECT|WITH")
+    if explained and "ANALYZE" in options.words:
+        _nested(explained, scope.session)
 
 
 def _create(tokens: Tokens, scope: Scope) -> None:
     """What a CREATE makes is the first word that is no modifier."""
     cursor = Cursor(tokens, 1)
-    while cursor.take(definitions.MODIFIERS) or cursor.take("ALGORITHM|DEFINER = any") or cursor.take("@ any") or cursor.take("SQL~SECURITY word") or cursor.take("SQL SECURITY word"):
+    while (
+        cursor.take(definitions.MODIFIERS)
+        or cursor.take("ALGORITHM|DEFINER = any")
+        or cursor.take("@ any")
+        or cursor.take("SQL SECURITY word")
+    ):
         pass
     if cursor.sees("TABLE|VIEW") and not cursor.sees("TABLE FUNCTION word"):
         definitions.create(tokens, scope)
@@ -240,15 +258,21 @@ def _create(tokens: Tokens, scope: Scope) -> None:
         _routine(tokens, scope)
     elif cursor.sees("STAGE"):
         transfers.create_stage(tokens, scope)
+    elif cursor.sees("MODEL") and (query := tokens.after("AS query")):
+        scope.session.read(queries.query(scope.session.grammar.parse(query), scope).rows)
+    elif cursor.sees("SCHEMA|DATABASE") and tokens.after("CLONE"):
+        scope.session.problem("The tables of a cloned schema or database are not in the text")
 
 
 _HANDLERS: dict[str, Callable[[Tokens, Scope], Relation | None]] = {
-    "query|WITH": _query,
+    "SELECT|PERFORM PG_CATALOG? .? SET_CONFIG ( ' , '": state.set_config,
+    "query": _query,
     "word :=": state.assignment,
     "REPLACE TABLE|VIEW": definitions.create,
-    "INSERT|REPLACE|UPSERT": inserts.insert,
-    "UPDATE": changes.update,
-    "DELETE": changes.delete,
+    "INSERT|INS|REPLACE|UPSERT": inserts.insert,
+    "UPDATE STATISTICS word": lambda tokens, scope: None,
+    "UPDATE|UPD": changes.update,
+    "DELETE|DEL": changes.delete,
     "MERGE": changes.merge,
     "CREATE": _create,
     "CACHE LAZY? TABLE": definitions.create,
@@ -256,6 +280,7 @@ _HANDLERS: dict[str, Callable[[Tokens, Scope], Relation | None]] = {
     "ALTER MATERIALIZED|EXTERNAL|FOREIGN|DYNAMIC|ICEBERG? TABLE|VIEW": definitions.alter,
     "TRUNCATE": definitions.truncate,
     "RENAME": definitions.rename,
+    "RESTORE|UNDROP|FLASHBACK TABLE": definitions.restore,
     "EXCHANGE TABLES": definitions.exchange,
     "REFRESH MATERIALIZED VIEW": definitions.refresh,
     "COPY": transfers.copy,
@@ -266,11 +291,13 @@ _HANDLERS: dict[str, Callable[[Tokens, Scope], Relation | None]] = {
     "BULK INSERT": transfers.bulk_insert,
     "USE|DATABASE": state.use,
     "SET": state.set_,
+    "RESET SEARCH_PATH|ALL": state.reset,
     "ALTER SESSION SET": state.set_,
     "DECLARE|LET": _declare,
     "FETCH": state.fetch,
     "FOR|OPEN word IN|AS|FOR": _loop,
-    "IF|ELSIF|ELSEIF|WHEN|WHILE|CASE|UNTIL|RETURN|PERFORM": _condition,
+    "IF|ELSIF|ELSEIF|WHEN|WHILE|CASE|UNTIL|RETURN": _condition,
+    "PERFORM": lambda tokens, scope: _condition(scope.session.grammar.tokens("IF SELECT") + tokens[1:], scope),
     "DO": _do,
     "CALL|EXEC|EXECUTE": _execute,
     "PREPARE word": _prepare,
@@ -278,5 +305,6 @@ _HANDLERS: dict[str, Callable[[Tokens, Scope], Relation | None]] = {
     "word = any": state.assignment,
     "PUT": transfers.put,
     _NO_LINEAGE: lambda tokens, scope: None,
-    "name ()? end": _execute,
+    "name () end": _execute,
+    "word . name end": _execute,
 }

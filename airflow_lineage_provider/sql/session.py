@@ -11,8 +11,6 @@ from airflow_lineage_provider.sql.relations import NOTHING, STAR, Origin, Relati
 from airflow_lineage_provider.sql.repairs import UNKNOWN
 from airflow_lineage_provider.sql.tokens import Name, Tokens, Unreadable
 
-MAX_WORK = 2_000_000
-
 _TEMPORARY_SCHEMAS = frozenset({"", "pg_temp", "_session", "global_temp"})
 _REDACTED = "***"
 
@@ -47,6 +45,7 @@ class Session:
     schemas: SchemaLookup
     database: str | None
     search_path: list[str]
+    first_search_path: list[str] = attrs.Factory(lambda self: self.search_path, takes_self=True)
     tables: dict[DatasetId, Table] = attrs.field(factory=dict)
     temporaries: dict[str, Table] = attrs.field(factory=dict)
     variables: dict[str, Variable] = attrs.field(factory=dict)
@@ -62,19 +61,23 @@ class Session:
     statement: int = 0
     depth: int = 0
     """How many blocks of dynamic SQL or procedures the statement is inside."""
-    work: int = 0
+    work: int = 500_000
+    """What is left for work that the size of the text does not bound, such as that of calls within calls."""
     branched: bool = False
+    unused: set[Relation] = attrs.field(factory=set)
+    """The statement's CTEs that nothing has read yet."""
+    _spellings: dict[str, DatasetId] = attrs.field(factory=dict)
 
     def column_name(self, text: str, quoted: bool = False) -> str:
         return self.platform.fold(text, quoted, column=True)
 
     def table(self, name: Name) -> Table:
         parts = self._parts(name)
-        if unknown := self._unknown("table", ".".join(parts)):
-            return unknown
         if (key := self._temporary_key(parts)) in self.temporaries:
             return self.temporaries[key]
         first, *others = (self._stored(self._id(parts, schema)) for schema in self.search_path or [None])
+        if unknown := self._unknown("table", first.name.name):
+            return unknown
         if all(other is first for other in others):
             return first
         if known := next((table for table in (first, *others) if table.created or STAR not in table.names()), None):
@@ -85,9 +88,9 @@ class Session:
     def new_table(self, name: Name, temporary: bool = False) -> Table:
         """The table that a CREATE makes. One that it replaces lives on in it."""
         parts = self._parts(name)
-        if unknown := self._unknown("table", ".".join(parts)):
-            return unknown
         dataset, key = self._id(parts, next(iter(self.search_path), None)), self._temporary_key(parts)
+        if unknown := self._unknown("table", dataset.name):
+            return unknown
         if temporary or parts[-1].startswith(("#", "@")) or (key and len(parts) > 1):
             earlier = self.tables.get(dataset)
             if earlier and earlier.dropped:  # just in case it was left over
@@ -115,7 +118,8 @@ class Session:
     def file(self, location: str) -> Table:
         if location.startswith("@"):
             return self.stage(location)
-        return self._unknown("file", location) or self._stored(naming.file(location))
+        dataset = naming.file(location)
+        return self._unknown("file", location and str(dataset)) or self._stored(dataset)
 
     def stage(self, location: str) -> Table:
         """A path in a Snowflake stage, which is named by its URL if the script gave one."""
@@ -151,9 +155,8 @@ class Session:
         self.problems.append((self.statement, reason))
 
     def spend(self, work: int) -> None:
-        """Count work that the size of the text does not bound, such as that of calls within calls."""
-        self.work += work
-        if self.work > MAX_WORK:
+        self.work -= work
+        if self.work < 0:
             raise Unreadable("the script expands to too much work")
 
     def _unknown(self, what: str, name: str) -> Table | None:
@@ -175,7 +178,9 @@ class Session:
     def _id(self, parts: list[str], schema: str | None) -> DatasetId:
         if self.grammar.is_a("bigquery") and "INFORMATION_SCHEMA" in parts[:-1]:
             parts = [*parts[:-2], ".".join(parts[-2:])]
-        return naming.table(self.namespace, naming.qualify(self.platform, parts, self.database, schema))
+        dataset = naming.table(self.namespace, naming.qualify(self.platform, parts, self.database, schema))
+        # With no platform to say how names fold, a table keeps the first spelling that the script gave it.
+        return dataset if self.platform.scheme else self._spellings.setdefault(dataset.name.lower(), dataset)
 
     def _stored(self, dataset: DatasetId) -> Table:
         if dataset not in self.tables:

@@ -36,6 +36,7 @@ def add_all(select: exp.Expr, scope: Scope) -> None:
 def add(node: exp.Expr, scope: Scope) -> None:
     """Add one item, with whatever is joined to it."""
     start = len(scope.visible.columns)
+    node = node.this if isinstance(node, exp.Final) else node
     nested = isinstance(node, exp.Subquery) and not isinstance(node.this, exp.Select | exp.SetOperation)
     if nested and not node.alias and not node.args.get("pivots") and not isinstance(node.this, exp.Pivot):
         add(node.this, scope)
@@ -51,6 +52,7 @@ def add(node: exp.Expr, scope: Scope) -> None:
 def named(name: Name, scope: Scope) -> Source:
     """A CTE, table or file."""
     if len(name) == 1 and (cte := scope.cte(name[0][0].lower())):
+        scope.session.unused.discard(cte)
         return Source(cte)
     if [text.lower() for text, _ in name] in _NO_TABLE:
         return Source(Relation())

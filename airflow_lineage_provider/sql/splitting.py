@@ -6,13 +6,17 @@ tables, such as ``IF EXISTS (...)``, becomes a statement of its own.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+
+from sqlglot.tokens import Token, TokenType
 
 from airflow_lineage_provider.sql.grammar import Grammar
 from airflow_lineage_provider.sql.tokens import Tokens
 
 ROUTINES = "PROCEDURE|PROC|FUNCTION|TRIGGER|PACKAGE|EVENT|TASK|MACRO"
 
+_DELIMITER = re.compile(r"^DELIMITER[ \t]+([^\w\s]+)[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
 _PUNCTUATION = (
     ";|/|ELSE|LOOP|REPEAT|EXCEPTION|THEN",
     "BEGIN|END TRY|CATCH",
@@ -32,7 +36,7 @@ _DML = frozenset({"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE"})
 _VERBS = _DML | {
     *("ALTER", "BEGIN", "BREAK", "BULK", "CLOSE", "COMMIT", "CONTINUE", "CREATE", "DBCC", "DEALLOCATE", "DECLARE"),
     *("DENY", "DROP", "ELSE", "END", "EXEC", "EXECUTE", "FETCH", "GOTO", "GRANT", "IF", "OPEN", "PRINT", "RAISERROR"),
-    *("RETURN", "REVOKE", "ROLLBACK", "SET", "THROW", "TRUNCATE", "UPDATE STATISTICS", "USE", "WAITFOR", "WHILE"),
+    *("RETURN", "REVOKE", "ROLLBACK", "SET", "THROW", "TRUNCATE", "USE", "WAITFOR", "WHILE"),
     "WITH",
 }
 _LEADS_ON = {"UNION", "ALL", "EXCEPT", "INTERSECT", "AS", "FOR", "THEN", "OR", "GRANT", "DENY", "REVOKE", *",.@#"}
@@ -43,6 +47,12 @@ _AWAITED = {
     "ALTER": {"ALTER", "DROP", "SET"},
     "BULK": {"INSERT"},
 }
+
+
+def without_delimiters(text: str) -> str:
+    """MySQL's client takes DELIMITER lines, which change what ends a statement even in the middle of a token."""
+    first, *rest = _DELIMITER.split(text)
+    return first + "".join(part.replace(mark, ";") for mark, part in zip(rest[::2], rest[1::2], strict=True))
 
 
 def statements(tokens: Tokens, grammar: Grammar) -> Iterator[Tokens]:
@@ -59,10 +69,7 @@ def _batches(tokens: Tokens, grammar: Grammar) -> Iterator[Tokens]:
         if end < len(tokens) and tokens.items[end].line == line:
             end = at + 1
         alone = all(other.line != line for other in tokens.items[max(at - 1, 0) : at] + tokens.items[end : end + 1])
-        if (alone or tokens.word(at - 1) == ";") and (separator == "GO" or tokens.word(at - 1) == ";"):
-            yield tokens[start:at]
-            start = end
-        elif alone and tokens.word(end) in _VERBS:
+        if tokens.word(at - 1) == ";" or (alone and (separator == "GO" or tokens.word(end) in {"", *_VERBS})):
             yield tokens[start:at]
             start = end
     yield tokens[start:]
@@ -89,8 +96,12 @@ def _statements(tokens: Tokens, grammar: Grammar) -> Iterator[Tokens]:
         # In PL/SQL and its kin, one DECLARE covers every statement up to BEGIN.
         declaring = word == "DECLARE" or (declaring and word not in _VERBS and word not in _HEADS)
         sectioned = declaring and word != "DECLARE" and grammar.is_a("oracle", "postgres", "snowflake", "")
-        yield grammar.tokens("DECLARE") + tokens[at:end] if sectioned else tokens[at:end]
+        yield _declaration(tokens[at:end]) if sectioned else tokens[at:end]
         at = end + (word in ("WHILE", "FOR") and tokens.word(end) == "DO")
+
+
+def _declaration(tokens: Tokens) -> Tokens:
+    return Tokens.of([Token(TokenType.VAR, "DECLARE", start=tokens.items[0].start, end=-2)]) + tokens
 
 
 def _semicolon(tokens: Tokens, at: int) -> int:
@@ -131,6 +142,8 @@ def _next_verb(tokens: Tokens, start: int, stop: int) -> int:
             awaited = ()
         elif word in awaited or (word in _VERBS and before == "THEN"):
             awaited = _AWAITED.get(word, ()) if verb != "ALTER" else ()
+        elif word == "WITH" and before in ("AS", "FOR"):
+            awaited = _DML
         elif word in _VERBS and before not in _LEADS_ON and not _is_clause(tokens, at, verb):
             return at
         elif verb == "ALTER" and word == "ADD":
@@ -152,7 +165,7 @@ def _is_routine(tokens: Tokens, at: int) -> bool:
     if tokens.words[at] not in ("CREATE", "ALTER"):
         return False
     at = tokens.match("any OR REPLACE|ALTER", at) or at + 1
-    at = tokens.match("DEFINER = any @? any? ()?", at) or at if tokens.starts("DEFINER = any @", at) else at
+    at = tokens.match("DEFINER = any @ any", at) or tokens.match("DEFINER = any ()?", at) or at
     return tokens.starts(f"TEMP|TEMPORARY|SECURE|EDITIONABLE|NONEDITIONABLE? {ROUTINES}", at)
 
 
@@ -165,7 +178,9 @@ def _routine_end(tokens: Tokens, start: int, grammar: Grammar) -> int:
         word = tokens.words[at]
         if word == "DECLARE":
             declaring = not depth
-        elif (word == "BEGIN" and not tokens.starts(_TRANSACTION, at)) or (word == "CASE" and tokens.word(at - 1) != "END"):
+        elif (word == "BEGIN" and not tokens.starts(_TRANSACTION, at)) or (
+            word == "CASE" and tokens.word(at - 1) != "END"
+        ):
             depth, declaring = depth + 1, declaring and word == "CASE"
         elif word == "END" and not tokens.starts("END IF|LOOP|WHILE|REPEAT|FOR", at):
             depth -= 1

@@ -11,7 +11,7 @@ from airflow_lineage_provider.sql.scope import Scope
 from airflow_lineage_provider.sql.session import Session
 from airflow_lineage_provider.sql.tokens import Cursor, Name, Tokens, is_word
 
-_NOT_SCHEMAS = ("$user", "pg_catalog", "pg_temp")
+_NOT_SCHEMAS = ("$user", "pg_catalog", "pg_temp", "default", "")
 
 
 def use(tokens: Tokens, scope: Scope) -> None:
@@ -38,10 +38,8 @@ def set_(tokens: Tokens, scope: Scope) -> None:
     session, cursor = scope.session, Cursor(tokens.after("SET"))
     cursor.take("SESSION|LOCAL")
     if cursor.take("SEARCH_PATH|CURRENT_SCHEMA|SCHEMA TO|=?") or cursor.take("@ @ DATASET_ID ="):
-        listed = cursor.rest().cut("word =")[0]
-        parts = [item.name()[0] for item in listed.split() if item.starts("name|'")]
-        names = [_spelt([(text.strip(), quoted and listed.word(0) != "'")]) for whole, quoted in parts for text in whole.split(",")]
-        session.search_path = [name for name in names if name.strip('"').lower() not in (*_NOT_SCHEMAS, "default")] or session.search_path
+        items = cursor.rest().cut("word =")[0].split()
+        _search([item.items[0].text if item.starts("'") else _spelt(item.name()) for item in items], session)
     elif cursor.take("@ @ DATASET_PROJECT_ID ="):
         session.database = _spelt(cursor.name())
     elif cursor.sees("CATALOG word|'"):
@@ -56,6 +54,16 @@ def set_(tokens: Tokens, scope: Scope) -> None:
         name, value = cursor.rest().cut("=")
         quote = "'" if value.starts("= ' end") else ""
         session.assign(f"${{{name.text()}}}", Value(), quote + value[1:].text() + quote)
+
+
+def set_config(tokens: Tokens, scope: Scope) -> None:
+    setting, value, *_ = tokens.strings()
+    if setting.lower() == "search_path":
+        _search([value], scope.session)
+
+
+def reset(tokens: Tokens, scope: Scope) -> None:
+    scope.session.search_path = scope.session.first_search_path
 
 
 def declare(tokens: Tokens, scope: Scope) -> None:
@@ -131,6 +139,12 @@ def _assign(keys: list[str], tokens: Tokens, scope: Scope, appended: bool = Fals
             text = constants.text(exp.Parameter(this=exp.var(key[1:])), session) + text
         session.read(inner.rows)
         session.assign(key, Value(value.origins | inner.rows, value.fields), text if len(text) < 10**6 else UNKNOWN)
+
+
+def _search(schemas: list[str], session: Session) -> None:
+    names = [name.strip() for listed in schemas for name in listed.replace("***", UNKNOWN).split(",")]
+    usable = [name for name in names if name.strip('"').lower() not in _NOT_SCHEMAS]
+    session.search_path = usable or session.first_search_path
 
 
 def _key(name: Tokens, session: Session) -> str:

@@ -1,7 +1,7 @@
 """Runs of sqlglot's tokens, and patterns to read them with.
 
 A pattern is a list of elements, such as ``"DROP TABLE|VIEW IF? EXISTS? name"``. An element is a choice of words,
-optional if it ends in ``?``, with ``~`` for the space in a keyword like ORDER BY. ``'`` stands for any string, ``"``
+optional if it ends in ``?``. ``'`` stands for any string, ``"``
 for any quoted name and ``0`` for any number. Lower-case elements are the readers in ``_READERS``.
 """
 
@@ -16,6 +16,7 @@ from sqlglot.tokens import Token, TokenType
 Name = list[tuple[str, bool]]
 """The parts of a dotted name, each with whether it was quoted."""
 
+PADDING = TokenType.SPACE
 OPENERS, CLOSERS = frozenset("([{"), frozenset(")]}")
 _CLASSES = {kind: "'" for kind in TokenType if kind.name.endswith("STRING")}
 _CLASSES |= {TokenType.IDENTIFIER: '"', TokenType.NUMBER: "0"}
@@ -31,19 +32,32 @@ class Tokens:
     words: list[str] = attrs.field(factory=list)
     """What patterns see of each token."""
     script: str = ""
-    """The text that the tokens' positions refer to, if they come from one."""
+    """The text that the tokens' positions refer to. Keywords that were put in later have positions of no meaning."""
 
     @classmethod
     def of(cls, items: list[Token], script: str = "") -> Tokens:
-        return cls(items, [_CLASSES.get(token.token_type) or token.text.upper() for token in items], script)
+        """A keyword of several words, which varies with the dialect, is padded so that each word has a position."""
+        tokens = cls(script=script)
+        for token in items:
+            if word := _CLASSES.get(token.token_type):
+                words = [word]
+            else:
+                words = [] if token.token_type is TokenType.HINT else token.text.upper().split()
+            if words:
+                tokens.items.append(token)
+                tokens.words.extend(words)
+            for _ in words[1:]:
+                tokens.items.append(Token(PADDING, "", token.line, token.col, token.end + 1, token.end))
+        return tokens
 
     @classmethod
     def joined(cls, runs: Iterable[Tokens]) -> Tokens:
-        whole = cls()
+        items, words, script = [], [], ""
         for run in runs:
-            whole.items.extend(run.items)
-            whole.words.extend(run.words)
-        return whole
+            items += run.items
+            words += run.words
+            script = max(script, run.script, key=len)
+        return cls(items, words, script)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -52,7 +66,7 @@ class Tokens:
         return Tokens(self.items[span], self.words[span], self.script)
 
     def __add__(self, other: Tokens) -> Tokens:
-        return Tokens(self.items + other.items, self.words + other.words)
+        return Tokens.joined([self, other])
 
     def word(self, at: int) -> str:
         return self.words[at] if 0 <= at < len(self.words) else ""
@@ -112,9 +126,9 @@ class Tokens:
         rest = self.cut(pattern)[1]
         return rest[rest.match(pattern) :]
 
-    def sections(self, pattern: str) -> list[Tokens]:
+    def sections(self, pattern: str, wanted: Callable[[int], bool] = lambda at: True) -> list[Tokens]:
         """The runs that start with the pattern, after the one that comes before them all."""
-        starts = [0, *self.find_all(pattern)]
+        starts = [0, *filter(wanted, self.find_all(pattern))]
         return [self[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
 
     def split(self) -> list[Tokens]:
@@ -183,7 +197,7 @@ class Cursor:
 
 
 def is_word(word: str) -> bool:
-    return word == '"' or word[:1] == "_" or (word != "0" and word[:1].isalnum())
+    return word == '"' or word[:1] == "_" or (word != "0" and word.lstrip("#")[:1].isalnum())
 
 
 def _brackets(tokens: Tokens, start: int) -> int | None:
@@ -219,9 +233,13 @@ def _query(tokens: Tokens, start: int) -> int | None:
     while tokens.word(at) == "(":
         at += 1
     if tokens.word(at) == "WITH":
-        # Not an option that the query follows, as in CREATE VIEW v WITH SCHEMABINDING AS SELECT.
-        end = tokens.match("WITH RECURSIVE? any ()? AS", at)
-        found = end is not None and not tokens.starts("SELECT|WITH|VALUES", end)
+        # After AS or a bracket it can be nothing else. Elsewhere it may begin an option, such as WITH (TABLOCK).
+        found = (
+            at > start
+            or tokens.word(at - 1) in ("", "AS")
+            or tokens.starts("WITH RECURSIVE? any ()? AS NOT|MATERIALIZED|(", at)
+        )
+        found = found and not tokens.starts("WITH ( word ,|)", at)
     else:
         found = tokens.starts("SELECT|SEL|VALUES|FROM|PIVOT|UNPIVOT", at) or tokens.starts("TABLE name", at)
     return start if found else None
@@ -243,7 +261,7 @@ def _compiled(pattern: str) -> list[tuple[frozenset[str], list[_Reader], bool]]:
     elements = []
     for element in pattern.split():
         choices = element.removesuffix("?").split("|")
-        words = frozenset(choice.replace("~", " ") for choice in choices if choice not in _READERS)
+        words = frozenset(choice for choice in choices if choice not in _READERS)
         elements.append((words, [_READERS[c] for c in choices if c in _READERS], element.endswith("?")))
     return elements
 

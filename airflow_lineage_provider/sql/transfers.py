@@ -54,7 +54,9 @@ def load(tokens: Tokens, scope: Scope) -> None:
         session.new_table(table.name(), temporary=True)
     files = tokens.after("FROM FILES")
     for location in _option(files, "URIS", session) if files else tokens.strings()[:1]:
-        _load(table[: table.match("name")], session.file(location), scope, overwrite and "PARTITION" not in tokens.words)
+        _load(
+            table[: table.match("name")], session.file(location), scope, overwrite and "PARTITION" not in tokens.words
+        )
 
 
 def bulk_insert(tokens: Tokens, scope: Scope) -> None:
