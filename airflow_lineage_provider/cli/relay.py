@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
     outbox.create()
     log_to(logging.StreamHandler())
     with control.Pipe(outbox):  # held from now on, so that no task starts another relay in between
-        control.tell(outbox, control.Briefing(order="stop"))
+        control.stop(outbox, 0)
         if not Relay(outbox, service=shell_context(settings)).run():
             raise CommandError(f"process {control.relay_pid(outbox)} is already the relay of {outbox.path}")
     return 0

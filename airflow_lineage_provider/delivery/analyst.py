@@ -115,9 +115,7 @@ def _serve(channel: Connection[Any, Any]) -> None:
         observation = Record.decode(channel.recv_bytes()).observation
         signal.alarm(BUDGET)  # left unhandled, it ends the process even inside compiled code
         try:
-            observation = analysed(observation, sources.settings, [schemas])
-            if glue:
-                observation = attrs.evolve(observation, lineage=glue.linked(observation.lineage))
+            observation = analysed(observation, sources.settings, [schemas], link=glue.linked if glue else None)
         except Exception as error:  # its message might quote SQL that the settings keep out of events
             observation = _unanalysed(observation, sources.settings, f"The SQL analysis failed: {type(error).__name__}")
         signal.alarm(0)

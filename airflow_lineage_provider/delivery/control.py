@@ -11,6 +11,7 @@ import os
 import select
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
@@ -70,7 +71,12 @@ class Briefing:
 
 def variables(settings: Settings) -> dict[str, str]:
     """This process's environment, as far as it bears on the configuration."""
-    found = {name: os.environ[name] for name in os.environ if name.startswith(VARIABLES)}
+    names = list(os.environ)
+    found = {name: os.environ[name] for name in names if name.startswith(VARIABLES)}
+    # Only the connections that are mentioned: all of them might not fit in the pipe.
+    mentioned = f"{attrs.astuple(settings, recurse=False)} {list(found.values())}".upper()
+    connections = (name for name in names if name.startswith("AIRFLOW_CONN_"))
+    found |= {name: os.environ[name] for name in connections if name.removeprefix("AIRFLOW_CONN_") in mentioned}
     return {**found, "AIRFLOW_HOME": str(settings.home)}
 
 
@@ -114,6 +120,15 @@ def start(outbox: Outbox, briefing: Briefing) -> None:
             start_new_session=True,
             check=True,
         )
+
+
+def stop(outbox: Outbox, seconds: float) -> None:
+    """Ask the relay to end, and wait a while for it to. One that runs as a service does not."""
+    deadline, order = time.monotonic() + seconds, Briefing(order="stop")
+    running = tell(outbox, order)
+    while running and time.monotonic() < deadline:
+        time.sleep(0.02)
+        running = tell(outbox)
 
 
 def relay_pid(outbox: Outbox) -> int | None:

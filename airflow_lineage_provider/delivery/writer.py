@@ -86,7 +86,9 @@ class Writer:
         return self._briefing.owner is not None
 
     def own(self, owner: Owner) -> None:
+        """A former scheduler's relay is replaced, since its proxies, certificates and cloud keys may be stale."""
         self._briefing = attrs.evolve(self._briefing, owner=owner)
+        control.stop(self.outbox, 3)
         self.attend(brief=True)
 
     def begin(self, fetch: Callable[[], Connections], ending: Ending) -> None:

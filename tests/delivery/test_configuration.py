@@ -119,8 +119,11 @@ def test_a_backlog_outlasts_settings_that_go_missing(host, collector):
     assert [event["job"]["name"] for event in collector.events] == ["early", "early"]
 
 
-def test_the_schedulers_configuration_stands_while_it_lives(host, collector):
+def test_a_scheduler_brings_its_own_relay_and_its_configuration_stands_while_it_lives(host, collector):
     scheduler = psutil.Process()
+    host.send(whole())
+    host.drained()
+    former = host.relay().pid
     host.configure(transport=http(collector)).own(
         control.Owner(scheduler.pid, scheduler.create_time(), "sqlite://", "")
     )
@@ -129,6 +132,7 @@ def test_the_schedulers_configuration_stands_while_it_lives(host, collector):
         host.send(whole())
         host.drained()
     assert (len(collector.events), len(other.events)) == (2, 0)
+    assert host.relay().pid != former
 
 
 def test_connections_reach_the_relay_without_touching_the_disk(host, collector):
@@ -145,6 +149,21 @@ def test_connections_reach_the_relay_without_touching_the_disk(host, collector):
     assert len(collector.events) == 4
     wait_for(lambda: not control.wants_connections(host.outbox))
     assert b"t0ken" not in host.on_disk()
+
+
+def test_flush_brings_a_connection_that_was_corrected_in_the_environment(host, collector):
+    def configure(token):
+        connection = {"AIRFLOW_CONN_BACKEND": {"conn_type": "http", "password": token}}
+        auth = {"type": "airflow_connection_api_key", "conn_id": "backend"}
+        return host.configure(connection, transport=http(collector, auth=auth))
+
+    collector.answer = lambda _, headers: 200 if headers["Authorization"] == "Bearer new-t0ken" else 401
+    configure("old-t0ken").begin(lambda: {"backend": {"password": "old-t0ken", "extra": {}}}, "stay")
+    host.send(whole())
+    backlog(host, collector.url, 2)
+    configure("new-t0ken")
+    assert host.command("flush").returncode == 0
+    assert len(collector.events) == 2
 
 
 def test_errors_are_described_without_the_configurations_secrets():
@@ -190,8 +209,9 @@ def test_the_relay_ends_when_idle_but_not_while_its_owner_lives(host):
         "import sys, pathlib; from airflow_lineage_provider.delivery import relay; relay.IDLE = 0.2;"
         "relay.Relay(relay.Outbox(pathlib.Path(sys.argv[1]))).run()"
     )
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as owner, control.Pipe(host.outbox):
-        host.writer.own(control.Owner(owner.pid, psutil.Process(owner.pid).create_time(), "sqlite://", ""))
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process, control.Pipe(host.outbox):
+        owner = control.Owner(process.pid, psutil.Process(process.pid).create_time(), "sqlite://", "")
+        control.tell(host.outbox, control.Briefing(owner=owner))
         relay = subprocess.Popen([sys.executable, "-c", script, host.outbox.path])
         host.relay()
         with pytest.raises(subprocess.TimeoutExpired):

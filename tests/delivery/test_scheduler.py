@@ -16,7 +16,7 @@ from tests.support.airflow import Airflow
 from tests.support.collector import Collector, wait_for
 from tests.support.venvs import programs
 
-QUERY = ["START COMPLETE"]
+WHOLE = ["START COMPLETE"]
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def deployment(tmp_path_factory):
             "LINEAGE_PROVIDER__FLUSH_TIMEOUT": 3600,
             "CORE__PARALLELISM": 1,
         }
-        with Airflow(tmp_path_factory.mktemp("airflow"), [DAGS / "faults.py"], config, {"SPT_NOENV": 1}) as airflow:
+        with Airflow(tmp_path_factory.mktemp("airflow"), DAGS.glob("*.py"), config, {"SPT_NOENV": 1}) as airflow:
             yield airflow.start(), collector
 
 
@@ -49,9 +49,18 @@ def test_tasks_go_on_while_the_backend_hangs_and_nothing_is_lost(deployment):
     assert collector.events == []
     release.set()
     for dag, (_, close) in outcomes.items():
-        expected = {dag: [f"START {close}"], f"{dag}.work": [f"START {close}"], f"{dag}.work.manual_query.1": QUERY}
+        expected = {dag: [f"START {close}"], f"{dag}.work": [f"START {close}"], f"{dag}.work.manual_query.1": WHOLE}
         wait_for(lambda dag=dag, expected=expected: stories(collector.events, dag) == expected, 60, dag)
     assert "columnLineage" in collector.of("long.work.manual_query.1")[-1]["outputs"][0]["facets"]
+
+
+def test_a_task_whose_disk_fills_up_loses_nothing(deployment):
+    airflow, collector = deployment
+    collector.answer = lambda *_: 200
+    assert airflow.finish(airflow.trigger("cramped")) == {"fill": "success"}
+    expected = dict.fromkeys(("cramped", "cramped.fill", "cramped.fill.manual_query.1"), WHOLE)
+    wait_for(lambda: stories(collector.events, "cramped") == expected, 60)
+    wait_for(lambda: "It is parked" in airflow.log("cramped", "fill"))
 
 
 def test_a_backlog_outlives_the_scheduler_and_its_relay(deployment):
@@ -65,7 +74,7 @@ def test_a_backlog_outlives_the_scheduler_and_its_relay(deployment):
     airflow.processes["scheduler"].wait()
     collector.answer = lambda *_: 200
     airflow.spawn("scheduler", "--skip-serve-logs")
-    expected = dict.fromkeys(("plain", "plain.work", "plain.work.manual_query.1"), QUERY)
+    expected = dict.fromkeys(("plain", "plain.work", "plain.work.manual_query.1"), WHOLE)
     wait_for(lambda: stories(collector.events, "plain") == expected)
 
 

@@ -1,5 +1,6 @@
-"""Tasks that run on other workers, or as another user."""
+"""Tasks that run on other workers, as another user, or with no room to write."""
 
+import resource
 from datetime import timedelta
 
 from airflow.sdk import DAG, task
@@ -29,6 +30,15 @@ with DAG("across", schedule=None):
 
 with DAG("vanishing", schedule=None):
     task(fail_once, queue="second", **RETRIED)()
+
+with DAG("cramped", schedule=None):
+
+    @task
+    def fill():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+        emit_query_lineage(query_text="SELECT 1")
+
+    fill()
 
 with DAG("impersonated", schedule=None):
     task(fail_once, run_as_user="nobody", **RETRIED)()
