@@ -42,7 +42,7 @@ def analysed(
     lookups: Sequence[SchemaLookup] = (),
     link: Callable[[Lineage], Lineage] | None = None,
 ) -> Observation:
-    """The observation with its queries turned into lineage and an ``sql`` facet. ``link`` adds what a catalogue knows."""
+    """The observation with its queries turned into lineage and an ``sql`` facet. ``link`` adds a catalogue's links."""
     schemas = _Schemas(dict(observation.lineage.schemas), lookups, settings.rewrite_rules)
     lineage = merge(query_lineage(observation.queries, schemas), observation.lineage)
     if link:
