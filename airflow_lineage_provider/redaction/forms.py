@@ -46,7 +46,7 @@ _QUERY = r"""(://[^\s?"'`]*|(?<![^\s"'`])(?:/[^\s?"'`]*|(?=\?[\w-]+=)))([^\s"'`]
 _PARAMETER = r"(?<==)(?!(?:-?\d{1,3}|true|false)(?:&|$))[^&]*[^&,;)]"
 
 # Any name that is given a value, and then that value: quoted, in ODBC's braces, or up to the next pair.
-_ASSIGNED = r"""(?<![\w./-])(-{0,2}[\w.][\w.-]*)(?:\\*["'])?(?:[ \t]*(?:=>|:=|=|:(?!:|//))[ \t]*|(?P<flag>[ \t]+))"""
+_ASSIGNED = r"""(?<![\w./-])(-{0,2}[\w.][\w.-]*)(?:\\*["'])?(?:[ \t]*(?:=>|:=|=|>|:(?!:|//))[ \t]*|(?P<flag>[ \t]+))"""
 _VALUE = r"""(?xis) (?:(?:bearer|basic|token)\ +)?
     (?: (?P<quote>\\{0,8}["']) (?P<quoted>(?:(?!(?P=quote))(?:\\.|.)|(?P=quote){2}|(?P=quote)(?=\w))*)
       | \{ (?P<braced>(?:[^{}"'\n]|\}\})+) \}

@@ -26,6 +26,7 @@ _VERBS: dict[str, Context] = {
 }
 # Pairs of words that mean what one word does. "* LIKE" picks columns by name.
 _PHRASES = {("identified", "by"): "password", ("distinct", "from"): "is", ("*", "like"): "as", ("*", "ilike"): "as"}
+_AFTER_COLUMN = vocabulary.words("= < > <= >= <> != + - * / , as from in is like between")
 _SIGNS = " \t\r\n=<>!:,[]{}|+-*/%~#&^"
 _PREFIXES = vocabulary.words("array n e r b x q nq u f rb br _utf8 _utf8mb4 _binary")
 _LONGEST_WORD = 128
@@ -92,6 +93,8 @@ class Place:
                 continue
             if (word == "using" and self.context != "dynamic") or (word == "case" and self.function):
                 continue
+            if self.context == "query" and following in _AFTER_COLUMN and context != "query":
+                continue  # as in "WHERE open > 0"
             if word == "set" and self.context not in ("start", "prose") and not following.startswith("@"):
                 continue
             if word in ("exec", "execute") and following.lower() not in ("", "n", "e", "format", "concat"):
@@ -105,9 +108,10 @@ class Place:
         name = self.word.rpartition(".")[2]
         if self.sign or not name:
             return Place(self.context, self.verb, self.function, self.argument, self.word, self.sign, listed=True)
-        if name in vocabulary.ORDINARY_FUNCTIONS or name.endswith(("error", "exception")):
+        ordinary = name in vocabulary.ORDINARY_FUNCTIONS or name.startswith(vocabulary.ORDINARY_PREFIXES)
+        if ordinary or name.endswith(("error", "exception")):
             return Place(self.context, self.verb, self.function, self.argument, listed=True)
-        if name in ("partition", "check"):
+        if name in ("partition", "check", "enum"):
             return Place("query", name)
         if name in vocabulary.NAMING_FUNCTIONS:
             return Place("names", self.verb)

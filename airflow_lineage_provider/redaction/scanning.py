@@ -90,6 +90,8 @@ class Scanner:
         opening, content, closing = quoting.parts(token, style)
         value = quoting.unescaped(content, opening, style)
         kind: Kind
+        if not closing and style is quoting.PROSE and content.startswith(" "):
+            return None  # a closing quote whose partner was taken for another's
         if not closing and not self._depth:  # cut short, perhaps before what would give it away
             kind = "secret"
         elif place.context != "query" and judging.is_option_name(value, place, text[end : end + 40].lstrip()):

@@ -30,7 +30,7 @@ _VALUE = r""""[^"]*"?|`[^`]*`?|\[[^\]]*\]?|(?![('])(?:[^\s,()']|[,()'](?=[^\s,()
 _CALL = r"[\w.]+\([^()]*[()]"
 # Placeholders, quoted strings, which are judged elsewhere, and keywords.
 _NO_SECRET = r"""(?xis) [@:$&](?:[a-z_]+\d?|\d\d?) | \? | %\w | %\(\w+\)s | \$\{.* | \{\{.* | \{\w*\}
-  | (?:\w{1,2}|_\w+|u&)'.* | \$\w*\$.* | \W?\*\*\*\W?
+  | (?:\w{1,2}|_\w+|u&)'.* | \$\w*\$.* | \W?\*\*\*(?:\W?|&.*)
   | null|true|false|none|default|on|off|for|to|from|by|if|as|with|in|is|expire|expired|history|policy|type|identified"""
 
 

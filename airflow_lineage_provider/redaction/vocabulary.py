@@ -30,19 +30,17 @@ PLAIN_OPTIONS = words(
 )
 
 ORDINARY_FUNCTIONS = words(
-    """abs all and any array array_agg array_contains array_join array_to_string as avg between btrim by case cast ceil
-    charindex coalesce concat concat_ws contains convert convert_timezone count count_if countif date date_add
-    date_diff date_format date_part date_sub date_trunc dateadd datediff datename datepart datetime decode distinct
-    else ends_with endswith except exec execute exists extract filter find_in_set first_value floor format format_date
-    format_timestamp from from_unixtime greatest group_concat having if iff ifnull iif ilike immediate in initcap instr
-    intersect isnull join lag last_value lateral lead least left length like listagg locate lower lpad ltrim max min
-    not nullif nvl nvl2 on or over overlay parse_date parse_json parse_timestamp position quote_ident quotename
-    regexp_contains regexp_extract regexp_like regexp_matches regexp_replace regexp_substr replace right round row rpad
-    rtrim safe_cast select split split_part starts_with startswith strftime string_agg string_split string_to_array
-    strpos strptime struct substr substring sum then timestamp timezone to_char to_date to_number to_timestamp
-    translate trim trunc try_cast union unnest upper using values when where"""
+    """abs all and any array as avg between btrim by case cast ceil charindex coalesce concat concat_ws contains
+    convert convert_timezone count count_if countif decode distinct else ends_with endswith except exec execute
+    exists extract filter find_in_set first_value floor format from from_unixtime greatest group_concat having if iff
+    ifnull iif ilike immediate in initcap instr intersect isnull join lag last_value lateral lead least left length
+    like listagg locate lower lpad ltrim max min not nullif nvl nvl2 on or over overlay position quote_ident quotename
+    replace right round row rpad rtrim safe_cast select split split_part starts_with startswith strftime string_agg
+    string_split string_to_array strpos strptime struct substr substring sum then timestamp timezone translate trim
+    trunc try_cast union unnest upper using values when where"""
 )
 """A string passed to one of these is judged as if it stood in the call's place."""
+ORDINARY_PREFIXES = ("array_", "date", "format_", "parse_", "regexp_", "to_")
 
 NAMING_FUNCTIONS = words(
     """cloud_files columns currval delta_scan file flatten get_json_object get_path getvariable glob iceberg_scan

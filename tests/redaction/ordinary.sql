@@ -23,6 +23,10 @@ CREATE TABLE orders (state text DEFAULT 'pending' CHECK (state IN ('pending', 'p
 -- postgres
 ALTER TABLE accounts RENAME COLUMN password TO password_hash
 -- postgres
+SELECT open, close FROM prices WHERE open > 1 AND market = 'Oslo' AND array_position(tags, 'blue') = 1
+-- postgres
+CREATE TYPE state AS ENUM ('pending', 'paid')
+-- postgres
 COMMENT ON TABLE orders IS 'One row for each order'
 -- postgres
 SET search_path TO 'sales', 'public'; SELECT set_config('search_path', 'sales', false)
