@@ -20,11 +20,19 @@ from airflow_lineage_provider.frames.escapes import ARRAYS, Escape
 from airflow_lineage_provider.frames.holding import PANDAS, UNTRACKED
 from airflow_lineage_provider.frames.stack import user_frame
 from airflow_lineage_provider.frames.statements import Statement, running
-from airflow_lineage_provider.frames.traces import CONDITIONAL, NOTHING, TRANSFORMATION, Table, Trace, union, unknown
+from airflow_lineage_provider.frames.traces import (
+    CONDITIONAL,
+    CONSTANT,
+    NOTHING,
+    TRANSFORMATION,
+    Table,
+    Trace,
+    union,
+    unknown,
+)
 
 _OUTSIDE = unknown("its values come from an array that was made outside pandas")
 _PICKERS = {"max", "min", "sorted"}
-_CONSTANT = Table(traces=(NOTHING,))
 
 
 @attrs.define(slots=False)
@@ -57,7 +65,8 @@ class Caller:
         if isinstance(value, np.ndarray) and not value.ndim:  # NumPy boxes a scalar on the left of a comparison
             value = value[()]
         if id(value) in self.statement.literals:
-            return Table(traces=(self._namesake(value),)) if escapes.any_from(self.frame) else _CONSTANT
+            doubts = escapes.any_from(self.frame) and self._namesake(value, self.statement.rounds)
+            return Table(traces=(doubts,)) if doubts else CONSTANT
         names = [name] if name else self._names(value)
         if id(value) in escapes.scalars:
             return self._known(escapes.scalars[id(value)][1], names)
@@ -79,10 +88,10 @@ class Caller:
         if not escapes.any_from(self.frame):
             return NOTHING
         if id(label) in self.statement.literals:
-            return self._namesake(label).via(CONDITIONAL)
+            return self._namesake(label, rounded=self.statement.rounds and isinstance(label, int)).via(CONDITIONAL)
         sites, _ = self._sites(self._names(label))
-        text = escapes.kind_of(str)
-        return _all({one for one in site if one.kind == text} for site in sites).via(CONDITIONAL).doubted()
+        kind = escapes.kind_of(type(label))
+        return _all({one for one in site if one.kind == kind} for site in sites).via(CONDITIONAL).doubted()
 
     def only_computes(self) -> bool:
         return slices.only_computes(self.frame, self.scope)
@@ -96,13 +105,10 @@ class Caller:
         found.data.update(() if names else [self.statement])
         return [site for one in found.data for site in escapes.at(self.frame, one, stale=one in found.stale)], found
 
-    def _namesake(self, literal: object) -> Trace:
+    def _namesake(self, literal: object, rounded: bool) -> Trace:
         """Equal small integers and strings are one object, so what looks like a literal may be data after all."""
-        if not isinstance(literal, int | str):
-            return NOTHING
         if isinstance(literal, int) and (names := self._names(literal)):
             return _all(self._sites(names)[0]).doubted()
-        rounded = isinstance(literal, int) and not self.statement.reads.isdisjoint(("int", "round"))
         sites = escapes.at(self.frame, self.statement, stale=False)
         return union(e.trace.doubted() for site in sites for e in site if rounded or e.identity == id(literal))
 
@@ -122,7 +128,7 @@ class Caller:
         kind = escapes.kind_of(type(value))
         fitting = kind is not None and all(len(one.table.traces) == 1 and one.kind == kind for one in every)
         single = all(one.single or (one.loops and one is not self.statement) for one in found.data)
-        one_value = single and np.ndim(value) < 2 and all(map(_one_column, valued))
+        one_value = single and getattr(value, "ndim", 0) < 2 and all(map(_one_column, valued))
         if every and fitting and (one_value or _one_column(every)):
             trace = union(one.table.values for one in every).via(TRANSFORMATION)
             beside |= _all(site for site in sites if site not in valued).doubted()

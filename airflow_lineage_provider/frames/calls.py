@@ -16,7 +16,7 @@ import pandas as pd
 from airflow_lineage_provider.frames import escapes
 from airflow_lineage_provider.frames.callers import Caller
 from airflow_lineage_provider.frames.holding import PANDAS, axes, is_tracked, labels_of, table_of, uniform
-from airflow_lineage_provider.frames.traces import JOIN, NOTHING, UNSEEN, Table, Trace, union, unknown
+from airflow_lineage_provider.frames.traces import CONSTANT, JOIN, NOTHING, UNSEEN, Table, Trace, union, unknown
 
 FUNCTION = unknown("its values passed through a Python function")
 _LIBRARIES = {"builtins", "math", "numpy", "operator", "_operator", "pandas", "statistics"}
@@ -46,7 +46,7 @@ class Call:
     name: str
     caller: Caller
     lens: Lens | None = None
-    subject: Table = Table(traces=(NOTHING,))
+    subject: Table = CONSTANT
     arguments: dict[str, Any] = attrs.field(factory=dict)
     """Those that no rule has taken yet. Keywords that the signature does not name are under "kwargs"."""
     used: list[Table] = attrs.field(factory=list)
@@ -78,7 +78,7 @@ class Call:
         index = axes(data)[0]
         levels = (escapes.arrays[id(index)][1].values,) * index.nlevels if id(index) in escapes.arrays else table.index
         known = {"rows": found.rows, "nodes": found.nodes, "sources": found.sources}
-        return table.but(traces=(found.values,) * len(table.traces), index=levels, **known)  # type: ignore[arg-type]
+        return table.but(traces=(found.values,) * len(table.traces), index=levels, **known)
 
     def giving(self, result: Any) -> Call:
         """This call once more, for a rule to work out the table of ``result``."""

@@ -19,7 +19,7 @@ from airflow_lineage_provider.frames.statements import Statement, running
 from airflow_lineage_provider.frames.traces import NOTHING, Table, Trace, union
 
 ARRAYS = (np.ndarray, pd.Index, pd.api.extensions.ExtensionArray)
-_KINDS = (numbers.Number, str, (datetime.date, datetime.timedelta), (*ARRAYS, pd.Series), pd.DataFrame)
+_KINDS: tuple[Any, ...] = (numbers.Number, str, (datetime.date, datetime.timedelta), (*ARRAYS, pd.Series), pd.DataFrame)
 _SCALARS_KEPT = 1024
 
 

@@ -10,14 +10,14 @@ from typing import Any
 
 import attrs
 import pandas as pd
-from pandas.core.common import apply_if_callable
+from pandas.core.common import apply_if_callable  # type: ignore[import-not-found]
 
 from airflow_lineage_provider.frames import escapes, rules, sharing, writers
 from airflow_lineage_provider.frames.callers import Caller
 from airflow_lineage_provider.frames.calls import Call, Lens, by_name
 from airflow_lineage_provider.frames.holding import PANDAS, SLOT, adopt, axes, is_tracked, recorded, table_of
 from airflow_lineage_provider.frames.stack import inside, thread
-from airflow_lineage_provider.frames.traces import UNSEEN, Table
+from airflow_lineage_provider.frames.traces import UNSEEN, Node, Table
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def follow(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: 
             if changes:
                 spoil(owner)
             return result
-        if (lens and lens.kind, name) in rules.ITERATORS:
+        if (lens.kind if lens else None, name) in rules.ITERATORS:
             return _each(call, owner, iter(result))
         safely(_end, call, owner, result, changes, (*args, *kwargs.values()))
         return result
@@ -113,6 +113,8 @@ def _end(call: Call, owner: Any, result: Any, changes: bool, arguments: tuple[An
     if call.name in ("__array_function__", "__array_ufunc__"):
         for target in rules.numpy_targets(call.name, result, arguments):
             spoil(target)
+    if call.name == "apply" and owner.ndim == 2 and sharing.changes_its_argument(call.arguments.get("func")):
+        spoil(owner)
     if call.name == "pop":
         _give(call.giving(result), rules.pop, owner)
     if changes or (result is None and not rule and not call.name.startswith("to_")):
@@ -143,7 +145,7 @@ def _give(call: Call, rule: rules.Rule | None, owner: Any) -> None:
 
 def _each(call: Call, owner: Any, pairs: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
     """Track the frames or series that an iterator yields, each under a key."""
-    rule = rules.ITERATORS[call.lens and call.lens.kind, call.name]
+    rule = rules.ITERATORS[call.lens.kind if call.lens else None, call.name]
     keys = rules.iteration_keys(call)
     escapes.leave(None, keys.but(sources=call.subject.sources), call.caller.frame)
     call.caller.release()
@@ -188,7 +190,8 @@ def _assign(method: Callable[..., Any], self: Any, columns: dict[str, Any], fram
 def collapse(step: str, data: Any, used: list[Table], since: int, table: Table | None = None) -> None:
     """Record all that made ``data``, from the node numbered ``since`` on, as one step."""
     table = table or table_of(data)
-    outside, waiting, seen = {}, list(table.nodes), set()
+    outside: dict[Node, None] = {}
+    waiting, seen = list(table.nodes), set()
     while waiting:
         node = waiting.pop()
         if node.serial < since or node.dataset:

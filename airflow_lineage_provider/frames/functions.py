@@ -14,7 +14,7 @@ from typing import Any
 
 import pandas as pd
 
-from airflow_lineage_provider.frames import escapes, rules
+from airflow_lineage_provider.frames import escapes, rules, sharing
 from airflow_lineage_provider.frames.callers import Caller
 from airflow_lineage_provider.frames.calls import Call
 from airflow_lineage_provider.frames.following import derive, safely, spoil
@@ -72,6 +72,8 @@ def _noticed(touched: Any, frame: FrameType) -> Call | None:
         lost = Call(entry.f_code.co_name, Caller(caller))
         lost.see(touched)
         escapes.leave(None, derive(lost, None), caller, alone=False)  # type: ignore[arg-type]
+        if entry.f_code.co_name == "__init__" and touched.ndim == 1 and not sharing.copies_on_write():
+            sharing.lend(touched, touched.array)  # pd.Series(s) is a view of s
     for builder in builders if call else ():
         _claim(call, builder.f_locals["self"])  # type: ignore[arg-type]
     return call

@@ -41,7 +41,7 @@ def adopt(value: Any, held: object) -> Any:
     if not is_tracked(value):
         from airflow_lineage_provider.frames.tracked import subclass  # whose methods end up here
 
-        object.__setattr__(value, "__class__", subclass(type(value)))
+        object.__setattr__(value, "__class__", subclass(value.__class__))
     value.__dict__[SLOT] = held
     return value
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 
 import attrs
 
 from airflow_lineage_provider.frames.holding import types_of
 from airflow_lineage_provider.frames.places import column_name
 from airflow_lineage_provider.frames.traces import HERE, Table, Trace
-from airflow_lineage_provider.model import WHOLE, Column, DatasetId, Field, Gap, Lineage, Schema, merge
+from airflow_lineage_provider.model import WHOLE, Column, ColumnEdge, DatasetId, Field, Gap, Lineage, Schema, merge
 
 
 @attrs.frozen
@@ -48,14 +48,14 @@ def note_on(trace: Trace, rows: Trace) -> str | None:
 def lineage_of(table: Table, columns: Iterable[OutputColumn], output: DatasetId) -> Lineage:
     """What making ``output`` out of these columns of a frame says."""
     read = merge(*(source.lineage for source in table.sources))
-    edges = {attrs.evolve(edge, target=Column(output, WHOLE)) for edge in table.rows.edges}
-    fields, gaps = {}, []
+    edges, gaps = set(_edges(table.rows, Column(output, WHOLE))), []
+    fields: dict[str, Field] = {}
     for column in columns:
         name, note = column_name(output, column.label), note_on(column.trace, table.rows)
-        edges.update(attrs.evolve(edge, target=Column(output, name)) for edge in column.trace.edges)
+        edges.update(_edges(column.trace, Column(output, name)))
         fields[name] = Field(name, column.type, note or (fields[name].description if name in fields else None))
         gaps += [Gap(note, output, name)] if note else []
-    inputs = read.inputs | {edge.source.dataset for edge in edges}
+    inputs = read.inputs.union(edge.source.dataset for edge in edges)
     made = Lineage(
         inputs=inputs,
         outputs=frozenset([output]),
@@ -66,3 +66,7 @@ def lineage_of(table: Table, columns: Iterable[OutputColumn], output: DatasetId)
         gaps=tuple(gaps),
     )
     return merge(attrs.evolve(read, only_read=frozenset()), made)
+
+
+def _edges(trace: Trace, target: Column) -> Iterator[ColumnEdge]:
+    return (ColumnEdge(edge.source, target, edge.type, edge.subtype, edge.masking) for edge in trace.edges)

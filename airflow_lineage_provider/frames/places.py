@@ -55,7 +55,7 @@ class Database:
 
 
 def database_of(connection: Any) -> Database:
-    """From a SQLAlchemy URL, engine or connection, or a DB-API connection. Raises LookupError for one it cannot name."""
+    """From a SQLAlchemy URL, engine or connection, or a DB-API connection. Raises LookupError for any other."""
     if isinstance(connection, sqlite3.Connection):
         cursor = connection.cursor()
         cursor.row_factory = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
 from collections.abc import Hashable, Mapping
@@ -86,13 +87,16 @@ def _recipe(data: Any, named: DatasetId | None) -> TransformRecipe:
     if last is None or last.dataset:
         last = node_for("copy" if table.ndim == 2 else "select", data, table, table.nodes)
     frames: dict[Node, Frame] = {}
+    steps: list[Step] = []
+
+    @functools.cache
+    def field(dataset: DatasetId | None, label: Hashable, kind: str) -> Field:
+        return Field(places.column_name(dataset or _IN_MEMORY, label), kind or None)
+
     fields: dict[tuple[int, int], tuple[Field, ...]] = {}  # nodes share their labels and types, so frames do too
-    steps = []
     for node in _history(last):
-        key = (id(node.labels), id(node.types))
-        if key not in fields:
-            names = (places.column_name(node.dataset or _IN_MEMORY, label) for label in node.labels)
-            fields[key] = tuple(Field(name, kind or None) for name, kind in zip(names, node.types, strict=True))
+        if (key := (id(node.labels), id(node.types))) not in fields:
+            fields[key] = tuple(map(functools.partial(field, node.dataset), node.labels, node.types))
         if node is last:
             frames[node] = Frame(dataset.name, lineage.schemas[dataset].fields, dataset)
         else:

@@ -5,6 +5,7 @@ Copy-on-write, which pandas 3 always has, leaves only the arrays that ``.array``
 
 from __future__ import annotations
 
+import inspect
 import weakref
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from airflow_lineage_provider.frames.holding import SLOT, recorded, table_of
+from airflow_lineage_provider.frames.statements import program_of
 from airflow_lineage_provider.frames.traces import Trace, union, unknown
 
 _FAMILY = "_lineage_family"
@@ -38,15 +40,19 @@ def spread(changed: Any, before: tuple[Trace, ...]) -> None:
     """Pass what a write added to some columns on to the columns of other objects that are the same memory."""
     if copies_on_write() or len(changed.__dict__.get(_FAMILY, ())) < 2:
         return
-    table = table_of(changed)
-    written = [
-        (array, new | table.rows)
-        for array, old, new in zip(_columns(changed), before, table.traces, strict=False)
-        if new != old
-    ]
-    for relative in _relatives(changed) if written else ():
-        if relative is not changed:
-            _add(relative, written, "write through a view", table_of(changed))
+    table, blocks = table_of(changed), _blocks(changed)
+    for relative in _relatives(changed):
+        if relative is changed or not any(_overlap(one, other) for one in _blocks(relative) for other in blocks):
+            continue
+        # A row, or a column of a transposed frame, names many columns already: a write to it may add nothing new.
+        known = set(table_of(relative).traces)
+        written = [
+            (array, new | table.rows)
+            for array, old, new in zip(_columns(changed), before, table.traces, strict=False)
+            if new != old or (len(new.edges) > 1 and new not in known)
+        ]
+        if written:
+            _add(relative, written, "write through a view", table)
 
 
 def writable(value: Any) -> bool:
@@ -62,6 +68,14 @@ def lend(owner: Any, value: Any) -> None:
     if _add(owner, lent := [(_memory(value), _LENT)]):
         for relative in _relatives(owner):
             _add(relative, lent)
+
+
+def changes_its_argument(function: Any) -> bool:
+    """Whether a function that is given rows or columns, which pandas 2 makes as views, assigns into them."""
+    if copies_on_write() or not inspect.isfunction(function):
+        return False
+    first = function.__code__.co_varnames[:1]
+    return any(one.target in first and not one.writes for one in program_of(function.__code__).statements)
 
 
 def _relatives(data: Any) -> list[Any]:
@@ -97,6 +111,9 @@ def _overlap(left: Any, right: Any) -> bool:
     return left is right
 
 
+def _blocks(data: Any) -> list[Any]:
+    return [_memory(block.values) for block in data._mgr.blocks]
+
+
 def _owners(data: Any) -> set[int]:
-    arrays = (_memory(block.values) for block in data._mgr.blocks)
-    return {id(array if getattr(array, "base", None) is None else array.base) for array in arrays}
+    return {id(array if getattr(array, "base", None) is None else array.base) for array in _blocks(data)}

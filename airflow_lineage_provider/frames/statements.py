@@ -16,6 +16,8 @@ import attrs
 
 _ENDINGS = ("STORE_", "DELETE_", "POP_TOP", "POP_JUMP", "JUMP", "RETURN", "RAISE")
 _VARIABLES = ("_FAST", "_NAME", "_GLOBAL", "_DEREF", "_CLOSURE")
+_ROUNDERS = ("bool", "int", "round")
+_ARGUMENTS = ("LOAD_FAST", "LOAD_NAME", "LOAD_GLOBAL", "LOAD_DEREF", "PUSH_NULL")
 _FETCHES = re.compile("DataFrame|attrs|categories|read(_.*)?|loads?|loadtxt")
 _SEVERAL = ("BUILD_MAP", "BUILD_CONST_KEY_MAP", "BUILD_LIST", "UNPACK", "SWAP", "ROT_", "FOR_ITER")
 
@@ -33,12 +35,14 @@ class Statement:
     loops: bool = False
     single: bool = True
     """It works out one value, and not several side by side."""
+    rounds: bool = False
+    """It calls ``int`` or the like, whose result cannot be told from a literal."""
     fetches: bool = False
     """It makes a plain frame, or loads data from somewhere."""
     target: str | None = None
     """The variable in ``target = ...`` or ``target[key] = ...``."""
     guards: set[Statement] = attrs.field(factory=set, repr=False)
-    """The conditions that decide whether it runs."""
+    """The conditions and loops that decide whether it runs."""
 
 
 @attrs.frozen
@@ -73,6 +77,8 @@ def _parse(code: CodeType) -> Program:
             statements.append(Statement(instruction.offset))
         furthest, ended = max(line, furthest), instruction.opname.startswith(_ENDINGS)
         _read(statements[-1], instruction)
+        if position and instructions[position - 1].argval in _ROUNDERS and instruction.opname.startswith(_ARGUMENTS):
+            statements[-1].rounds = True
         if instruction.opname.startswith("STORE_"):
             statements[-1].target = _target(instructions[max(position - 2, 0) : position + 1])
     mentions = defaultdict(list)
@@ -82,7 +88,8 @@ def _parse(code: CodeType) -> Program:
     starts = [statement.start for statement in statements]
     for start, end in _branches(instructions):
         first = bisect.bisect_right(starts, start) - 1
-        for statement in statements[first : bisect.bisect_left(starts, end)]:
+        # A loop's head runs however long the loop is, but an expression may hang on a test of its own.
+        for statement in statements[first + statements[first].loops : bisect.bisect_left(starts, end)]:
             statement.guards.add(statements[first])
     return Program(statements, starts, mentions)
 
@@ -128,7 +135,9 @@ def _branches(instructions: list[dis.Instruction]) -> Iterator[tuple[int, int]]:
     """The offset of each test, and of the end of the code that depends on how it came out."""
     before = {second.offset: first for first, second in itertools.pairwise(instructions)}
     for test in instructions:
-        if "JUMP" in test.opname and "_IF_" in test.opname and test.argval in before:
+        if test.opname == "FOR_ITER":
+            yield test.offset, test.argval
+        elif "JUMP" in test.opname and "_IF_" in test.opname and test.argval in before:
             last = before[test.argval]
             if test.argval < test.offset:  # the test at the foot of a loop, or one that skips the rest of its body
                 yield test.offset, sys.maxsize

@@ -185,3 +185,6 @@ class Table:
             return list(range(len(self.index)))
         wanted = level if isinstance(level, list | tuple) and level not in self.names else [level]
         return [self.names.index(one) if one in self.names else range(len(self.index))[one] for one in wanted]
+
+
+CONSTANT = Table(traces=(NOTHING,))

@@ -91,7 +91,7 @@ def subclass(base: type) -> type:
     if issubclass(base, PANDAS):
         members["__array_function__"] = _intercepting("__array_function__", _array_function)
         members["compare"] = _intercepting("compare", _as_plain_copies(base.compare))
-    return type(base)(base.__name__, (base, Tracked), members)  # type: ignore[misc, no-any-return]
+    return type(base)(base.__name__, (base, Tracked), members)
 
 
 def _as_plain(build: Callable[..., Any]) -> Callable[..., Any]:

@@ -11,10 +11,18 @@ from pathlib import Path
 
 import pandas as pd
 from airflow.sdk import dag, task
+from airflow.sdk.bases.xcom import BaseXCom
 
 from airflow_lineage_provider import File, frames
 
 HOME = Path(__file__).parents[1]
+
+
+def serialised(frame):
+    try:
+        return BaseXCom.serialize_value(frame)
+    except TypeError:  # Airflow 3.1 takes no frame of pandas 3's
+        return None
 
 
 @dag
@@ -25,11 +33,13 @@ def orders():
         df = frames.read_csv(File(str(HOME) + "/{{ dag.dag_id }}.csv"))
         df["net"] = df["spend"] * 0.85
         df.to_sql("orders", sqlite3.connect(HOME / "shop.db"), index=False)
-        return df
+        assert serialised(df) == serialised(pd.DataFrame(df))
+        return df if serialised(df) else df.to_dict("list")
 
     @task
     def report(passed):
-        assert type(passed) is pd.DataFrame and passed["net"].tolist() == [0.85, 1.7]
+        assert type(passed) is (pd.DataFrame if serialised(pd.DataFrame()) else dict)
+        assert list(passed["net"]) == [0.85, 1.7]
         query = "SELECT region, sum(net) AS total FROM orders GROUP BY region"
         frames.read_sql(query, sqlite3.connect(HOME / "shop.db")).to_json(HOME / "report.json")
 

@@ -36,7 +36,7 @@ def outcome(subject, name, arguments):
         try:
             found = getattr(subject, name)
             found = found(*arguments) if inspect.ismethod(found) else found
-            shown = (type(found).__name__, repr(found) if " at 0x" not in repr(found) else None)
+            shown = repr(found) if " at 0x" not in repr(found) else "an iterator or a helper"
         except Exception as error:
             shown = (type(error), str(error))
     return shown, [(warning.category, str(warning.message)) for warning in caught]
@@ -51,7 +51,7 @@ def test_every_attribute_gives_the_same_result_error_and_warnings(view, argument
         if not (arguments and name.startswith("to_")):  # 1 would be standard output
             expected = outcome(VIEWS[view](plain.copy()), name, arguments)
             found = outcome(VIEWS[view](track(plain.copy(), SOURCE)), name, arguments)
-            assert found == expected or "Iterator" in str(found) or found[0][0] == "generator", name
+            assert found == expected, name
 
 
 def test_it_is_a_real_frame_that_shares_the_data_and_leaves_the_original_alone():

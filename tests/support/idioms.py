@@ -1,8 +1,9 @@
 """Run a pandas idiom tracked and plain, and judge its lineage: by what it is expected to be, and by perturbation.
 
-An idiom is the body of a function of ``df`` and ``other`` that leaves its result in ``df``. In a file, each is followed
-by a line such as ``=> net: a b; x?``: ``net`` comes from ``a`` and ``b``, and ``x`` carries a note. A column that is not
-listed must come from the input column of its name. ``*`` stands for all those, and ``o.`` marks a column of ``other``.
+An idiom is the body of a function of ``df`` and ``other`` that leaves its result in ``df``. In a file, each ends
+in something like ``=> net: a b; x?``: ``net`` comes from ``a`` and ``b``, and ``x`` carries a note. A column that is
+not listed must come from the input column of its name. ``*`` stands for all those, ``o.`` marks a column of ``other``,
+and ``=> -`` leaves it all to the oracle. The expectations are model-labelled.
 """
 
 import functools

@@ -12,6 +12,7 @@ from airflow_lineage_provider.frames.holding import axes
 from airflow_lineage_provider.frames.traces import (
     AGGREGATION,
     CONDITIONAL,
+    FILTER,
     JOIN,
     NOTHING,
     TRANSFORMATION,
@@ -158,6 +159,7 @@ def apply(call: Call) -> Table | None:
     if isinstance(function, list | dict) or named:
         return None
     by_row, given = call.along_columns(), call.rest()
+    given |= subject.keys if getattr(function, "__name__", "").startswith("idx") else NOTHING
     if by_row:  # a Python function may read any of the row's columns, so none is named
         return call.table([(given if given.notes else given | subject.values).via(TRANSFORMATION)] * len(call.labels))
     if subject.ndim == 2 and call.ndim == 1:
@@ -222,7 +224,9 @@ def array_function(call: Call) -> Table | None:
         return None
     link = TRANSFORMATION if np.ndim(call.result) else AGGREGATION
     trace = (union(map(call.trace, args)) | call.rest()).via(link) | condition
-    return call.table([trace], index=None if call.subject.ndim == 1 else [call.subject.keys] * len(call.names))
+    if not call.ndim or axes(call.result)[0].is_(call.index):
+        return call.table([trace])
+    return call.table([trace], rows=trace.via(FILTER), index=[call.subject.keys | trace] * len(call.names))
 
 
 def numpy_targets(name: str, result: object, arguments: Sequence[Any]) -> Iterator[Any]:

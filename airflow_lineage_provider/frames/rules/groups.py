@@ -46,9 +46,9 @@ def _key(call: Call, by: Any) -> tuple[Hashable, Trace]:
     """The name and trace of one key to group by."""
     subject = call.subject
     if isinstance(by, pd.Grouper):
-        name, level = by.key, by.level  # type: ignore[attr-defined]
+        name, level = by.key, by.level
         trace = subject.named(name) if name is not None else union(subject.index[n] for n in subject.levels(level))
-        return name, trace.via(TRANSFORMATION) if by.freq else trace  # type: ignore[attr-defined]
+        return name, trace.via(TRANSFORMATION) if by.freq else trace
     if isinstance(by, Table):
         return by.labels[0], call.aligned(by, None)
     if callable(by) or isinstance(by, dict):
@@ -229,12 +229,15 @@ def largest(call: Call) -> Table:
 def apply(call: Call) -> Table | None:
     if not _single(call) or not _lens(call).indexed:
         return None
-    function = call.rest()
-    trace = (_selected(call) | function).via(AGGREGATION)
-    index = list(_lens(call).keys)
-    if call.names != _lens(call).names:
-        trace, index = trace | _grouping(call).via(WINDOW), [level | function for level in _prefixed(call)]
-    return call.table([trace] * len(call.labels), rows=_grouping(call).via(GROUP_BY), index=index)
+    function = by_function(call, call.take("func")) | call.rest()
+    made = _selected(call) | function
+    trace, index, rows = made.via(AGGREGATION), list(_lens(call).keys), _grouping(call).via(GROUP_BY)
+    if call.names != _lens(call).names:  # the function made rows of its own
+        trace, index = trace | _grouping(call).via(WINDOW), _prefixed(call)
+        own = len(index) - len(call.subject.index)
+        index[own:] = [level | made for level in index[own:]]
+        rows |= made.via(FILTER) if len(call.result) != len(call.index) else NOTHING
+    return call.table([trace] * len(call.labels), rows=rows, index=index)
 
 
 def slide(call: Call) -> Table | None:

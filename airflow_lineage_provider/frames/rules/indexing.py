@@ -9,7 +9,7 @@ import pandas as pd
 
 from airflow_lineage_provider.frames.calls import Call, Lens
 from airflow_lineage_provider.frames.holding import axes
-from airflow_lineage_provider.frames.traces import CONDITIONAL, FILTER, NOTHING, Table, Trace, union
+from airflow_lineage_provider.frames.traces import CONDITIONAL, CONSTANT, FILTER, NOTHING, Table, Trace, union
 
 INDEXERS = ("loc", "iloc", "at", "iat")
 _ALL = slice(None)
@@ -75,7 +75,7 @@ def read(call: Call) -> Table | None:
     if subject.ndim == 1:
         return _read_series(call, key)
     if call.name == "get" and not isinstance(key, list) and key not in subject.axis:
-        return None if call.ndim else Table(traces=(NOTHING,))
+        return None if call.ndim else CONSTANT
     call.take("default")
     rows, columns = _split(call, key, subject.axis)
     if isinstance(rows, Table) and rows.ndim == 2:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from airflow_lineage_provider.frames.calls import Call, listed
 from airflow_lineage_provider.frames.rules.cells import export
-from airflow_lineage_provider.frames.traces import NOTHING, TRANSFORMATION, Table, union
+from airflow_lineage_provider.frames.rules.rows import chosen
+from airflow_lineage_provider.frames.traces import FILTER, NOTHING, TRANSFORMATION, Table, Trace, union
 
 
 def keep(call: Call) -> Table | None:
     subject = call.subject
+    if subject.ndim == 1 and call.name in ("pop", "__delitem__"):
+        return chosen(call, subject.keys.via(FILTER))
     call.arguments.clear()  # labels and types, which choose columns but put nothing in them
     if call.name == "squeeze" and subject.ndim == 2 and call.ndim == 1 and len(subject.labels) > 1:
         return None
@@ -17,25 +20,31 @@ def keep(call: Call) -> Table | None:
     return table.but(by_row=subject.parts) if call.name == "to_frame" else table
 
 
+def _labelled(call: Call, given: object) -> Trace:
+    """The header after new labels. They are taken for names, unless they are known to have been values."""
+    edges = call.trace(given).edges
+    return call.subject.header | Trace(edges) if edges else call.subject.header
+
+
 def relabel(call: Call) -> Table:
     subject = call.subject
     default = 1 if call.name.startswith("add_") and subject.ndim == 2 else 0
     columns = call.take("axis", default) in (1, "columns")
-    call.take("columns")
+    header = _labelled(call, call.take("columns", call.arguments.get("mapper") if columns else None))
     naming = call.name == "rename_axis" or (subject.ndim == 1 and isinstance(call.arguments.get("index"), str))
     if columns or naming or not call.arguments:
         call.arguments.clear()
-        return call.table(subject.traces, parts=subject.parts if naming else None)
+        return call.table(subject.traces, header=header, parts=subject.parts if naming else None)
     given = call.rest()
-    return call.table(subject.traces, index=[(level | given).via(TRANSFORMATION) for level in subject.index])
+    return call.table(
+        subject.traces, header=header, index=[(level | given).via(TRANSFORMATION) for level in subject.index]
+    )
 
 
 def set_axis(call: Call) -> Table:
     subject, given = call.subject, call.take("value", call.take("labels"))
     if call.name == "columns=" or call.along_columns():
-        return call.table(
-            subject.traces, header=subject.header | (given.values if isinstance(given, Table) else NOTHING)
-        )
+        return call.table(subject.traces, header=_labelled(call, given))
     return call.table(subject.traces, index=[call.trace(given)] * len(call.names))
 
 

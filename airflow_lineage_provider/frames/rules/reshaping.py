@@ -108,7 +108,7 @@ def unstack(call: Call) -> Table | None:
         own = [subject.values] * len(call.labels)
     else:
         depth = subject.axis.nlevels
-        own = [subject.named(label[0] if depth == 1 else label[:depth]) for label in call.labels]
+        own = [subject.named(label[0] if depth == 1 else label[:depth]) for label in call.result.columns]
     traces = [trace | header.via(CONDITIONAL) for trace in own]
     return call.table(traces, rows=subject.keys.via(GROUP_BY), index=index, header=subject.header | header)
 
