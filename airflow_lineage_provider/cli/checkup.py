@@ -64,7 +64,8 @@ def _settings(settings: Settings, option: Option) -> Iterator[Finding]:
 
 def _relay(outbox: Outbox, status: receipts.Status) -> Finding:
     if control.tell(outbox):
-        return Finding("ok", "relay", f"Running as process {control.relay_pid(outbox)}. Its log is {outbox.log}")
+        state = f"Running as process {pid}" if (pid := control.relay_pid(outbox)) else "Starting"
+        return Finding("ok", "relay", f"{state}. Its log is {outbox.log}")
     if status.waiting:
         return Finding("problem", "relay", "Not running, though events wait. `airflow-lineage flush` starts it.")
     return Finding("ok", "relay", "Not running, and nothing waits. Airflow starts it when it is needed.")

@@ -24,7 +24,10 @@ from airflow_lineage_provider.events.analysis import analysed
 from airflow_lineage_provider.model import Gap, Lineage, Observation, merge
 from airflow_lineage_provider.settings import Settings
 
-BUDGET = 30
+_BUDGET, _PATIENCE = 30, 120
+"""Seconds for a record: of processor time, so that a busy host costs no lineage, and on the clock."""
+_TIMERS = (signal.SIGPROF, signal.SIGALRM)
+"""Left unhandled, they end the child even inside compiled code."""
 _IDLE, _MEMORY = 600, 2 << 30
 
 
@@ -60,7 +63,7 @@ class Analyst:
                 with contextlib.suppress(EOFError, OSError):
                     return self._ask(observation)
                 status = self.close()
-            cause = f"took longer than {BUDGET} seconds" if status == -signal.SIGALRM else "crashed"
+            cause = "took too long" if -(status or 0) in _TIMERS else "crashed"
             self._fatal = (work, cause)
         return _unanalysed(observation, self.sources.settings, f"The SQL analysis {self._fatal[1]}")
 
@@ -73,7 +76,7 @@ class Analyst:
         self._used = time.monotonic()
         channel = self._child[1]
         channel.send_bytes(Record(observation).encode())
-        if not channel.poll(2 * BUDGET):  # stopped, so that even its alarm cannot end it
+        if not channel.poll(_PATIENCE + 10):  # stopped, so that even its timers cannot end it
             raise TimeoutError
         return Record.decode(channel.recv_bytes()).observation
 
@@ -113,18 +116,21 @@ def _serve(channel: Connection[Any, Any]) -> None:
     schemas = Schemas(Queue(sources.database), glue, PatientStore(sources.store) if sources.store else None)
     while True:
         observation = Record.decode(channel.recv_bytes()).observation
-        signal.alarm(BUDGET)  # left unhandled, it ends the process even inside compiled code
+        signal.setitimer(signal.ITIMER_PROF, _BUDGET)
+        signal.alarm(_PATIENCE)
         try:
             observation = analysed(observation, sources.settings, [schemas], link=glue.linked if glue else None)
         except Exception as error:  # its message might quote SQL that the settings keep out of events
             observation = _unanalysed(observation, sources.settings, f"The SQL analysis failed: {type(error).__name__}")
+        signal.setitimer(signal.ITIMER_PROF, 0)
         signal.alarm(0)
         channel.send_bytes(Record(observation).encode())
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+    for _timer in _TIMERS:  # a task that started the relay may have been ignoring them
+        signal.signal(_timer, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _TIMERS)
     with contextlib.suppress(ValueError, OSError):  # a lower limit stands
         resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a dump would put credentials on disk

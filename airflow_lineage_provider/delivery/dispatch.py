@@ -174,14 +174,10 @@ class Dispatch:
 
 def _enter(context: Context) -> None:
     """Take on another process's variables and working folder, since the OpenLineage client reads both."""
-    wanted = dict(context.variables)
-    # That one would silence our own transport too.
-    if wanted.pop("OPENLINEAGE_DISABLED", "").strip().lower() in ("true", "t", "1"):
-        wanted["AIRFLOW__OPENLINEAGE__DISABLED"] = "true"
-    for name in os.environ.keys() - wanted.keys():
+    for name in os.environ.keys() - context.variables.keys():
         if name.startswith(control.VARIABLES):
             del os.environ[name]
-    os.environ.update(wanted)
+    os.environ.update(context.variables)
     # Airflow imports from these, so a user's own transport or transformer may be there.
     folders = (str(settings_module.airflow_home() / name) for name in ("config", "plugins", "dags"))
     sys.path += [folder for folder in folders if folder not in sys.path]

@@ -64,7 +64,7 @@ def describe(error: BaseException) -> str:
         while (cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__)) is not None:
             error = cause
         kind = "" if type(error) in (ConnectionError, LookupError, Refused) else f"{type(error).__name__}: "
-        text = kind + str(error)[:20_000]
+        text = f"{error} is missing" if isinstance(error, KeyError) else kind + str(error)[:20_000]
     return "".join(filter(str.isprintable, " ".join(masked(text).split())))[:300]
 
 

@@ -8,6 +8,7 @@ import importlib.metadata
 import logging
 import os
 import sys
+import threading
 import types
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, cast
@@ -30,6 +31,7 @@ from airflow_lineage_provider.events import Event
 
 Config = Mapping[str, Any]
 
+_creating = threading.Lock()
 _TIMEOUT = 10
 _NO_RETRY = {"total": 0, "connect": 0, "read": False, "status_forcelist": [], "respect_retry_after_header": False}
 
@@ -88,6 +90,19 @@ def _synchronous(config: Config) -> dict[str, Any]:
     return dict(config)
 
 
+def _create(config: dict[str, Any]) -> Transport:
+    with _creating, contextlib.ExitStack() as undo:
+        # The factory obeys this switch, which is not meant for a transport of our own.
+        if disabled := os.environ.pop("OPENLINEAGE_DISABLED", None):
+            undo.callback(os.environ.update, OPENLINEAGE_DISABLED=disabled)
+        # These transports import Airflow just for its version, which would take a second and 100 MB.
+        if config["type"] in ("kafka", "msk_iam") and "airflow" not in sys.modules:
+            sys.modules["airflow.version"] = stub = types.ModuleType("airflow.version")
+            vars(stub)["version"] = importlib.metadata.version("apache-airflow-core")
+            undo.callback(sys.modules.pop, "airflow.version")
+        return get_default_factory().create(config)
+
+
 def _harden(transport: object) -> None:
     if isinstance(transport, HttpTransport):
         transport.session.hooks["response"].append(_LoginPageCheck())
@@ -144,11 +159,7 @@ class _ConfirmingProducer:
 class Sender:
     def __init__(self, client: OpenLineageClient, config: Config, limit: int) -> None:
         self._client, self._limit = copy.copy(client), limit
-        # The Kafka transport imports Airflow just for its version, which would take seconds and 100 MB.
-        if "airflow" not in sys.modules and "airflow.version" not in sys.modules:
-            sys.modules["airflow.version"] = stub = types.ModuleType("airflow.version")
-            vars(stub)["version"] = importlib.metadata.version("apache-airflow-core")
-        self._client.transport = get_default_factory().create(_synchronous(config))
+        self._client.transport = _create(_synchronous(config))
         _harden(self._client.transport)
 
     def send(self, events: Sequence[Event]) -> None:
@@ -209,4 +220,5 @@ def _typed(event: Event) -> event_v2.RunEvent | event_v2.JobEvent:
         plain.run.facets.parent = parent_run.ParentRunFacet(
             parent_run.Run(**parent.run), parent_run.Job(**parent.job), root, producer=parent._producer
         )
+        plain.run.facets.parent._schemaURL = parent._schemaURL
     return event_v2.RunEvent(eventType=event_v2.RunState(plain.eventType), run=event_v2.Run(**plain.run), **common)

@@ -5,12 +5,15 @@ import os
 import random
 import resource
 import signal
+import sys
 import threading
 import time
 
 import psutil
 import pytest
 
+from airflow_lineage_provider.delivery import control
+from airflow_lineage_provider.delivery.analyst import Analyst, Sources
 from airflow_lineage_provider.delivery.outbox import Record, new_name
 from airflow_lineage_provider.model import Query
 from tests.support.collector import Collector, free_port, wait_for
@@ -148,7 +151,7 @@ def test_a_killed_relay_is_replaced_by_the_next_record(host, collector):
     assert jobs(collector) == ["before", "after"]
 
 
-@pytest.mark.parametrize(("blow", "cause"), [(signal.SIGSEGV, "crashed"), (signal.SIGALRM, "took longer")])
+@pytest.mark.parametrize(("blow", "cause"), [(signal.SIGSEGV, "crashed"), (signal.SIGALRM, "took too long")])
 def test_a_record_that_ends_the_analysis_goes_out_with_a_gap(host, collector, blow, cause):
     def query(table):
         return (Query(f"INSERT INTO {table} SELECT x FROM source", NAMESPACE, "shop", "public"),)
@@ -271,3 +274,12 @@ def test_a_long_backlog_goes_in_parallel_but_never_past_a_related_event(host, co
     for number, (dag, task, queries) in enumerate(families):
         part = arrived[number * 28 : (number + 1) * 28]
         assert (part[:2], set(part[2:-2]), part[-2:]) == ([dag, task], queries, [task, dag])
+
+
+def test_the_analyst_ends_itself_when_its_time_is_up(host, monkeypatch):
+    program = "from airflow_lineage_provider.delivery import analyst as a; a._BUDGET = 0.01; a._serve(a.Connection(0))"
+    monkeypatch.setattr(control, "python", lambda _: [sys.executable, "-c", program])
+    sql = "INSERT INTO a SELECT " + ", ".join(f"x{n} + 1" for n in range(20_000)) + " FROM b"
+    analyst = Analyst(Sources(host.settings, host.outbox.database, None, None))
+    [gap] = analyst.analyse(whole(queries=(Query(sql, NAMESPACE),))).lineage.gaps
+    assert gap.reason == "The SQL analysis took too long"
