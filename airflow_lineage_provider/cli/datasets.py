@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     limit = _SCREENFUL if args.limit is None and args.format == "table" else args.limit
-    with reading.open_store(args.at) as store:
+    with reading.open_store(args.at) as store, output.progress("Searching"):
         found = store.search(" ".join(args.words), None if limit is None else limit + 1)
     shown = found[:limit]
     if args.format == "json":

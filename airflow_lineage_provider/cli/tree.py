@@ -17,6 +17,7 @@ from airflow_lineage_provider.store import Graph
 Place = DatasetId | Column
 
 _DEEPEST = 12  # a longer chain goes on in a tree of its own, or indents would outgrow the screen
+_MOST_REPEATS = 10  # or a job with many inputs and many outputs would list every pair
 
 
 @attrs.frozen
@@ -89,6 +90,7 @@ def show(graph: Graph, start: Place, *, upstream: bool) -> None:
 def _lines(tree: _Tree, start: Place) -> Iterator[Text]:
     name = labeller(tree.graph.datasets)
     shown: dict[Place | None, list[tuple[_Branch, bool]]] = {start: []}  # and whether each branch is opened there
+    repeated: dict[Place, int] = {}
     queue: deque[Place] = deque([start])
     while queue:
         place = queue.popleft()
@@ -98,6 +100,9 @@ def _lines(tree: _Tree, start: Place) -> Iterator[Text]:
                 queue.append(branch.place)
             if opens or branch.job:  # a symlink is not followed back
                 shown[place].append((branch, opens))
+        if len(repeats := [branch for branch, opens in shown[place] if branch.place and not opens]) > _MOST_REPEATS:
+            shown[place] = [(branch, opens) for branch, opens in shown[place] if opens or not branch.place]
+            repeated[place] = len(repeats)
 
     def label(place: Place) -> Text:
         if isinstance(place, DatasetId):
@@ -107,10 +112,11 @@ def _lines(tree: _Tree, start: Place) -> Iterator[Text]:
 
     def below(place: Place, indent: str, depth: int) -> Iterator[Text]:
         node = tree.graph.datasets[place.dataset if isinstance(place, Column) else place]
-        hidden = node.hidden_upstream + node.hidden_downstream
+        counts = {"shown elsewhere": repeated.get(place), "more": node.hidden_upstream + node.hidden_downstream}
+        rest = " and ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         for position, (branch, opens) in enumerate(shown[place], 1):
-            last = position == len(shown[place]) and not hidden
-            remarks, has_more = [plain(branch.remark)], bool(shown.get(branch.place))
+            last = position == len(shown[place]) and not rest
+            remarks, has_more = [plain(branch.remark)], bool(shown.get(branch.place)) or branch.place in repeated
             if has_more and not opens:
                 remarks.append("shown elsewhere")
             elif has_more and depth == _DEEPEST and branch.place:
@@ -125,8 +131,8 @@ def _lines(tree: _Tree, start: Place) -> Iterator[Text]:
             )
             if opens and branch.place and not (has_more and depth == _DEEPEST):
                 yield from below(branch.place, indent + ("    " if last else "│   "), depth + 1)
-        if hidden:
-            yield Text(f"{indent}└── {hidden:,} more", "dim")
+        if rest:
+            yield Text(f"{indent}└── {rest}", "dim")
         elif place == start and not shown[place]:
             yield Text(f"└── nothing {'upstream' if tree.upstream else 'downstream'} is recorded", "dim")
 

@@ -66,18 +66,19 @@ def _is_gone(dataset: DatasetId, lineage: Lineage) -> bool:
     return dataset not in lineage.outputs and any(change.previous == dataset for change in lineage.changes.values())
 
 
-def _schema(dataset: DatasetId, lineage: Lineage | None) -> Schema | None:
-    known = lineage and not _is_gone(dataset, lineage) and lineage.schema(dataset)
-    return attrs.evolve(known, learned=True) if known else None
+def _listed(dataset: DatasetId, lineage: Lineage | None) -> Schema | None:
+    """It is ``learned`` if even its producer may not have had all the columns."""
+    return lineage.schema(dataset) if lineage and not _is_gone(dataset, lineage) else None
 
 
 def schema(reader: Reader, dataset: DatasetId) -> Schema | None:
-    return _schema(dataset, descriptions(reader, [dataset]).get(dataset))
+    known = _listed(dataset, descriptions(reader, [dataset]).get(dataset))
+    return attrs.evolve(known, learned=True) if known and not known.learned else None
 
 
 def columns(reader: Reader, found: Collection[DatasetId]) -> dict[DatasetId, tuple[Field, ...]]:
     described = descriptions(reader, found)
-    known = {dataset: known.fields for dataset in found if (known := _schema(dataset, described.get(dataset)))}
+    known = {dataset: known.fields for dataset in found if (known := _listed(dataset, described.get(dataset)))}
     works = reader.touching(found, Role.WRITTEN, columns=True) + reader.touching(found, Role.READ, columns=True)
     ends = {end for work in set(works) for edge in work.lineage.edges for end in (edge.source, edge.target)}
     used = grouped((end.dataset, end.name) for end in ends)
@@ -98,7 +99,7 @@ def find_column(reader: Reader, dataset: DatasetId, name: str) -> Column:
         raise UnknownName("column", name, found, ambiguous=True)
     if not found and known:
         near = UnknownName.among("column", name, known).candidates
-        raise UnknownName(f"known column of {dataset.name}", name, near or known[:20])
+        raise UnknownName(f"known column of {dataset.name}", name, near or known)
     return Column(dataset, found[0] if found else name)
 
 
@@ -122,7 +123,7 @@ def dataset_detail(reader: Reader, dataset: DatasetId) -> DatasetDetail:
     require(reader, dataset)
     writers, readers = (jobs_of(_users(reader, dataset, role)) for role in (Role.WRITTEN, Role.READ))
     described = descriptions(reader, [dataset]).get(dataset)
-    known, fields = _schema(dataset, described), columns(reader, [dataset])[dataset]
+    known, fields = _listed(dataset, described), columns(reader, [dataset])[dataset]
     written = last_mentions(reader, [dataset], Role.WRITTEN).get(dataset)
     gaps = [JobGap(job.id, gap) for job in writers.values() for gap in job.gaps if gap.dataset in (None, dataset)]
     gaps += [JobGap(job.id, gap) for job in readers.values() for gap in job.gaps if gap.dataset == dataset]
@@ -130,7 +131,7 @@ def dataset_detail(reader: Reader, dataset: DatasetId) -> DatasetDetail:
     return DatasetDetail(
         id=dataset,
         columns=fields,
-        all_columns=bool(known and known.fields == fields),
+        all_columns=bool(known and not known.learned and known.fields == fields),
         writers=tuple(writers.values()),
         readers=tuple(readers.values()),
         last_written=from_micros(written.time) if written else None,

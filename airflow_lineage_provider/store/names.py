@@ -19,7 +19,6 @@ from airflow_lineage_provider.store.tables import datasets, events, jobs, mentio
 Named = DatasetId | JobId
 
 _KINDS = {DatasetId: "dataset", JobId: "job"}
-_CANDIDATES = 20
 
 
 def leaf(name: str) -> str:
@@ -78,7 +77,7 @@ def find(reader: Reader, text: str, *kinds: type[Named]) -> Named:
         if len(found := next(filter(None, fitting), [])) == 1:
             return found[0]
         if found:
-            shown = [o if isinstance(o, DatasetId) else _full(o) for o in sorted(found, key=_full)[:_CANDIDATES]]
+            shown = [o if isinstance(o, DatasetId) else _full(o) for o in sorted(found, key=_full)]
             raise UnknownName(what, text, shown, ambiguous=True)
     everything = (option for kind in kinds for option in _options(reader, kind, None))
     raise UnknownName.among(what, text, {o if isinstance(o, DatasetId) else o.name for o in everything})

@@ -13,7 +13,7 @@ import attrs
 import msgspec
 
 from airflow_lineage_provider.events import Event, read_lineage
-from airflow_lineage_provider.model import DatasetId, Gap, Lineage, Symlink
+from airflow_lineage_provider.model import DatasetId, Gap, Lineage, Schema, Symlink
 
 Json = dict[str, Any]
 
@@ -97,8 +97,18 @@ def shape_lineage(shape: Json) -> Lineage:
         shape = {"producer": shape["producer"], "outputs": [dataset]}
         if facet := (dataset.get("facets") or {}).get("lineage"):
             shape["job"] = {"facets": {"lineage": {"entries": [{**facet, **dataset, "type": "DATASET"}]}}}
-    lineage = read_lineage(shape)
-    # Some producers name a dataset only as the source of a column. It then feeds that column's dataset alone.
+    lineage = _with_unlisted_inputs(read_lineage(shape))
+    return _with_doubtful_schemas(lineage) if shape["producer"].endswith("/integration/dbt") else lineage
+
+
+def _with_doubtful_schemas(lineage: Lineage) -> Lineage:
+    """dbt rebuilds its outputs, and without a catalog lists only documented columns, with no sign that it does so."""
+    listed = {output: (lineage.schema(output) or Schema(())).fields for output in lineage.outputs}
+    return attrs.evolve(lineage, schemas={output: Schema(fields, learned=True) for output, fields in listed.items()})
+
+
+def _with_unlisted_inputs(lineage: Lineage) -> Lineage:
+    """A dataset that is named only as the source of a column feeds that column's dataset alone."""
     unlisted = [edge for edge in lineage.edges if edge.source.dataset not in lineage.inputs]
     if not unlisted:
         return lineage

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import difflib
+import heapq
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -42,24 +43,29 @@ class UnknownName(LookupError):
     """A name that fits nothing, or several things if ``ambiguous``. ``candidates`` are what may have been meant."""
 
     def __init__(self, kind: str, name: str, candidates: Sequence[object] = (), *, ambiguous: bool = False) -> None:
-        problem = f"{name!r} fits more than one {kind}" if ambiguous else f"no {kind} is called {name!r}"
-        self.problem = problem + ("" if not candidates else ":" if ambiguous else ". Did you mean one of these?")
-        self.candidates, self.ambiguous = tuple(candidates), ambiguous
-        super().__init__("\n  ".join([self.problem, *map(str, candidates)]))
+        self.candidates, self.ambiguous = tuple(candidates[:20]), ambiguous
+        if ambiguous:
+            self.problem = f"{name!r} fits more than one {kind}:"
+            if len(candidates) > len(self.candidates):
+                self.problem += f" these, and {len(candidates) - len(self.candidates):,} more"
+        else:
+            self.problem = f"no {kind} is called {name!r}" + ". Did you mean one of these?" * bool(candidates)
+        super().__init__("\n  ".join([self.problem, *map(str, self.candidates)]))
 
     @classmethod
     def among(cls, kind: str, name: str, options: Iterable[object]) -> UnknownName:
         """With the options that hold the name, or whose last parts are spelt nearly like it."""
         parts = re.split(r"[./]", name.lower())
-        matcher, scored = difflib.SequenceMatcher(b=".".join(parts)), []
-        for option in options:
+        matcher = difflib.SequenceMatcher(b=".".join(parts))
+
+        def likeness(option: object, measure: Callable[[], float]) -> float:
             text = str(option).lower()
             matcher.set_seq1(".".join(re.split(r"[./]", text)[-len(parts) :]))
-            if name.lower() in text:
-                scored.append((-0.9, text, option))
-            elif all(ratio() >= 0.7 for ratio in (matcher.real_quick_ratio, matcher.quick_ratio)):
-                scored.append((-matcher.quick_ratio(), text, option))
-        return cls(kind, name, [option for *_, option in sorted(scored, key=lambda found: found[:2])[:5]])
+            return max(measure(), 0.8 * (name.lower() in text))
+
+        near = heapq.nlargest(200, sorted(options, key=str), lambda option: likeness(option, matcher.quick_ratio))
+        best = heapq.nlargest(5, near, lambda option: likeness(option, matcher.ratio))
+        return cls(kind, name, [option for option in best if likeness(option, matcher.ratio) >= 0.7])
 
 
 @attrs.frozen

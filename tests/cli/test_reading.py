@@ -80,6 +80,13 @@ def test_a_long_chain_is_cut_into_trees(store, command):
     assert all(any(f"── t{n}  d.t" in line for line in lines) for n in range(1, 101))
 
 
+def test_a_wide_job_is_not_listed_pair_by_pair(store, command):
+    inputs, outputs = (" ".join(f"{side}{n}" for n in range(30)) for side in "io")
+    store.add([*task("d.first", 1, f"a > {inputs}"), *task("d.wide", 2, f"{inputs} > {outputs}")])
+    shown = tree(command, "downstream", "a")
+    assert (shown.count("  d.wide"), shown.count("└── 30 shown elsewhere")) == (30, 29)
+
+
 def test_a_pipe_gets_json(shop, command):
     found = command("downstream", "raw", "--column", "amount", "--depth", 2).json()
     assert [(d["name"], d["depth"]) for d in found["datasets"]] == [

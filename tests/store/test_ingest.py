@@ -13,7 +13,7 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.model import Column, JobId, Lineage
+from airflow_lineage_provider.model import Column, Field, JobId, Lineage
 from airflow_lineage_provider.settings import Settings
 from airflow_lineage_provider.store import Store
 from airflow_lineage_provider.web import ingest
@@ -120,6 +120,7 @@ def test_sql_is_left_out_if_it_is_not_wanted(store):
 DBT_PROJECT = {
     "dbt_project.yml": "{name: shop, profile: shop, flags: {send_anonymous_usage_stats: false}}",
     "profiles.yml": "shop: {target: dev, outputs: {dev: {type: duckdb, path: FOLDER/shop.duckdb}}}",
+    "models/schema.yml": "{version: 2, models: [{name: orders, columns: [{name: id, description: The key}]}]}",
     "models/orders.sql": "select 1 as id, 20 as amount",
     "models/totals.sql": "select o.id, sum(o.amount) as total from {{ ref('orders') }} o group by o.id",
 }
@@ -165,3 +166,6 @@ def test_dbt_joins_the_graph_under_its_task(store, url, tmp_path):
     assert (model.id, model.dag_id, model.task_id) == (JobId("dbt", "shop.main.shop.totals"), "shop", "dbt")
     assert "sum(o.amount)" in store.job(model.id).sql[0]
     assert Column(orders, "amount") in store.trace(Column(totals, "total"), "upstream").columns
+    # dbt's schema facet has only the documented column, and must not be used to expand SELECT *.
+    assert store.schema(orders) is None
+    assert store.dataset(orders).columns == (Field("id", None, "The key"), Field("amount"))

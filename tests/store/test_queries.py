@@ -189,6 +189,12 @@ class TestNames:
                 store.resolve(name)
             assert (caught.value.ambiguous, caught.value.candidates) == (ambiguous, candidates)
 
+    def test_the_nearest_of_many_comes_first(self, store):
+        add_tasks(store, " ".join(f"area{a}.x" for a in range(300)) + " >")
+        with pytest.raises(UnknownName) as caught:
+            store.resolve("aera217")
+        assert caught.value.candidates[0] == table("area217")
+
     def test_search(self, store):
         assert [found.id for found in store.search("MART ord")] == [self.MART]
         assert [found.id for found in store.search("%")] == [found.id for found in store.search("_")] == [self.FILE]

@@ -1,0 +1,86 @@
+"""Write docs/commands.md from the command line's own parsers."""
+
+import argparse
+from pathlib import Path
+
+from airflow_lineage_provider.cli import COMMANDS, build_parser
+
+PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
+
+INTRODUCTION = """\
+<!-- Written by dev/document_commands.py. Edit that, or a command's parser, and run it. -->
+# Commands
+
+`airflow-lineage` finds the [store](store.md) from `AIRFLOW_HOME` and the [settings](settings.md). Before it answers, it
+waits briefly for what the outbox still holds.
+
+```console
+$ airflow-lineage upstream report --column total
+shop.mart.report.total
+└── shop.mart.clean.net  bi.report  (aggregation)
+    ├── shop.raw.orders.amount  etl.clean  (transformation)
+    │   └── s3://lake/orders.csv  etl.load  (columns not known)
+    └── shop.raw.orders.status  etl.clean  (indirect filter)
+        └── s3://lake/orders.csv  etl.load  (columns not known)
+```
+
+Each line gives a dataset or column, the task that links it to the line above, and how. A table of the tasks, with their
+owners and gaps, follows the tree.
+
+## Names
+
+A dataset's full name is its namespace, a slash and its name: `postgres://db:5432/shop.mart.report`. Any ending of it
+that starts after a dot or a slash will do, in any case, if only one dataset has it. A URI or a relative path works too.
+
+Where NAME may be a DAG, a DAG's id comes before a dataset's short name. Exporting a dataset takes in everything
+upstream of it, and as `html` everything downstream too.
+
+## Output and exit codes
+
+Commands that read the store print trees and tables on a terminal, and JSON into a pipe or a file. `--format` overrides
+that. Notes and progress go to standard error.
+
+| Code | Meaning |
+|---|---|
+| 0 | Success |
+| 1 | Failure, such as a store that cannot be opened |
+| 2 | Bad arguments |
+| 3 | Nothing has that name. Near misses are listed |
+| 4 | Several things have that name. They are listed |
+"""
+
+
+def spelling(action):
+    value = "|".join(action.choices) if action.choices else action.metavar or action.dest.upper()
+    if action.option_strings:
+        names = "|".join(name for name in action.option_strings if name.startswith("--"))
+        return names if action.nargs == 0 else f"{names} {value}"
+    return value + " ..." * (action.nargs in ("*", "+"))
+
+
+def sentence(text):
+    return text and text[0].upper() + text[1:].removesuffix(".") + "."
+
+
+def section(name, parser):
+    actions = [action for action in parser._actions if not isinstance(action, argparse._HelpAction)]
+    groups = [group._group_actions for group in parser._mutually_exclusive_groups if group.required]
+    usage = [f"({' | '.join(map(spelling, group))})" for group in groups]
+    others = [action for action in actions if not any(action in group for group in groups)]
+    usage += [spelling(a) if a.required and a.nargs != "*" else f"[{spelling(a)}]" for a in others]
+    lines = [f"## {name}", "", parser.description, "", "```", " ".join(["airflow-lineage", name, *usage]), "```"]
+    if actions:
+        lines += ["", "| Argument | Meaning |", "|---|---|"]
+    for action in actions:
+        cells = f"`{spelling(action)}`", sentence((action.help or "") % vars(action))
+        lines.append("| {} | {} |".format(*(cell.replace("|", "\\|") for cell in cells)))
+    return "\n".join(lines) + "\n"
+
+
+def render():
+    [commands] = [action for action in build_parser(list(COMMANDS))._actions if action.dest == "command"]
+    return "\n".join([INTRODUCTION, *(section(name, parser) for name, parser in commands.choices.items())])
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render(), encoding="utf-8")
