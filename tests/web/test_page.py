@@ -204,6 +204,8 @@ def test_a_path_crosses_from_a_file_to_its_table_but_not_to_other_files(tab, tmp
             "orders/1.csv.id"
         }
         assert tab.page.locator(".same").count() == 2
+        lefts = [tab.card(name).bounding_box()["x"] for name in ("orders/1.csv", "orders/2.csv", "shop.public.orders")]
+        assert lefts[0] == lefts[1] < lefts[2]
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ export function drawScene(view, actions) {
   const room = ({ key }) =>
     rows <= CROWDED_ROWS || [state.dataset, state.selected, state.traced].includes(key) ? FOLDED_ROWS : 0;
   const cards = new Map([...scene.datasets].map((dataset) => [dataset, planCard(dataset, path, room(dataset))]));
-  const tasks = [...scene.flows].map((flow) => ({ key: flow.key, flow }));
+  const tasks = [...scene.flows].map(oriented).map((flow) => ({ key: flow.key, flow }));
   const links = tasks.flatMap((task) => {
     const ends = (direction) => task.flow[direction].map((dataset) => cards.get(dataset)).filter(Boolean);
     task.inputs = new Map(ends("upstream").map((card) => [card, { from: card, to: task, threads: new Map() }]));
@@ -45,6 +45,12 @@ export function drawScene(view, actions) {
   byId("world").classList.toggle("tracing", !!path);
   for (const [name, pixels] of Object.entries(SIZE)) byId("world").style.setProperty(`--${name}`, `${pixels}px`);
   return new Map(nodes.map((node) => [node.key, node]));
+}
+
+/** Two names for the same data are drawn from the one that is written to the one that is read. */
+function oriented(flow) {
+  const used = (way) => DIRECTIONS.filter((side) => way[side][0].flows[side].some(({ twin }) => !twin)).length;
+  return flow.twin && used(flow.twin) > used(flow) ? flow.twin : flow;
 }
 
 const litAs = (direct) => (direct === undefined ? null : direct ? "direct" : "indirect");

@@ -4,7 +4,8 @@ import { el, icon } from "./dom.js";
 
 const FILE_SYSTEMS = new Set(["file", "s3", "gs", "hdfs", "abfss", "wasbs", "dbfs", "ftp", "sftp", "http", "https"]);
 const STREAMS = new Set(["kafka", "pubsub", "kinesis", "pulsar"]);
-const HUES = { postgres: 255, snowflake: 220, bigquery: 275, s3: 150, gs: 130, file: 85, hdfs: 60, kafka: 325 };
+/** From green to pink, since amber and red have meanings. Other platforms get one from their name. */
+const HUES = { postgres: 255, sqlite: 240, snowflake: 220, bigquery: 275, s3: 150, file: 170, kafka: 325 };
 
 /** A dataset's name in two parts: the last, which tells it apart, and the rest. */
 export function nameParts({ namespace, name }) {
@@ -23,9 +24,8 @@ export const fullName = ({ namespace, name }) =>
 /** An icon for the kind of dataset, in its platform's colour. */
 export function emblem(dataset) {
   const { platform, kind } = nameParts(dataset);
-  const hue = Object.hasOwn(HUES, platform)
-    ? HUES[platform]
-    : [...platform].reduce((n, c) => ((n * 7) % 360) + c.charCodeAt(0), 0);
+  const hash = [...platform].reduce((sum, letter) => (sum * 7 + letter.charCodeAt(0)) % 200, 0);
+  const hue = Object.hasOwn(HUES, platform) ? HUES[platform] : 140 + hash;
   return el("span.emblem", { style: { "--hue": hue } }, icon(kind));
 }
 
