@@ -28,8 +28,10 @@ def borrows_transport(settings: Settings, option: Option) -> bool:
         return True
     if any(os.environ[name] for name in os.environ if name.startswith(("OPENLINEAGE_URL", "OPENLINEAGE__TRANSPORT"))):
         return True
-    found = next(filter(os.path.isfile, client_files()), None)
-    return found is not None and b"transport" in Path(found).read_bytes() and "transport" in _read_yaml(found)
+    try:
+        return "transport" in _client_file()
+    except SettingsError:  # its events then wait until the file is mended
+        return True
 
 
 def names_destination(settings: Settings, option: Option) -> bool:
@@ -54,6 +56,11 @@ def client_files() -> list[str]:
     return [os.path.expanduser(path) for path in paths if path]
 
 
+def _client_file() -> dict[str, Any]:
+    path = next((path for path in client_files() if os.path.isfile(path) and os.access(path, os.R_OK)), None)
+    return _read_yaml(path) if path else {}
+
+
 def client_config(settings: Settings, option: Option, connect: Connect) -> dict[str, Any] | None:
     """What to give the OpenLineage client, which adds its own files and variables. None if there is no transport."""
     if settings.transport:
@@ -64,8 +71,10 @@ def client_config(settings: Settings, option: Option, connect: Connect) -> dict[
         config = connect(conn_id)["extra"]
     elif path := option("openlineage", "config_path"):
         config = _read_yaml(path)
+    elif text := _inline(option):
+        config = {"transport": json.loads(text)}
     else:
-        config = {"transport": json.loads(text)} if (text := _inline(option)) else {}
+        config = _client_file()  # the client would read it too, but passes over one that is broken
     return dict(_with_tokens(config, connect, conn_id))
 
 
@@ -77,8 +86,9 @@ def _inline(option: Option) -> str:
 def _read_yaml(path: str) -> dict[str, Any]:
     try:
         return dict(yaml.safe_load(Path(path).read_bytes()) or {})
-    except (yaml.YAMLError, TypeError, ValueError):  # their messages would quote the file, secrets and all
-        raise SettingsError(f"{path} is not a YAML mapping") from None
+    except (yaml.YAMLError, TypeError, ValueError) as error:  # its message would quote the file, secrets and all
+        line = f": see line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
+        raise SettingsError(f"{path} is not a YAML mapping{line}") from None
 
 
 def _with_tokens(config: Any, connect: Connect, default: str | None) -> Any:

@@ -30,6 +30,7 @@ CONNECTIONS = {"ol": {"password": "k", "extra": {"transport": json.loads(WEB)}}}
         ({}, None, ["own store"]),
         ({}, "tags: {job: {transport: rail}}", ["own store"]),
         ({}, f"\ufefftransport: {WEB}\r\n", ["borrowed http://127.0.0.1:1"]),
+        ({}, "transport:\n\ttype: console", ["borrowed openlineage"]),
         ({"OPENLINEAGE_URL": "http://127.0.0.1:1"}, None, ["borrowed http://127.0.0.1:1"]),
         ({"OPENLINEAGE__TRANSPORT__TYPE": "console"}, None, ["borrowed console"]),
         ({"AIRFLOW__OPENLINEAGE__TRANSPORT": WEB}, None, ["borrowed http://127.0.0.1:1"]),
