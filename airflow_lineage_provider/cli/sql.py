@@ -12,7 +12,7 @@ from airflow_lineage_provider.cli import CommandError, output
 from airflow_lineage_provider.export import dot, mermaid
 from airflow_lineage_provider.model import Lineage
 from airflow_lineage_provider.sql import Schemas, analyze
-from airflow_lineage_provider.sql.grammar import grammar
+from airflow_lineage_provider.sql.text.grammar import grammar
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

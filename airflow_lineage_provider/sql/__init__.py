@@ -9,11 +9,11 @@ import attrs
 
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.model import ColumnEdge, DatasetId, Field, Gap, Lineage, Schema, SchemaLookup
-from airflow_lineage_provider.sql import script
 from airflow_lineage_provider.sql.folding import folded
-from airflow_lineage_provider.sql.grammar import grammar, likely_grammar, parsing
 from airflow_lineage_provider.sql.relations import ROWS, STAR, Relation, Table
 from airflow_lineage_provider.sql.session import Session
+from airflow_lineage_provider.sql.statements import script
+from airflow_lineage_provider.sql.text.grammar import grammar, likely_grammar, parsing
 
 __all__ = ["Analysis", "analyze"]
 

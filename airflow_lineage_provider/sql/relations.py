@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 
 import attrs
 
 from airflow_lineage_provider.model import DatasetId, Field
 from airflow_lineage_provider.model.composition import Effect, then
-from airflow_lineage_provider.sql.tokens import Unreadable
+from airflow_lineage_provider.sql.text.tokens import Unreadable
 
 IDENTITY: Effect = ("DIRECT", "IDENTITY", False)
 TRANSFORMATION: Effect = ("DIRECT", "TRANSFORMATION", False)
@@ -60,6 +60,9 @@ class Table:
 
     def names(self) -> list[str]:
         return [field.name for field in self.fields]
+
+    def define(self, fields: Sequence[Field], learned: bool = False) -> None:
+        self.fields, self.learned = tuple(fields) or (Field(STAR),), learned
 
     def relation(self) -> Relation:
         columns = [(name, Value(frozenset([(self, name, IDENTITY)]))) for name in self.names()]
@@ -114,6 +117,8 @@ class Value:
         known = frozenset(origin for origin in self.origins if origin[1] != STAR)
         return Value(known).doubted(f"The columns of {listed} are not known, so they could not be traced")
 
+
+Columns = list[tuple[str, Value]]
 
 NOTHING = Value()
 BOUND = Value(frozenset([(PROGRAM, ROWS, IDENTITY)]))
@@ -205,6 +210,11 @@ class Relation:
                 self._exact.setdefault(name, value)
                 self._folded.setdefault(name.lower(), value)
         self._indexed = len(self.columns)
+
+
+def without(columns: Columns, names: Set[str]) -> Columns:
+    """All but the columns with these lower-case names."""
+    return [(n, v.excluding(names) if n in OPEN else v) for n, v in columns if n.lower() not in names]
 
 
 def through(origins: Iterable[Origin], effect: Effect) -> set[Origin]:

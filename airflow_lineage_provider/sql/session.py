@@ -6,10 +6,10 @@ import attrs
 
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.model import Change, DatasetId, SchemaLookup
-from airflow_lineage_provider.sql.grammar import Grammar
 from airflow_lineage_provider.sql.relations import NOTHING, STAR, Origin, Relation, Table, Value, either
-from airflow_lineage_provider.sql.repairs import UNKNOWN
-from airflow_lineage_provider.sql.tokens import Name, Tokens, Unreadable
+from airflow_lineage_provider.sql.text.grammar import Grammar
+from airflow_lineage_provider.sql.text.repairs import UNKNOWN
+from airflow_lineage_provider.sql.text.tokens import Name, Tokens, Unreadable
 
 _TEMPORARY_SCHEMAS = frozenset({"", "pg_temp", "_session", "global_temp"})
 _REDACTED = "***"
@@ -52,6 +52,8 @@ class Session:
     """By lower-case name, with the sigil that their uses carry."""
     routines: dict[str, Tokens] = attrs.field(factory=dict)
     """The bodies of procedures and prepared statements, which count when they are called."""
+    attached: set[str] = attrs.field(factory=set)
+    """DuckDB's databases, which USE cannot otherwise tell from schemas."""
     locations: dict[Table, DatasetId] = attrs.field(factory=dict)
     """The files behind external tables and stages."""
     steps: list[Step] = attrs.field(factory=list)
@@ -61,7 +63,7 @@ class Session:
     statement: int = 0
     depth: int = 0
     """How many blocks of dynamic SQL or procedures the statement is inside."""
-    work: int = 500_000
+    work: int = 100_000
     """What is left for work that the size of the text does not bound, such as that of calls within calls."""
     branched: bool = False
     unused: set[Relation] = attrs.field(factory=set)
@@ -75,7 +77,7 @@ class Session:
         parts = self._parts(name)
         if (key := self._temporary_key(parts)) in self.temporaries:
             return self.temporaries[key]
-        first, *others = (self._stored(self._id(parts, schema)) for schema in self.search_path or [None])
+        first, *others = (self._stored(self._id(parts, schema)) for schema in self.search_path or [""])
         if unknown := self._unknown("table", first.name.name):
             return unknown
         if all(other is first for other in others):

@@ -7,7 +7,8 @@
     --> spend <- orders.total       (all DIRECT edges; the table may be left out if there is one output)
     --> gap: part of the reason     (all gaps)
 
-If any source has a subtype, as in ``orders.id:JOIN``, all do, and INDIRECT edges are listed too. Letter case is ignored.
+If any source has a subtype, as in ``orders.id:JOIN``, all do, and INDIRECT edges are listed too; ``!`` marks masking.
+Letter case is ignored.
 """
 
 import re

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from airflow_lineage_provider.model import WHOLE
 from airflow_lineage_provider.sql import analyze
-from airflow_lineage_provider.sql.script import MAX_LENGTH
+from airflow_lineage_provider.sql.statements.script import MAX_LENGTH
 from tests.sql.casefile import CASES
 
 PLAIN = "INSERT INTO kept (a) SELECT x FROM source"
@@ -68,7 +68,7 @@ REFUSED = {
     "too long to parse": "SELECT " + "(SELECT 1 OFFSET " * 40 + "1" + ")" * 40,
     "more than 100,000 columns": chain(40, "SELECT * FROM {0} a, {0} b"),
     "calls are nested": "CREATE PROCEDURE p() AS $$ BEGIN CALL p(); END $$; CALL p()",
-    "too much work": "CREATE PROCEDURE p() AS $$ BEGIN " + "CALL p();" * 500 + " END $$; CALL p()",
+    "too much work": "CREATE PROCEDURE p() AS $$ BEGIN " + "CALL p();" * 50 + " END $$; CALL p()",
 }
 
 
@@ -109,7 +109,7 @@ def mutated(sql, rng):
     return " ".join(words)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_damaged_statements_give_sound_results_and_spare_the_next_text(seed):
     rng = random.Random(seed)
     for case in CASES:

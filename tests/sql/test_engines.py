@@ -14,7 +14,7 @@ DDL = [f"CREATE TABLE {name} ({', '.join(f'{column} int' for column in columns)}
 
 
 class Generator:
-    """Every column that a subquery gives is used by the query around it, so that all that is read reaches the result."""
+    """Every column of a subquery is used by the query around it, so all that is read reaches the result."""
 
     def __init__(self, seed):
         self.rng = random.Random(seed)
@@ -38,7 +38,7 @@ class Generator:
             if columns != TABLES.get(name):
                 used += [f"{alias}.{column}" for column in columns]
             scope[alias] = columns
-            on = f" ON {self.column([scope])} = {self.column([scope])}" if at else ""
+            on = f" ON t0.{rng.choice(scope['t0'])} = {alias}.{rng.choice(columns)}" if at else ""
             sources.append(f"{rng.choice([' JOIN ', ' LEFT JOIN ']) if at else ''}{name} {alias}{on}")
         scopes = [scope, *outer]
         items = [f"{self.value(depth, tables, scopes)} AS o{at}" for at in range(width)]

@@ -45,7 +45,7 @@ def test_the_dictionary():
 @pytest.mark.parametrize(
     ("namespace", "name"),
     [
-        ("postgresql://Host", 'Sales."Orders"'),
+        ("postgresql://Host", '"Sales".Orders'),
         ("snowflake://acme", "orders"),
         ("mysql://h", "Orders"),
         ("mssql://h", "[Raw Feed].Orders"),

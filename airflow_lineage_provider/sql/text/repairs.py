@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
-from airflow_lineage_provider.sql.tokens import CLOSERS, Tokens, first_words, is_word
+from airflow_lineage_provider.sql.text.tokens import CLOSERS, Tokens, first_words, is_word
 
 if TYPE_CHECKING:
-    from airflow_lineage_provider.sql.grammar import Grammar
+    from airflow_lineage_provider.sql.text.grammar import Grammar
 
 Edit = tuple[int, int, Tokens]
 """Where a run of tokens starts and ends, and what replaces it."""
@@ -154,9 +154,9 @@ def _placeholders(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
 
 def _named_placeholders(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
     for start, end in matches(tokens, ":|$|@ word|0"):
-        if tokens.touches(start + 1) and not _follows_operand(tokens, start):
-            if tokens.word(start - 1) not in ("FROM", "JOIN"):
-                yield _placeholder(tokens, start, end, grammar)
+        named = tokens.touches(start + 1) and not _follows_operand(tokens, start)
+        if named and tokens.word(start - 1) not in ("FROM", "JOIN"):
+            yield _placeholder(tokens, start, end, grammar)
 
 
 def _constant_rows(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:

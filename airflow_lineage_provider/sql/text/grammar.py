@@ -15,10 +15,11 @@ from typing import Any
 import attrs
 from sqlglot import Dialect, exp
 from sqlglot.errors import TokenError
-from sqlglot.tokens import Token, Tokenizer, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokens import Tokenizer
 
-from airflow_lineage_provider.sql import repairs
-from airflow_lineage_provider.sql.tokens import CLOSERS, OPENERS, PADDING, Tokens, Unreadable, is_word
+from airflow_lineage_provider.sql.text import repairs
+from airflow_lineage_provider.sql.text.tokens import CLOSERS, OPENERS, PADDING, Tokens, Unreadable, is_word
 
 MAX_NESTING = 200
 BROKEN = "<BROKEN>"
@@ -43,8 +44,7 @@ _SIGNS = {
     "tsql": ("] . [", "FROM|JOIN|INTO|TABLE [|#", "DECLARE @", "( NOLOCK )", "SELECT DISTINCT? TOP 0|("),
     "snowflake": ("COPY INTO? @", "FROM @ word|~|%"),
 }
-_ARROWS = frozenset({"->", "=>", ":="})
-_RIGHT_NESTED = _ARROWS.union({"NOT", "-", "+", "~", "!", "@", "INTERVAL", "PRIOR"})
+_SEPARATORS = CLOSERS | OPENERS | {",", "*", "||", "'", "0", "AND", "OR", "WHEN", "JOIN", "UNION"}
 _GO = re.compile(r"^GO[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
 _limit_lock = threading.Lock()
 
@@ -175,8 +175,9 @@ def check_nesting(tokens: Tokens) -> None:
             depth += 1
         elif depth and (word in CLOSERS or word == "END"):
             depth -= 1
-        run = run + (word in _RIGHT_NESTED) if word in _RIGHT_NESTED or before in _ARROWS else 0
-        if depth + run > MAX_NESTING:
+        # Prefixes nest too, as in NOT NOT NOT, so a long run of tokens that nothing separates counts as depth.
+        run = 0 if word in _SEPARATORS or (word in "+-" and before not in ("+", "-", "~", "NOT")) else run + 1
+        if depth + run // 3 > MAX_NESTING:
             raise Unreadable(f"it is nested more than {MAX_NESTING} deep")
     if tokens.words.count("(") != tokens.words.count(")"):
         raise Unreadable("its brackets do not match")

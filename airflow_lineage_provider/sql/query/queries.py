@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import fnmatch
 import functools
-import re
-from collections.abc import Callable, Iterable
+import graphlib
+from collections.abc import Iterable
 
-import attrs
 from sqlglot import exp
 
 from airflow_lineage_provider.model.composition import Effect
-from airflow_lineage_provider.sql import expressions, pivots, sources
+from airflow_lineage_provider.sql.query import expressions, pivots, select_list, sources
+from airflow_lineage_provider.sql.query.scope import Scope, Source
 from airflow_lineage_provider.sql.relations import (
     BOUND,
     FILTER,
@@ -21,24 +20,19 @@ from airflow_lineage_provider.sql.relations import (
     PROGRAM,
     SORT,
     STAR,
-    TRANSFORMATION,
+    Columns,
     MadeUp,
     Origin,
     Relation,
     Value,
     either,
     through,
-    unknown,
+    without,
 )
-from airflow_lineage_provider.sql.scope import Scope, Source
-from airflow_lineage_provider.sql.session import Session
-from airflow_lineage_provider.sql.tokens import Tokens
-
-Columns = list[tuple[str, Value]]
+from airflow_lineage_provider.sql.text.tokens import Tokens
 
 _LATERAL_ALIASES = ("snowflake", "redshift", "duckdb", "spark", "teradata", "exasol", "")
 _IMPLICIT_RECURSION = ("tsql", "oracle", "sqlite", "snowflake", "")
-_PLAIN_REGEX = re.compile(r"(?:[^*+{]|(?<!\))[*+]){,100}")
 
 
 def query(node: exp.Expr, outer: Scope) -> Relation:
@@ -60,61 +54,32 @@ def query(node: exp.Expr, outer: Scope) -> Relation:
     return Relation(scope.visible.columns, scope.all_rows())
 
 
+def parsed(scope: Scope, *pieces: str | Tokens) -> Relation:
+    return query(scope.session.grammar.parse(*pieces), scope)
+
+
 def values(rows: Tokens, scope: Scope) -> Relation:
     """The rows that follow VALUES in an INSERT. Their columns have no names."""
     if rows.starts("( )"):
         return Relation()
-    return query(scope.session.grammar.parse("SELECT * FROM (VALUES", rows, ") AS v"), scope)
+    return parsed(scope, "SELECT * FROM (VALUES", rows, ") AS v")
 
 
 def define(with_: exp.Expr, scope: Scope) -> None:
     """Work out each CTE once, so that the time does not depend on how often it is used."""
     recursive = with_.args.get("recursive") or scope.session.grammar.is_a(*_IMPLICIT_RECURSION)
-    for cte in with_.expressions:
+    any_order = with_.args.get("recursive") or scope.session.grammar.is_a("sqlite")
+    for cte in _used_first(with_.expressions) if any_order else with_.expressions:
         name, body, names = cte.alias.lower(), cte.this, sources.column_names(cte, scope)
         if cte.args.get("scalar"):
             scope.scalars[name] = body
             continue
-        if recursive and isinstance(body.unnest(), exp.SetOperation) and _mentions(body.unnest().expression, name):
-            _recurse(name, body.unnest(), names, scope)
+        union = body.unnest()
+        if recursive and isinstance(union, exp.SetOperation) and name in _mentioned(union.expression):
+            _recurse(name, union, names, scope)
         else:
             scope.ctes[name] = query(body, scope).renamed(names)
         scope.session.unused.add(scope.ctes[name])
-
-
-def selected(node: exp.Expr, at: int, scope: Scope) -> Columns:
-    """The columns that one item of a select list gives."""
-    if (columns := expanded(node, scope)) is not None:
-        return columns
-    if isinstance(node, exp.Aliases):
-        value = expressions.value(node.this, scope)
-        return [(expressions.name_of(alias, scope), value) for alias in node.expressions]
-    if isinstance(node, exp.QueryTransform):
-        value, schema = expressions.value(node, scope), node.args.get("schema")
-        names = [expressions.name_of(column, scope) for column in schema.expressions] if schema else ["key", "value"]
-        return [(name, value) for name in names]
-    if scope.session.grammar.is_a("duckdb") and (picker := node.find(exp.Columns)) and not picker.args.get("unpack"):
-        columns = expanded(picker, scope) or []
-        return [(name, expressions.value(node, attrs.evolve(scope, picked=value))) for name, value in columns]
-    return [(_name(node, at, scope), expressions.value(node, scope))]
-
-
-def expanded(node: exp.Expr, scope: Scope) -> Columns | None:
-    """The columns that a star, in any of its forms, stands for."""
-    if isinstance(node, exp.Star):
-        return _modified(node, scope.visible, scope)
-    if isinstance(node, exp.Apply) and (columns := expanded(node.this, scope)):
-        function = node.expression.name
-        return [(n if n in OPEN else f"{function}({n})", v.expanded().through(TRANSFORMATION)) for n, v in columns]
-    if isinstance(node, exp.Columns):
-        return _matching(node.this, scope)
-    if isinstance(node, exp.Column) and isinstance(node.this, exp.Star):
-        owner = (expressions.dotted(node, scope) or [])[:-1]
-        source = scope.source(owner)
-        return _modified(node.this, source.relation if source else _fields(scope.column(owner)), scope)
-    if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Star):
-        return _modified(node.expression, _fields(expressions.value(node.this, scope)), scope)
-    return None
 
 
 def restrict(node: exp.Expr, result: Relation, scope: Scope) -> None:
@@ -154,9 +119,9 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
     result = Relation()
     for at, item in enumerate(node.expressions):
         if isinstance(item, exp.Alias) and item.alias.lower() in scope.overrides:
-            columns = [(_name(item, at, scope), scope.column([item.alias]))]
+            columns = [(select_list.output_name(item, at, scope), scope.column([item.alias]))]
         else:
-            columns = selected(item, at, scope)
+            columns = select_list.selected(item, at, scope)
         result.columns += columns
         if isinstance(item, exp.Alias) and grammar.is_a(*_LATERAL_ALIASES):
             scope.aliases[item.alias.lower()] = columns[0][1]
@@ -174,7 +139,7 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
 def _note_qualified(select: exp.Select, scope: Scope) -> None:
     """``a.x`` anywhere in a query shows whose column a bare ``x`` is."""
     for node in select.walk(prune=lambda inner: inner is not select and isinstance(inner, exp.Query)):
-        if isinstance(node, exp.Column) and (source := scope.qualifiers.get((node.table.lower(),))) and not node.db:
+        if isinstance(node, exp.Column) and (source := scope.own([node.table])) and not node.db:
             source.relation.find(node.name)
 
 
@@ -255,15 +220,25 @@ def _values(node: exp.Values, scope: Scope) -> Relation:
         for at, cell in enumerate(row.expressions if isinstance(row, exp.Tuple | exp.Struct) else [row]):
             columns.setdefault(at, []).append(expressions.value(cell, scope))
     prefix, first = ("col", 1) if grammar.is_a("hive") else ("col", 0) if grammar.is_a("duckdb") else ("column", 1)
-    named = [
+    named: Columns = [
         (MadeUp(scope.session.column_name(f"{prefix}{at + first}")), either(cells)) for at, cells in columns.items()
     ]
     bound = any(origin[0] is PROGRAM for _, value in named for origin in value.origins)
     return Relation(named, scope.rows | BOUND.origins if bound else scope.rows)
 
 
-def _mentions(node: exp.Expr, name: str) -> bool:
-    return any(table.name.lower() == name and not table.db for table in node.find_all(exp.Table))
+def _mentioned(node: exp.Expr) -> set[str]:
+    return {table.name.lower() for table in node.find_all(exp.Table) if not table.db}
+
+
+def _used_first(ctes: list[exp.CTE]) -> list[exp.CTE]:
+    """Under RECURSIVE, a CTE may use a later one."""
+    named = {cte.alias.lower(): cte for cte in ctes}
+    needs = {name: (_mentioned(cte) & named.keys()) - {name} for name, cte in named.items()}
+    try:
+        return [named[name] for name in graphlib.TopologicalSorter(needs).static_order()]
+    except graphlib.CycleError:
+        return ctes
 
 
 def _recurse(name: str, body: exp.Expr, names: list[str], scope: Scope) -> None:
@@ -277,83 +252,3 @@ def _recurse(name: str, body: exp.Expr, names: list[str], scope: Scope) -> None:
         scope.ctes[name], before = relation, now
         relation = query(body, scope).renamed(names)
     scope.ctes[name] = relation
-
-
-def _name(node: exp.Expr, at: int, scope: Scope) -> str:
-    """The name that the database gives to an item of the select list."""
-    session = scope.session
-    if isinstance(node, exp.Alias):
-        return expressions.name_of(node.args["alias"], scope)
-    inner = node
-    while isinstance(inner, exp.Paren | exp.Cast | exp.Window | exp.Filter | exp.Collate):
-        inner = inner.this
-    if isinstance(inner, exp.Column | exp.Parameter):
-        return expressions.name_of(inner, scope)
-    if isinstance(inner, exp.Dot) and isinstance(inner.expression, exp.Identifier):
-        return expressions.name_of(inner.expression, scope)
-    return MadeUp(_default_name(node, inner, at, session))
-
-
-def _default_name(node: exp.Expr, inner: exp.Expr, at: int, session: Session) -> str:
-    if isinstance(inner, exp.Explode) and session.grammar.is_a("hive"):
-        return "col"
-    if session.grammar.name == "hive":
-        return f"_c{at}"
-    if session.grammar.is_a("presto") or any(part.is_string or isinstance(part, exp.Query) for part in node.walk()):
-        return f"_col{at}"  # also in place of text that could hold a secret
-    if session.grammar.is_a("postgres"):
-        return (
-            inner.sql(session.grammar.dialect).partition("(")[0].lower() if isinstance(inner, exp.Func) else "?column?"
-        )
-    return session.column_name(node.sql(session.grammar.dialect, comments=False))
-
-
-def _fields(value: Value) -> Relation:
-    return value.fields or Relation([(STAR, value.through(TRANSFORMATION))])
-
-
-def without(columns: Columns, names: set[str]) -> Columns:
-    return [(n, v.excluding(names) if n in OPEN else v) for n, v in columns if n.lower() not in names]
-
-
-def _modified(star: exp.Expr, relation: Relation, scope: Scope) -> Columns:
-    """The relation's columns after EXCEPT, REPLACE, RENAME and ILIKE."""
-    scope.rows |= relation.stale()
-    columns = relation.columns
-    if pattern := star.args.get("ilike"):
-        like = pattern.name.lower().translate(str.maketrans("%_", "*?"))
-        columns = _filtered(columns, lambda name: fnmatch.fnmatchcase(name.lower(), like))
-    if excluded := star.args.get("except_"):
-        columns = without(columns, {column.name.lower() for column in excluded})
-    changes = {item.alias.lower(): selected(item, 0, scope)[0] for item in star.args.get("replace") or ()}
-    for item in star.args.get("rename") or ():
-        old = item.this.name.lower()
-        changes[old] = (
-            _name(item, 0, scope),
-            changes[old][1] if old in changes else relation.column(expressions.name_of(item.this, scope)),
-        )
-    if not changes:
-        return list(columns)
-    changed = [(n, v.excluding(changes)) if n in OPEN else changes.get(n.lower(), (n, v)) for n, v in columns]
-    unplaced = [column for old, column in changes.items() if not relation.known(old)]
-    # Their positions among unknown columns are not known either, so the stars stand on both sides of them.
-    return changed + unplaced + [column for column in changed if unplaced and column[0] == STAR]
-
-
-def _matching(selector: exp.Expr, scope: Scope) -> Columns:
-    """The columns that COLUMNS(...) picks."""
-    if (columns := expanded(selector, scope)) is not None:
-        return columns
-    if isinstance(selector, exp.Array):
-        return [(name, scope.column([name])) for name in (item.name for item in selector.expressions)]
-    # A repeated group, or many repeats, could take exponential time.
-    if selector.is_string and _PLAIN_REGEX.fullmatch(selector.name) and len(re.findall("[*+?]", selector.name)) < 5:
-        try:
-            return _filtered(scope.visible.columns, re.compile(selector.name).search)
-        except re.error:
-            pass
-    return [(STAR, unknown("The columns that COLUMNS picks could not be worked out"))]
-
-
-def _filtered(columns: Columns, wanted: Callable[[str], object]) -> Columns:
-    return [(name, value) for name, value in columns if name in OPEN or wanted(name)]

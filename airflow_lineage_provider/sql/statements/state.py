@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from airflow_lineage_provider.sql import constants, expressions, queries
+from airflow_lineage_provider.sql import constants
+from airflow_lineage_provider.sql.query import expressions, queries
+from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import Relation, Value
-from airflow_lineage_provider.sql.repairs import UNKNOWN
-from airflow_lineage_provider.sql.scope import Scope
 from airflow_lineage_provider.sql.session import Session
-from airflow_lineage_provider.sql.tokens import Cursor, Name, Tokens, is_word
+from airflow_lineage_provider.sql.text.repairs import UNKNOWN
+from airflow_lineage_provider.sql.text.tokens import Cursor, Name, Tokens, is_word
 
 _NOT_SCHEMAS = ("$user", "pg_catalog", "pg_temp", "default", "")
 
@@ -22,7 +23,11 @@ def use(tokens: Tokens, scope: Scope) -> None:
     if cursor and not kind:  # a role, a warehouse
         return
     # Alone, a name is a database where USE cannot name a schema.
-    outer = grammar.is_a("tsql", "snowflake") or (not grammar.name and kind == "DATABASE")
+    outer = (
+        name[0].lower() in session.attached
+        or grammar.is_a("tsql", "snowflake")
+        or (not grammar.name and kind == "DATABASE")
+    )
     if len(name) > 1:
         session.database, session.search_path = name[-2], name[-1:]
     elif kind == "CATALOG" or (outer and kind != "SCHEMA"):
@@ -31,6 +36,19 @@ def use(tokens: Tokens, scope: Scope) -> None:
             session.search_path = list(filter(None, [session.platform.default_schema]))
     else:
         session.search_path = name
+
+
+def attach(tokens: Tokens, scope: Scope) -> None:
+    scope.session.attached.update(token.text.lower() for token in tokens.after("AS").items[:1])
+
+
+def create_container(tokens: Tokens, scope: Scope) -> None:
+    """CREATE SCHEMA and CREATE DATABASE. In Snowflake the new one becomes the session's."""
+    session, rest = scope.session, tokens.cut("SCHEMA|DATABASE")[1]
+    if rest.after("CLONE"):
+        session.problem("The tables of a cloned schema or database are not in the text")
+    if session.grammar.is_a("snowflake") and not rest.starts("any IF"):
+        use(session.grammar.tokens("USE") + rest, scope)
 
 
 def set_(tokens: Tokens, scope: Scope) -> None:
@@ -95,7 +113,7 @@ def bind(key: str, query: Tokens, scope: Scope) -> None:
     """Make a cursor, or a loop's variable, stand for a row of the query."""
     cursor = scope.session.variable(query.items[0].text) if query else None
     if query.starts("query"):
-        receive([key], queries.query(scope.session.grammar.parse(query), scope), scope, row=True)
+        receive([key], queries.parsed(scope, query), scope, row=True)
     else:
         scope.session.assign(key, cursor.value if cursor else Value())
 

@@ -6,7 +6,8 @@ import functools
 
 from sqlglot import exp
 
-from airflow_lineage_provider.sql import expressions, functions, pivots, queries
+from airflow_lineage_provider.sql.query import expressions, functions, pivots, queries, select_list
+from airflow_lineage_provider.sql.query.scope import Scope, Source
 from airflow_lineage_provider.sql.relations import (
     JOIN,
     OPEN,
@@ -17,10 +18,10 @@ from airflow_lineage_provider.sql.relations import (
     doubt,
     either,
     through,
+    without,
 )
-from airflow_lineage_provider.sql.repairs import UNKNOWN
-from airflow_lineage_provider.sql.scope import Scope, Source
-from airflow_lineage_provider.sql.tokens import Name
+from airflow_lineage_provider.sql.text.repairs import UNKNOWN
+from airflow_lineage_provider.sql.text.tokens import Name
 
 _FORMATS = frozenset({"delta", "parquet", "csv", "json", "orc", "avro", "text", "binaryfile", "iceberg", "hudi"})
 _EXTENSIONS = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".gz", ".zst", ".xlsx")
@@ -61,7 +62,11 @@ def named(name: Name, scope: Scope) -> Source:
 
 
 def dataset(name: Name, scope: Scope) -> Table:
-    """A table, or the file that stands where a table's name would."""
+    return file(name, scope) or scope.session.table(name)
+
+
+def file(name: Name, scope: Scope) -> Table | None:
+    """The file or stage that stands where a table's name would."""
     session, (last, quoted) = scope.session, name[-1]
     if len(name) == 2 and name[0][0].lower() in _FORMATS and quoted and ("/" in last or "." in last):
         return session.file(last)
@@ -69,7 +74,7 @@ def dataset(name: Name, scope: Scope) -> Table:
         return session.file(last)
     if last.startswith("@") and session.grammar.is_a("snowflake"):
         return session.stage(last)
-    return session.table(name)
+    return None
 
 
 def table(node: exp.Table, scope: Scope) -> Source:
@@ -160,16 +165,16 @@ def _merge(join: exp.Join, start: int, middle: int, scope: Scope) -> None:
         scope.rows |= through(pair[0].origins | pair[1].origins, JOIN)
         full = either(pair).through(TRANSFORMATION)
         merged[name.lower()] = name, full if join.side == "FULL" else pair[join.side == "RIGHT"]
-    others = [] if join.kind in ("SEMI", "ANTI") else queries.without(right.columns, set(merged))
+    others = [] if join.kind in ("SEMI", "ANTI") else without(right.columns, set(merged))
     if scope.session.grammar.is_a("duckdb", "sqlite", "clickhouse") and all(map(left.known, names)):
         kept = [merged.get(name.lower(), (name, value)) for name, value in left.columns]  # they stay where they were
     else:
-        kept = [*merged.values(), *queries.without(left.columns, set(merged))]
+        kept = [*merged.values(), *without(left.columns, set(merged))]
     scope.visible = Relation(columns[:start] + kept + others)
 
 
 def _array_join(arrays: list[exp.Expr], scope: Scope) -> None:
     """ClickHouse's way to unnest. Without an alias, the element takes its array's name."""
     for array in arrays:
-        name, element = queries.selected(array, 0, scope)[0]
+        name, element = select_list.selected(array, 0, scope)[0]
         scope.overrides[name.lower()] = functools.partial(element.through, TRANSFORMATION)

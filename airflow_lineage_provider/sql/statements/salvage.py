@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from airflow_lineage_provider.sql import sources
+from airflow_lineage_provider.sql.query import sources
+from airflow_lineage_provider.sql.query.scope import Scope, Source
 from airflow_lineage_provider.sql.relations import ROWS, Relation
-from airflow_lineage_provider.sql.repairs import matches
-from airflow_lineage_provider.sql.scope import Scope
-from airflow_lineage_provider.sql.tokens import Tokens
+from airflow_lineage_provider.sql.text.repairs import matches
+from airflow_lineage_provider.sql.text.tokens import Tokens
 
 _TARGETS = (
     "INSERT|MERGE|REPLACE|UPSERT OR? REPLACE|IGNORE? INTO|OVERWRITE TABLE?",
@@ -27,7 +27,7 @@ def salvage(tokens: Tokens, scope: Scope) -> None:
     }
     written = {end for pattern in _TARGETS for start, end in matches(tokens, pattern) if _writes(tokens, start)}
 
-    def tables(places: Iterator[int] | set[int]) -> Iterator[sources.Source]:
+    def tables(places: Iterator[int] | set[int]) -> Iterator[Source]:
         for at in places:
             end = tokens.match("name", at)
             if end and not tokens.starts(_NO_NAMES, at) and (at in written or tokens.word(end) != "("):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from airflow_lineage_provider.sql import constants, inserts, queries, sources
+from airflow_lineage_provider.sql import constants
+from airflow_lineage_provider.sql.query import queries, sources
+from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import BOUND, STAR, Relation, Table
-from airflow_lineage_provider.sql.repairs import UNKNOWN
-from airflow_lineage_provider.sql.scope import Scope
 from airflow_lineage_provider.sql.session import Session
-from airflow_lineage_provider.sql.tokens import Cursor, Tokens
+from airflow_lineage_provider.sql.statements import inserts, selects
+from airflow_lineage_provider.sql.text.repairs import UNKNOWN
+from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens
 
 
 def copy(tokens: Tokens, scope: Scope) -> None:
@@ -33,7 +35,7 @@ def unload(tokens: Tokens, scope: Scope) -> None:
     session, query = scope.session, tokens[1:].inside()
     if not query.starts("query"):  # Redshift takes it as a string
         query = session.grammar.tokens(constants.text(session.grammar.expression(query), session)).cut(";")[0]
-    _export(queries.query(session.grammar.parse(query), scope), _file(tokens.after("TO"), session), scope)
+    _export(queries.parsed(scope, query), _file(tokens.after("TO"), session), scope)
 
 
 def export(tokens: Tokens, scope: Scope) -> None:
@@ -42,7 +44,7 @@ def export(tokens: Tokens, scope: Scope) -> None:
         _export(_selected(tokens[2:], scope), _file(tokens.after("TO"), scope.session), scope)
     else:
         file = scope.session.file(_option(tokens.after("OPTIONS"), "URI", scope.session)[0])
-        _export(queries.query(scope.session.grammar.parse(tokens.after("AS")), scope), file, scope)
+        _export(queries.parsed(scope, tokens.after("AS")), file, scope)
 
 
 def load(tokens: Tokens, scope: Scope) -> None:
@@ -101,8 +103,8 @@ def _target(tokens: Tokens, scope: Scope) -> inserts.Target:
 
 def _selected(tokens: Tokens, scope: Scope) -> Relation:
     """The rows of ``(query)``, ``table`` or ``table (columns)``."""
-    if tokens.starts("query"):
-        return queries.query(scope.session.grammar.parse(tokens.inside()), scope)
+    if tokens.starts("query|("):
+        return selects.rows(tokens.inside(), scope)
     target = _target(tokens, scope)
     relation = target.table.relation()
     if not target.columns:

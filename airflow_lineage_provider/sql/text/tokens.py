@@ -11,7 +11,7 @@ import functools
 from collections.abc import Callable, Iterable, Iterator
 
 import attrs
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 Name = list[tuple[str, bool]]
 """The parts of a dotted name, each with whether it was quoted."""
@@ -159,7 +159,7 @@ class Tokens:
         for token, word in zip(self.items[:end], self.words, strict=False):
             quoted = word in ('"', "'")
             first, *others = [token.text] if quoted else token.text.split(".")
-            parts[-1] = (parts[-1][0] + first, quoted)
+            parts[-1] = (parts[-1][0] + first, quoted or parts[-1][1])
             parts += [(other, False) for other in others]
         return parts
 

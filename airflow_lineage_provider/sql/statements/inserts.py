@@ -8,7 +8,8 @@ import attrs
 from sqlglot import exp
 
 from airflow_lineage_provider.model import Change
-from airflow_lineage_provider.sql import changes, expressions, functions, queries, script, sources
+from airflow_lineage_provider.sql.query import expressions, functions, queries, sources
+from airflow_lineage_provider.sql.query.scope import Scope, Source
 from airflow_lineage_provider.sql.relations import (
     BOUND,
     FILTER,
@@ -23,9 +24,9 @@ from airflow_lineage_provider.sql.relations import (
     doubt,
     stale,
 )
-from airflow_lineage_provider.sql.repairs import UNKNOWN, edited, matches
-from airflow_lineage_provider.sql.scope import Scope, Source
-from airflow_lineage_provider.sql.tokens import Cursor, Tokens
+from airflow_lineage_provider.sql.statements import changes, script, selects
+from airflow_lineage_provider.sql.text.repairs import UNKNOWN, edited, matches
+from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens
 
 _MODIFIERS = "OR|REPLACE|IGNORE|ABORT|FAIL|ROLLBACK|LOW_PRIORITY|HIGH_PRIORITY|DELAYED|OVERWRITE|PERCENT"
 _ROWS = ("query", "VALUE|SET|FORMAT|EXEC|EXECUTE|INFILE", "DEFAULT VALUES")
@@ -48,6 +49,7 @@ class Target:
     def fill(self, data: Relation, scope: Scope) -> Relation:
         """Record the write, and return the rows under the table's names."""
         placed = self.placed(data)
+        self.table.proven.update(map(str.lower, self.columns))
         whole = self.overwrite and not (self.static or self.dynamic)
         partition = tuple((name, value) for name, value in self.static.items() if value != UNKNOWN)
         scope.session.write(self.table, placed, Change("OVERWRITE") if whole else None, partition)
@@ -94,7 +96,8 @@ def insert(tokens: Tokens, scope: Scope) -> Relation | None:
     cursor.take("TOP ()")
     overwrite = "OVERWRITE" in cursor.skip(_MODIFIERS)
     if cursor.sees("ALL|FIRST? INTO|WHEN") and not cursor.sees("INTO"):
-        return _insert_many(cursor, overwrite, scope)
+        _insert_many(cursor, overwrite, scope)
+        return None
     head, rest = _head(cursor)
     head, output = head.cut(changes.OUTPUT)
     target, name = _target(head, overwrite or head.after("OVERWRITE").starts("ALL"), scope)
@@ -201,7 +204,7 @@ def _rows(body: Tokens, target: Target, scope: Scope) -> Relation:
         script.statement(body, scope)
         return scope.session.result or Relation()
     if nested := body.cut("FROM ( INSERT|UPDATE|DELETE|MERGE")[1][1:]:  # T-SQL selects from a statement's OUTPUT
-        scope.ctes["changed rows"] = script.statement(nested.inside(), scope) or Relation()
+        scope.ctes["changed rows"] = selects.rows(nested.inside(), scope)
         body = body[: -len(nested)] + grammar.tokens('"changed rows"') + nested[nested.match("()") :]
     if body.starts("FROM? INFILE '"):
         return scope.session.file(body.strings()[0]).relation()
@@ -209,7 +212,7 @@ def _rows(body: Tokens, target: Target, scope: Scope) -> Relation:
         return Relation(rows=set(BOUND.origins))
     if body.starts("VALUE|VALUES"):
         return queries.values(body[1:], scope)
-    return queries.query(grammar.parse(body), scope)
+    return selects.rows(body, scope)
 
 
 def _upsert(updates: Tokens, proposed: Relation, alias: Tokens, body: Tokens, scope: Scope) -> None:
@@ -226,7 +229,7 @@ def _upsert(updates: Tokens, proposed: Relation, alias: Tokens, body: Tokens, sc
         }
     if grammar.is_a("mysql", "") and body.starts("query") and not body.starts("VALUES"):
         scope.parent = _inside(grammar.parse(body), scope.parent or scope)
-        scope.visible.columns += [column for column in scope.parent.visible.columns if column[0] != STAR]
+        scope.visible.columns += scope.parent.visible.columns
     assignments, condition = updates.cut("RETURNING")[0].cut("WHERE")
     changes.filter_by(condition, scope)
     proposals = (

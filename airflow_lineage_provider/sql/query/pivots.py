@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from sqlglot import exp
 
-from airflow_lineage_provider.sql import expressions, queries, sources
+from airflow_lineage_provider.sql.query import expressions, select_list, sources
+from airflow_lineage_provider.sql.query.scope import Scope, Source
 from airflow_lineage_provider.sql.relations import (
     CONDITIONAL,
     FILTER,
@@ -18,12 +19,13 @@ from airflow_lineage_provider.sql.relations import (
     SORT,
     STAR,
     UNLISTED,
+    Columns,
     Relation,
     Value,
     either,
     through,
+    without,
 )
-from airflow_lineage_provider.sql.scope import Scope, Source
 
 
 def pivoted(node: exp.Expr, relation: Relation, outer: Scope, name: Sequence[str] = ()) -> Relation:
@@ -39,8 +41,8 @@ def recognized(node: exp.Expr, relation: Relation, outer: Scope) -> Relation:
     definitions = node.args.get("define") or []
     for variable in (*(definition.alias for definition in definitions), *(c.table for c in node.find_all(exp.Column))):
         scope.qualify(source, [variable])
-    keys = [column for key in node.args.get("partition_by") or () for column in queries.selected(key, 0, scope)]
-    measures = [queries.selected(measure.this, 0, scope)[0] for measure in node.args.get("measures") or ()]
+    keys = [column for key in node.args.get("partition_by") or () for column in select_list.selected(key, 0, scope)]
+    measures = [select_list.selected(measure.this, 0, scope)[0] for measure in node.args.get("measures") or ()]
     scope.rows |= through(Relation(keys).whole().origins, GROUP_BY)
     scope.rows |= expressions.origins([node.args.get("order")], scope, SORT)
     scope.rows |= expressions.origins(definitions, scope, FILTER)
@@ -48,7 +50,7 @@ def recognized(node: exp.Expr, relation: Relation, outer: Scope) -> Relation:
     return Relation((relation.columns if every_row else keys) + measures, scope.all_rows())
 
 
-def _pivot(node: exp.Expr, scope: Scope) -> queries.Columns:
+def _pivot(node: exp.Expr, scope: Scope) -> Columns:
     statement = node.this is not None  # DuckDB's PIVOT t ON ... USING ...
     fields = node.expressions if statement else node.args["fields"]
     aggregates = (node.args.get("using") or [exp.Count(this=exp.Star())]) if statement else node.expressions
@@ -56,9 +58,9 @@ def _pivot(node: exp.Expr, scope: Scope) -> queries.Columns:
     choosing = Value(frozenset(expressions.origins(keys, scope, CONDITIONAL)))
     values = [either([expressions.value(aggregate, scope), choosing]) for aggregate in aggregates]
     if group := node.args.get("group"):
-        kept = [column for key in group.expressions for column in queries.selected(key, 0, scope)]
+        kept = [column for key in group.expressions for column in select_list.selected(key, 0, scope)]
     else:
-        kept = queries.without(scope.visible.columns, _mentioned([*keys, *aggregates]))
+        kept = without(scope.visible.columns, _mentioned([*keys, *aggregates]))
     scope.rows |= through((origin for name, value in kept if name not in OPEN for origin in value.origins), GROUP_BY)
     choices = [field.expressions if isinstance(field, exp.In) else [] for field in fields]
     if not all(choices) or any(isinstance(choice[0], exp.PivotAny | exp.Query) for choice in choices):
@@ -91,7 +93,7 @@ def _heading(combination: Sequence[exp.Expr], aggregate: exp.Expr, aggregates: i
     return f"_{name}" if grammar.is_a("bigquery") and name[:1].isdigit() else name
 
 
-def _unpivot(node: exp.Expr, scope: Scope) -> queries.Columns:
+def _unpivot(node: exp.Expr, scope: Scope) -> Columns:
     if node.this is not None:  # DuckDB's UNPIVOT t ON ... INTO NAME ... VALUE ...
         into = node.args.get("into")
         label, targets = (into.this, into.expressions) if into else (exp.column("name"), [exp.column("value")])
@@ -100,7 +102,7 @@ def _unpivot(node: exp.Expr, scope: Scope) -> queries.Columns:
         (field,) = node.args["fields"]
         label, targets, groups = field.this, _members(node.expressions[0]), field.expressions
     rows = [
-        [c for member in _members(group) for c in queries.selected(member, 0, scope) if c[0] != UNLISTED]
+        [c for member in _members(group) for c in select_list.selected(member, 0, scope) if c[0] != UNLISTED]
         for group in groups
     ]
     cells = [cell for row in rows for cell in row]
@@ -109,7 +111,7 @@ def _unpivot(node: exp.Expr, scope: Scope) -> queries.Columns:
         for at, target in enumerate(targets)
     ]
     labels = [(expressions.name_of(member, scope), NOTHING) for member in _members(label)]
-    kept = queries.without(scope.visible.columns, {name.lower() for name, _ in cells})
+    kept = without(scope.visible.columns, {name.lower() for name, _ in cells})
     values_first = scope.session.grammar.is_a("bigquery", "tsql")
     return kept + (values + labels if values_first else labels + values)
 

@@ -6,18 +6,21 @@ import re
 
 from sqlglot import exp
 
-from airflow_lineage_provider.sql import constants, expressions, queries, sources
+from airflow_lineage_provider.sql import constants
+from airflow_lineage_provider.sql.query import expressions, queries, sources
+from airflow_lineage_provider.sql.query.effects import function_name
+from airflow_lineage_provider.sql.query.scope import Scope, Source
 from airflow_lineage_provider.sql.relations import (
     FIELDS,
     STAR,
     TRANSFORMATION,
+    Columns,
     Relation,
     Table,
     Value,
     either,
     united,
 )
-from airflow_lineage_provider.sql.scope import Scope, Source
 
 READS_FILES = re.compile(
     r"read(csv|json|ndjson|parquet|files|text|blob|xlsx|avro).*|(parquet|delta|iceberg)scan|cloudfiles"
@@ -36,7 +39,7 @@ _COLUMNS = {
     "strtoksplittotable": ("seq", "index", "value"),
     "stringsplit": ("value",),
     "openjson": ("key", "value", "type"),
-    "explode": ("col",),
+    "explode": ("col", "key", "value"),
     "posexplode": ("pos", "col"),
     "numbers": ("number",),
     **dict.fromkeys(("jsoneach", "jsonbeach", "jsoneachtext", "jsonbeachtext", "jsontree"), ("key", "value")),
@@ -52,7 +55,7 @@ def source(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:
     if isinstance(node, exp.AtIndex):
         node, index = node.this, node.expression
     call, names = _call(node), sources.column_names(node, scope)
-    kind = expressions.function_name(call)
+    kind = function_name(call)
     if isinstance(call, exp.Explode) and scope.session.grammar.is_a("snowflake"):
         kind = "flatten"
     alias = node.alias or call.alias
@@ -82,6 +85,17 @@ def elements(array: Value, name: str, scope: Scope) -> Relation:
     return Relation([(scope.session.column_name(name), element), (FIELDS, element)])
 
 
+def columns(call: exp.Expr, names: list[str], scope: Scope) -> Columns:
+    """What one of Hive's generators gives, under the names that follow it."""
+    if function_name(call) == "stack":
+        cells = [expressions.value(cell, scope) for cell in call.iter_expressions()][1:]
+        return [(name, either(cells[at :: len(names)])) for at, name in enumerate(names)]
+    value = expressions.value(call, scope)
+    if value.fields and isinstance(call, exp.Inline):
+        return value.fields.renamed(names).columns
+    return [(name, value) for name in names]
+
+
 def _call(node: exp.Expr) -> exp.Expr:
     """The call itself, without LATERAL, TABLE(...) or an alias around it."""
     while True:
@@ -103,6 +117,9 @@ def _datasets(call: exp.Expr, kind: str, scope: Scope) -> list[Table]:
         return [session.file(constants.text(location, session)) for location in locations]
     if kind in _READS_TABLE:
         name = first.sql() if isinstance(first, exp.Column) else constants.text(first, session)
+        return [session.table(session.grammar.tokens(name).name())]
+    if kind in ("cluster", "clusterallreplicas"):
+        name = ".".join(part.name if part.is_string else part.sql() for part in call.expressions[1:3])
         return [session.table(session.grammar.tokens(name).name())]
     if kind == "extern":  # Druid's input source is a JSON text
         found = re.findall(r'"(\w+://[^"]+)"', constants.text(first, session))
@@ -132,17 +149,16 @@ def _result(call: exp.Expr, kind: str, alias: str, names: list[str], scope: Scop
     if kind in _PASSES_ROWS_ON and (passed := call.find(exp.Query)):
         relation = queries.query(passed, scope)
         return Relation(list(relation.columns), relation.rows)
+    if names and kind in ("stack", "inline"):
+        return Relation(columns(call, names, scope))
     if isinstance(call, exp.Table):  # ROWS FROM (...)
         value = either([expressions.value(_call(inner), scope) for inner in call.args.get("rows_from") or ()])
     else:
         value = expressions.value(call, scope)
     value = Value(value.through(TRANSFORMATION).origins, value.fields)
     named = call.expression if isinstance(call, exp.Dot) else call
-    if isinstance(named, exp.Anonymous) and not _SELF_CONTAINED.fullmatch(expressions.function_name(named)):
+    if isinstance(named, exp.Anonymous) and not _SELF_CONTAINED.fullmatch(function_name(named)):
         session.problem(f"What the table function {named.name} reads is not known")
-    if kind == "stack" and names:
-        cells = [expressions.value(cell, scope) for cell in list(call.iter_expressions())[1:]]
-        return Relation([(name, either(cells[at :: len(names)])) for at, name in enumerate(names)])
     defined = call.find_all(exp.ColumnDef, exp.JSONColumnDef, exp.OpenJSONColumnDef)
     names = names or [expressions.name_of(column.this, scope) for column in defined if column.this]
     if names:
@@ -151,6 +167,6 @@ def _result(call: exp.Expr, kind: str, alias: str, names: list[str], scope: Scop
         known = [(session.column_name(name), value) for name in _COLUMNS[kind]]
         own = [(session.column_name(alias), value)] if alias and session.grammar.is_a("postgres") else []
         return Relation([*known, *own, (FIELDS, value)])
-    if session.grammar.is_a("postgres", "duckdb", "") and _SELF_CONTAINED.fullmatch(kind):
+    if kind != "generator" and _SELF_CONTAINED.fullmatch(kind):
         return elements(value, alias or call.sql(session.grammar.dialect).partition("(")[0], scope)
     return Relation([(STAR, value)] if kind != "generator" else [])

@@ -2,95 +2,56 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from sqlglot import exp
 
 from airflow_lineage_provider.model.composition import Effect, then
-from airflow_lineage_provider.sql import queries, sources
+from airflow_lineage_provider.sql.query import queries, select_list, sources
+from airflow_lineage_provider.sql.query.effects import COUNTED, effect_of, function_name, operands
+from airflow_lineage_provider.sql.query.scope import Scope, Source
 from airflow_lineage_provider.sql.relations import (
-    AGGREGATION,
     BOUND,
     CONDITIONAL,
-    GROUP_BY,
     IDENTITY,
     NOTHING,
-    SORT,
     STAR,
     TRANSFORMATION,
-    WINDOW,
     Origin,
     Relation,
     Value,
     either,
     through,
 )
-from airflow_lineage_provider.sql.repairs import DATE_FUNCTIONS
-from airflow_lineage_provider.sql.scope import Scope, Source
 
-_HASHED: Effect = ("DIRECT", "TRANSFORMATION", True)
-_COUNTED: Effect = ("DIRECT", "AGGREGATION", True)
-
-# Functions by sqlglot's class or, where it has none, by their own name: in lower case, without underscores.
-_EFFECTS: dict[str, Effect] = {
-    **dict.fromkeys(("alias", "paren", "distinct", "ordered", "order", "ignorenulls", "respectnulls"), IDENTITY),
-    **dict.fromkeys(("where", "filter", "window", "withingroup", "limit", "havingmax"), IDENTITY),
-    **dict.fromkeys(("grouping", "groupingid"), GROUP_BY),
-    **dict.fromkeys(("lag", "lead", "firstvalue", "lastvalue", "nthvalue"), TRANSFORMATION),
-    **dict.fromkeys(("count", "countif", "approxdistinct", "hll", "uniqexact", "countdistinct"), _COUNTED),
-    **dict.fromkeys(("md5", "md5digest", "sha", "sha1digest", "sha2", "sha2digest", "sha256", "sha512"), _HASHED),
-    **dict.fromkeys(("hash", "hashbytes", "standardhash", "orahash", "farmfingerprint", "digest", "crc32"), _HASHED),
-    **dict.fromkeys(("xxhash64", "cityhash64", "siphash64", "hmac", "crypt", "mask", "encrypt", "aesencrypt"), _HASHED),
-    **dict.fromkeys(
-        ("grouparray", "groupuniqarray", "every", "product", "total", "mode", "histogram", "groupconcat"), AGGREGATION
-    ),
-}
-_ARGUMENTS: dict[str, dict[str, Effect]] = {
-    "case": {"this": CONDITIONAL},
-    "if": {"this": CONDITIONAL},
-    "nvl2": {"this": CONDITIONAL},
-    "filter": {"expression": CONDITIONAL},
-    "order": {"expressions": SORT},
-    "havingmax": {"expression": SORT},
-    "argmax": {"expression": SORT},
-    "argmin": {"expression": SORT},
-    "window": {"partition_by": WINDOW, "order": WINDOW, "spec": WINDOW},
-}
-_ORDERED_SETS = ("percentile", "mode", "median")
-_KEEPS_FIELDS = (exp.ArrayAgg, exp.AnyValue, exp.Explode, exp.Order, exp.Limit, exp.IgnoreNulls)
+_KEEPS_FIELDS = (exp.Inline, exp.ArrayAgg, exp.AnyValue, exp.Explode, exp.Order, exp.Limit, exp.IgnoreNulls)
 _TAKES_ROWS = ("json", "arrayagg", "hstore")
 _XML_METHODS = frozenset({"value", "query", "nodes", "exist"})
-_DATE_FUNCTIONS = frozenset(DATE_FUNCTIONS.lower().replace("_", "").split("|"))
-_UNITS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond", "epoch"}
-_UNITS |= {f"{unit}s" for unit in _UNITS} | {"yy", "yyyy", "qq", "mm", "wk", "dd", "hh", "mi", "ss", "ms", "dow", "doy"}
-_UNITS |= {"weekday", "dayofweek", "dayofyear", "isoweek", "isoyear", "nanosecond"}
 _LEAVES = frozenset({exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.Null, exp.Boolean, exp.NextValueFor})
 
 
 def value(node: exp.Expr, scope: Scope) -> Value:
     while isinstance(node, exp.Alias | exp.Paren):
         node = node.this
-    if reader := _reader(type(node)):
+    if reader := _reader(node):
         return reader(node, scope)
+    if isinstance(node, exp.Cast) and node.to.is_type("struct") and (fields := _cast_fields(node, scope)):
+        return Value(fields.whole().through(TRANSFORMATION).origins, fields)
+    if isinstance(node, exp.If | exp.Case | exp.Coalesce):
+        return _choice(node, scope)
     if isinstance(node, exp.Array):
         element = either([value(element, scope) for element in node.expressions])
         return Value(element.through(TRANSFORMATION).origins, element.fields)
     if isinstance(node, _KEEPS_FIELDS) and node.this:
         element = value(node.this, scope)
-        others = _walk([operand for operand in _operands(node, scope) if operand[0] is not node.this], scope)
-        return Value(element.through(_effect(node)).origins | others, element.fields)
+        others = _walk([operand for operand in operands(node, scope) if operand[0] is not node.this], scope)
+        return Value(element.through(effect_of(node)).origins | others, element.fields)
     return Value(frozenset(_walk([(node, IDENTITY)], scope)))
 
 
 def origins(nodes: Iterable[exp.Expr | None], scope: Scope, effect: Effect) -> set[Origin]:
     return _walk([(node, effect) for node in nodes if node], scope)
-
-
-def function_name(node: exp.Expr) -> str:
-    name = node.name if isinstance(node, exp.Anonymous | exp.AnonymousAggFunc) else node.key
-    return name.lower().replace("_", "")
 
 
 def name_of(node: exp.Expr, scope: Scope) -> str:
@@ -122,66 +83,11 @@ def _walk(pending: list[tuple[exp.Expr, Effect]], scope: Scope) -> set[Origin]:
         node, effect = pending.pop()
         if type(node) in _LEAVES:
             continue
-        if reader := _reader(type(node)):
+        if reader := _reader(node):
             found |= through(reader(node, scope).origins, effect)
         else:
-            pending += [(child, then(own, effect)) for child, own in _operands(node, scope)]
+            pending += [(child, then(own, effect)) for child, own in operands(node, scope)]
     return found
-
-
-def _effect(node: exp.Expr) -> Effect:
-    return _EFFECTS.get(function_name(node)) or (AGGREGATION if isinstance(node, exp.AggFunc) else TRANSFORMATION)
-
-
-def _operands(node: exp.Expr, scope: Scope) -> Iterator[tuple[exp.Expr, Effect]]:
-    """Each child, with what the node does to it."""
-    name, usual = function_name(node), _effect(node)
-    special = _ARGUMENTS.get(node.key, {})
-    if isinstance(node, exp.WithinGroup):
-        measured = function_name(node.this).startswith(_ORDERED_SETS)
-        yield node.this, IDENTITY
-        yield from ((key, AGGREGATION if measured else SORT) for key in node.expression.expressions)
-        return
-    if isinstance(node, exp.Window):
-        yield from ((window, WINDOW) for window in _named_windows(node, scope))
-    for key, argument in node.args.items():
-        if isinstance(argument, exp.Expr):
-            yield argument, special.get(key, usual)
-        elif isinstance(argument, list):
-            conditions, unit = _conditions(node, name, len(argument)), _unit(name, argument)
-            for at, child in enumerate(argument):
-                if isinstance(child, exp.Expr) and child is not unit:
-                    yield child, CONDITIONAL if at in conditions else special.get(key, usual)
-
-
-def _conditions(node: exp.Expr, name: str, count: int) -> Iterable[int]:
-    """Which of a function's arguments only choose among the others."""
-    if name in ("decodecase", "decode") and count > 2:
-        return {0, *range(1, count - 1, 2)}
-    if name == "multiif":
-        return range(0, count - 1, 2)
-    if name in ("iif", "iff", "choose", "elt"):
-        return [0]
-    if isinstance(node, exp.CombinedAggFunc) and name.endswith("if") and count > 1:
-        return [count - 1]
-    return []
-
-
-def _unit(name: str, arguments: list[Any]) -> Any:
-    """The DAY of ``DATEADD(DAY, 1, d)``, which is no column."""
-    if name not in _DATE_FUNCTIONS or not arguments:
-        return None
-    units = (a for a in (arguments[0], arguments[-1]) if isinstance(a, exp.Column) and not a.table)
-    return next((unit for unit in units if unit.name.lower() in _UNITS), None)
-
-
-def _named_windows(node: exp.Expr, scope: Scope) -> Iterator[exp.Expr]:
-    """The keys of the WINDOW clause's definitions that a window builds on."""
-    seen = set()
-    while (name := node.alias.lower()) in scope.windows and name not in seen:
-        seen.add(name)
-        node = scope.windows[name]
-        yield from filter(None, [*node.args.get("partition_by", []), node.args.get("order")])
 
 
 def _column(node: exp.Column, scope: Scope) -> Value:
@@ -212,8 +118,8 @@ def _at(relation: Relation, position: str) -> Value:
 def _star(node: exp.Expr, scope: Scope) -> Value:
     if scope.picked and isinstance(node, exp.Columns):
         return scope.picked
-    counted = isinstance(node.parent, exp.Func) and _effect(node.parent) == _COUNTED
-    return NOTHING if counted else Relation(queries.expanded(node, scope) or []).whole()
+    counted = isinstance(node.parent, exp.Func) and effect_of(node.parent) == COUNTED
+    return NOTHING if counted else Relation(select_list.expanded(node, scope) or []).whole()
 
 
 def _dot(node: exp.Dot, scope: Scope) -> Value:
@@ -232,6 +138,21 @@ def _dot(node: exp.Dot, scope: Scope) -> Value:
     return either([owner.through(TRANSFORMATION), value(right, scope)])
 
 
+def _choice(node: exp.Expr, scope: Scope) -> Value:
+    """IF, CASE or COALESCE, which keep the fields of the structs that they choose among."""
+    parts = [(value(child, scope), effect) for child, effect in operands(node, scope)]
+    found = frozenset(origin for operand, effect in parts for origin in through(operand.origins, effect))
+    return Value(found, either([operand for operand, effect in parts if effect != CONDITIONAL]).fields)
+
+
+def _cast_fields(node: exp.Cast, scope: Scope) -> Relation | None:
+    """``CAST(ROW(x, y) AS ROW(a INT, b INT))`` names its fields by position."""
+    names = [name_of(field, scope) for field in node.to.expressions if isinstance(field, exp.ColumnDef)]
+    if not names or not isinstance(node.this, exp.Struct | exp.Tuple):
+        return None
+    return Relation([(name, value(part, scope)) for name, part in zip(names, node.this.expressions, strict=False)])
+
+
 def _extract(node: exp.Expr, scope: Scope) -> Value:
     """A part of an array, struct or JSON value."""
     whole, selectors = value(node.this, scope), [child for child in node.iter_expressions() if child is not node.this]
@@ -248,7 +169,7 @@ def _struct(node: exp.Struct, scope: Scope) -> Value:
         if isinstance(item, exp.PropertyEQ):
             fields.columns.append((name_of(item.this, scope), value(item.expression, scope)))
         else:
-            fields.columns += queries.selected(item, at, scope)
+            fields.columns += select_list.selected(item, at, scope)
     keys = origins((item.this for item in node.expressions if isinstance(item, exp.PropertyEQ)), scope, TRANSFORMATION)
     return Value(frozenset(through(fields.whole().origins, TRANSFORMATION) | keys), fields)
 
@@ -316,7 +237,7 @@ _READERS: dict[type[exp.Expr], Callable[[Any, Scope], Value]] = {
     exp.Dot: _dot,
     exp.Struct: _struct,
     **dict.fromkeys((exp.Bracket, exp.JSONExtract, exp.JSONExtractScalar, exp.StructExtract), _extract),
-    exp.Query: _subquery,
+    exp.Pseudocolumn: lambda node, scope: NOTHING,
     exp.Exists: _exists,
     exp.In: _in,
     exp.Parameter: _variable,
@@ -328,9 +249,6 @@ _READERS: dict[type[exp.Expr], Callable[[Any, Scope], Value]] = {
 }
 
 
-@functools.cache
-def _reader(kind: type[exp.Expr]) -> Callable[[Any, Scope], Value] | None:
+def _reader(node: exp.Expr) -> Callable[[Any, Scope], Value] | None:
     """How to read a node that is more than the sum of its children."""
-    if kind.__name__ == "Pseudocolumn":
-        return lambda node, scope: NOTHING
-    return next((reader for base, reader in _READERS.items() if issubclass(kind, base)), None)
+    return _READERS.get(type(node)) or (_subquery if isinstance(node, exp.Query) else None)

@@ -9,7 +9,8 @@ from sqlglot import exp
 
 from airflow_lineage_provider.model import Change
 from airflow_lineage_provider.model.composition import Effect
-from airflow_lineage_provider.sql import expressions, inserts, queries, sources
+from airflow_lineage_provider.sql.query import expressions, queries, select_list, sources
+from airflow_lineage_provider.sql.query.scope import Scope, Source
 from airflow_lineage_provider.sql.relations import (
     FILTER,
     IDENTITY,
@@ -18,16 +19,18 @@ from airflow_lineage_provider.sql.relations import (
     SORT,
     STAR,
     TRANSFORMATION,
+    Columns,
     Origin,
     Relation,
     Table,
     Value,
     either,
     through,
+    without,
 )
-from airflow_lineage_provider.sql.repairs import edited, matches
-from airflow_lineage_provider.sql.scope import Scope, Source
-from airflow_lineage_provider.sql.tokens import Cursor, Tokens, Unreadable
+from airflow_lineage_provider.sql.statements import inserts, state
+from airflow_lineage_provider.sql.text.repairs import edited, matches
+from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens, Unreadable
 
 _MODIFIERS = "OR|REPLACE|IGNORE|ABORT|FAIL|ROLLBACK|LOW_PRIORITY|QUICK|PERCENT|ONLY"
 _CLAUSES = "SET|FROM|USING|WHERE|OUTPUT|RETURNING|RETURN|ORDER|LIMIT|OPTION|SETTINGS"
@@ -97,20 +100,19 @@ def merge(tokens: Tokens, outer: Scope) -> Relation | None:
 
 def assign(assignments: Tokens, scope: Scope, targets: Sequence[Source]) -> None:
     """Record ``a = x, (b, c) = (y, z)``, each under the target that has the column."""
-    written: dict[Table, queries.Columns] = defaultdict(list)
+    written: dict[Table, Columns] = defaultdict(list)
     changed: list[Source] = []
     for assignment in assignments.split():
         left, right = assignment.cut("=|:=")
         if left.starts("@"):
             continue
         tree = scope.session.grammar.expression(right[1:])
-        names = left.inside().split()
+        names = [_assigned(name, scope, targets) for name in left.inside().split()]
         values = _tuple(tree, len(names), scope) if left.starts("(") else [expressions.value(tree, scope)]
-        for name, value in zip(names, values, strict=False):
-            source, old, partial = _assigned(name, scope, targets)
+        for (source, old, partial), value in zip(names, values, strict=False):
             changed.append(source)
             if partial or left.word(len(left) - 1) in ("+", "-", "*", "/", "%", "&", "|", "^"):
-                value = either([value, old] if not partial else [value]).through(TRANSFORMATION)
+                value = either([value] if partial else [value, old]).through(TRANSFORMATION)
             for table, column, effect in old.origins:
                 if effect == IDENTITY and table.name.name and column:
                     written[table].append((column, value))
@@ -134,13 +136,15 @@ def returned(clause: Tokens, scope: Scope, target: Source) -> Relation | None:
         scope.qualify(target, [name])
     items, into = clause[1:].cut(OUTPUT)[0].cut("BULK? COLLECT? INTO")
     select = scope.session.grammar.parse("SELECT", items)
-    columns = [column for at, item in enumerate(select.expressions) for column in queries.selected(item, at, scope)]
+    columns = [column for at, item in enumerate(select.expressions) for column in select_list.selected(item, at, scope)]
     relation = Relation(columns, scope.all_rows())
     if into and clause.starts("OUTPUT"):
         cursor = Cursor(into, 1)
         table = scope.session.table(cursor.name())
         rows = Relation(columns, _rows(scope, [target]))
         inserts.Target(table, inserts.column_list(cursor.take("()"), scope)).fill(rows, scope)
+    elif into:
+        state.receive(state.variable_names(into), Relation(columns), scope)
     return relation
 
 
@@ -171,9 +175,7 @@ def _targets(head: Tokens, others: Tokens, scope: Scope) -> list[Source]:
     head = edited(head, ((start, end, Tokens()) for start, end in matches(head, "WITH ()")))
     _add(others, scope)
     names = [item.name() for item in head.split() if item.starts("name end")]
-    found = [
-        scope.qualifiers.get(tuple(text.lower() for text, _ in name)) or _same(name, scope) for name in names if others
-    ]
+    found = [scope.own([text for text, _ in name]) or _same(name, scope) for name in names if others]
     if found and all(found):
         return [source for source in found if source]
     # The head is a table of its own, which the others may refer to.
@@ -257,5 +259,5 @@ def _merge_action(action: Tokens, conditions: list[Tokens], target: Source, give
             into.by_name = False
         else:
             excluded = {name.lower() for name in inserts.column_list(action.after("EXCEPT"), scope)}
-            row = Relation(queries.without(given.columns, excluded), given.stale())
+            row = Relation(without(given.columns, excluded), given.stale())
         into.fill(row, scope)

@@ -18,8 +18,8 @@ from airflow_lineage_provider.sql.relations import (
     Value,
     unknown,
 )
-from airflow_lineage_provider.sql.repairs import UNKNOWN
 from airflow_lineage_provider.sql.session import Session
+from airflow_lineage_provider.sql.text.repairs import UNKNOWN
 
 _NILADIC = {"current_user", "session_user", "current_schema", "current_role", "localtime", "localtimestamp", "default"}
 _PSEUDO_COLUMNS = {
@@ -33,6 +33,10 @@ _PSEUDO_COLUMNS = {
     "": {"sysdate", "systimestamp", "rownum"},
 }
 _WITHOUT_STRUCTS = ("mysql", "sqlite", "tsql", "oracle", "snowflake")
+
+
+def _key(name: Sequence[str]) -> tuple[str, ...]:
+    return tuple(part.lower().lstrip("#") for part in name)  # sqlglot drops the "#" of ``#temp.column``
 
 
 @attrs.frozen(eq=False)
@@ -82,7 +86,7 @@ class Scope:
     def qualify(self, source: Source, name: Sequence[str]) -> None:
         """Let the source be called by the name, or by any ending of it."""
         for start in range(len(name)):
-            self.qualifiers.setdefault(tuple(part.lower() for part in name[start:]), source)
+            self.qualifiers.setdefault(_key(name[start:]), source)
 
     def all_rows(self, but: Sequence[Source] = ()) -> set[Origin]:
         return self.rows.union(*(source.relation.rows for source in self.sources if source not in but))
@@ -91,8 +95,10 @@ class Scope:
         return next((scope.ctes[name] for scope in self.outwards() if name in scope.ctes), None)
 
     def source(self, name: Sequence[str]) -> Source | None:
-        key = tuple(part.lower() for part in name)
-        return next((scope.qualifiers[key] for scope in self.outwards() if key in scope.qualifiers), None)
+        return next(filter(None, (scope.own(name) for scope in self.outwards())), None)
+
+    def own(self, name: Sequence[str]) -> Source | None:
+        return self.qualifiers.get(_key(name))
 
     def column(self, parts: Sequence[str]) -> Value:
         """The value of a dotted name: a column, perhaps after its table's name and before its fields'."""

@@ -9,10 +9,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
-from airflow_lineage_provider.sql.grammar import Grammar
-from airflow_lineage_provider.sql.tokens import Tokens
+from airflow_lineage_provider.sql.text.grammar import Grammar
+from airflow_lineage_provider.sql.text.tokens import Tokens
 
 ROUTINES = "PROCEDURE|PROC|FUNCTION|TRIGGER|PACKAGE|EVENT|TASK|MACRO"
 

@@ -1,0 +1,1 @@
+"""From the tree of a query to the origins of its columns."""

@@ -1,0 +1,115 @@
+"""What each kind of expression does to its operands, in OpenLineage's terms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from sqlglot import exp
+
+from airflow_lineage_provider.model.composition import Effect
+from airflow_lineage_provider.sql.query.scope import Scope
+from airflow_lineage_provider.sql.relations import (
+    AGGREGATION,
+    CONDITIONAL,
+    GROUP_BY,
+    IDENTITY,
+    SORT,
+    TRANSFORMATION,
+    WINDOW,
+)
+from airflow_lineage_provider.sql.text.repairs import DATE_FUNCTIONS
+
+_HASHED: Effect = ("DIRECT", "TRANSFORMATION", True)
+COUNTED: Effect = ("DIRECT", "AGGREGATION", True)
+
+# Functions by sqlglot's class or, where it has none, by their own name: in lower case, without underscores.
+_EFFECTS: dict[str, Effect] = {
+    **dict.fromkeys(("alias", "paren", "distinct", "ordered", "order", "ignorenulls", "respectnulls"), IDENTITY),
+    **dict.fromkeys(("where", "filter", "window", "withingroup", "limit", "havingmax"), IDENTITY),
+    **dict.fromkeys(("grouping", "groupingid"), GROUP_BY),
+    **dict.fromkeys(("lag", "lead", "firstvalue", "lastvalue", "nthvalue"), TRANSFORMATION),
+    **dict.fromkeys(("count", "countif", "approxdistinct", "hll", "uniqexact", "countdistinct"), COUNTED),
+    **dict.fromkeys(("md5", "md5digest", "sha", "sha1digest", "sha2", "sha2digest", "sha256", "sha512"), _HASHED),
+    **dict.fromkeys(("hash", "hashbytes", "standardhash", "orahash", "farmfingerprint", "digest", "crc32"), _HASHED),
+    **dict.fromkeys(("xxhash64", "cityhash64", "siphash64", "hmac", "crypt", "mask", "encrypt", "aesencrypt"), _HASHED),
+    **dict.fromkeys(
+        ("grouparray", "groupuniqarray", "every", "product", "total", "mode", "histogram", "groupconcat"), AGGREGATION
+    ),
+}
+_ARGUMENTS: dict[str, dict[str, Effect]] = {
+    "case": {"this": CONDITIONAL},
+    "if": {"this": CONDITIONAL},
+    "nvl2": {"this": CONDITIONAL},
+    "filter": {"expression": CONDITIONAL},
+    "order": {"expressions": SORT},
+    "havingmax": {"expression": SORT},
+    "argmax": {"expression": SORT},
+    "argmin": {"expression": SORT},
+    "window": {"partition_by": WINDOW, "order": WINDOW, "spec": WINDOW},
+}
+_ORDERED_SETS = ("percentile", "mode", "median")
+_DATE_FUNCTIONS = frozenset(DATE_FUNCTIONS.lower().replace("_", "").split("|"))
+_UNITS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond", "epoch"}
+_UNITS |= {f"{unit}s" for unit in _UNITS} | {"yy", "yyyy", "qq", "mm", "wk", "dd", "hh", "mi", "ss", "ms", "dow", "doy"}
+_UNITS |= {"weekday", "dayofweek", "dayofyear", "isoweek", "isoyear", "nanosecond"}
+
+
+def function_name(node: exp.Expr) -> str:
+    name = node.name if isinstance(node, exp.Anonymous | exp.AnonymousAggFunc) else node.key
+    return name.lower().replace("_", "")
+
+
+def effect_of(node: exp.Expr) -> Effect:
+    return _EFFECTS.get(function_name(node)) or (AGGREGATION if isinstance(node, exp.AggFunc) else TRANSFORMATION)
+
+
+def operands(node: exp.Expr, scope: Scope) -> Iterator[tuple[exp.Expr, Effect]]:
+    """Each child, with what the node does to it."""
+    name, usual = function_name(node), effect_of(node)
+    special = _ARGUMENTS.get(node.key, {})
+    if isinstance(node, exp.WithinGroup):
+        measured = function_name(node.this).startswith(_ORDERED_SETS)
+        yield node.this, IDENTITY
+        yield from ((key, AGGREGATION if measured else SORT) for key in node.expression.expressions)
+        return
+    if isinstance(node, exp.Window):
+        yield from ((window, WINDOW) for window in _named_windows(node, scope))
+    for key, argument in node.args.items():
+        if isinstance(argument, exp.Expr):
+            yield argument, special.get(key, usual)
+        elif isinstance(argument, list):
+            conditions, unit = _conditions(node, name, len(argument)), _unit(name, argument)
+            for at, child in enumerate(argument):
+                if isinstance(child, exp.Expr) and child is not unit:
+                    yield child, CONDITIONAL if at in conditions else special.get(key, usual)
+
+
+def _conditions(node: exp.Expr, name: str, count: int) -> Iterable[int]:
+    """Which of a function's arguments only choose among the others."""
+    if name in ("decodecase", "decode") and count > 2:
+        return {0, *range(1, count - 1, 2)}
+    if name == "multiif":
+        return range(0, count - 1, 2)
+    if name in ("iif", "iff", "choose", "elt"):
+        return [0]
+    if isinstance(node, exp.CombinedAggFunc) and name.endswith("if") and count > 1:
+        return [count - 1]
+    return []
+
+
+def _unit(name: str, arguments: list[Any]) -> Any:
+    """The DAY of ``DATEADD(DAY, 1, d)``, which is no column."""
+    if name not in _DATE_FUNCTIONS or not arguments:
+        return None
+    units = (a for a in (arguments[0], arguments[-1]) if isinstance(a, exp.Column) and not a.table)
+    return next((unit for unit in units if unit.name.lower() in _UNITS), None)
+
+
+def _named_windows(node: exp.Expr, scope: Scope) -> Iterator[exp.Expr]:
+    """The keys of the WINDOW clause's definitions that a window builds on."""
+    seen = set()
+    while (name := node.alias.lower()) in scope.windows and name not in seen:
+        seen.add(name)
+        node = scope.windows[name]
+        yield from filter(None, [*node.args.get("partition_by", []), node.args.get("order")])

@@ -1,0 +1,65 @@
+"""The columns that CREATE TABLE and ALTER TABLE list."""
+
+from __future__ import annotations
+
+from airflow_lineage_provider.model import Field
+from airflow_lineage_provider.sql.query.scope import Scope
+from airflow_lineage_provider.sql.relations import STAR
+from airflow_lineage_provider.sql.text.tokens import Tokens
+
+_CONSTRAINTS = (
+    "CONSTRAINT|PRIMARY|FOREIGN|UNIQUE|FULLTEXT|SPATIAL|LIKE",
+    "CHECK|KEY|INDEX|EXCLUDE (|USING",
+    "PERIOD|WATERMARK FOR",
+    "PROJECTION word ( SELECT",
+)
+_AFTER_TYPE = (
+    "NOT|NULL|DEFAULT|PRIMARY|UNIQUE|REFERENCES|CHECK|CONSTRAINT|COMMENT|COLLATE|GENERATED|AS|IDENTITY|OPTIONS"
+    "|AUTO_INCREMENT|AUTOINCREMENT|ENCODE|DISTKEY|SORTKEY|CODEC|MATERIALIZED|ALIAS|TTL|MASKING|TAG|FIRST|AFTER"
+)
+
+
+def of_table(options: Tokens, scope: Scope) -> list[Field]:
+    """The columns that a CREATE lists, with those that Hive lists as partitions."""
+    listed = options[options.match("COPY GRANTS") or 0 :]
+    fields = listed_in(listed.inside(), scope) if listed.starts("(") else []
+    partitions = options.after("PARTITIONED BY")
+    typed = [item for item in partitions.inside().split() if partitions.starts("(") and item.starts("word word")]
+    fields += [field for item in typed for field in listed_in(item, scope)]
+    return [Field(STAR), *fields] if options.after("INHERITS") else fields
+
+
+def listed_in(definitions: Tokens, scope: Scope) -> list[Field]:
+    fields = []
+    for item in _definitions(definitions):
+        if item.starts("word") and not is_constraint(item):
+            kind, comment = item[1:].cut(_AFTER_TYPE)[0].text(), item.after("COMMENT")[:1].strings()
+            name = scope.session.column_name(*item[:1].name()[0])
+            fields.append(Field(name, kind or None, next((text for text in comment if text != "***"), None)))
+    return fields
+
+
+def _definitions(tokens: Tokens) -> list[Tokens]:
+    """The items of a column list, in which ``STRUCT<a INT, b INT>`` is one type."""
+    items: list[Tokens] = []
+    depth = 0
+    for part in tokens.sections(","):
+        if depth > 0:
+            items[-1] += part
+        else:
+            items.append(part[part.starts(",") :])
+            depth = 0
+        if depth or part.cut("STRUCT|MAP|ARRAY <")[1]:
+            depth += part.words.count("<") - part.words.count(">") - 2 * part.words.count(">>")
+    return items
+
+
+def is_constraint(item: Tokens) -> bool:
+    index = item.starts("KEY|INDEX word (|TYPE|USING|CLUSTERED|NONCLUSTERED") and not item.starts("any word ( 0|MAX")
+    return index or item.starts("INDEX word word TYPE") or any(map(item.starts, _CONSTRAINTS))
+
+
+def generated(options: Tokens, scope: Scope) -> frozenset[str]:
+    marks = "IDENTITY|AS|ROWVERSION" if scope.session.grammar.is_a("tsql") else "MATERIALIZED|ALIAS"
+    items = (item for item in _definitions(options.inside()) if options.starts("(") and item[1:].cut(marks)[1])
+    return frozenset(field.name for item in items for field in listed_in(item, scope))

@@ -1,0 +1,103 @@
+"""Procedural SQL: conditions, loops, procedures and statements that are run from strings."""
+
+from __future__ import annotations
+
+from airflow_lineage_provider.sql import constants
+from airflow_lineage_provider.sql.query import expressions
+from airflow_lineage_provider.sql.query.scope import Scope
+from airflow_lineage_provider.sql.relations import NOTHING
+from airflow_lineage_provider.sql.session import Session
+from airflow_lineage_provider.sql.statements import alterations, definitions, script, state
+from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens
+
+
+def condition(tokens: Tokens, scope: Scope) -> None:
+    """The head of a branch or a loop, or a statement such as RETURN, any of which may hold a query."""
+    session = scope.session
+    session.branched = True
+    if "SELECT" in tokens.words:
+        expression = tokens[tokens.match("any QUERY|TABLE|WHEN?") :].cut("AS '")[0]
+        expressions.value(session.grammar.expression(expression), scope)
+        session.read(scope.rows)
+
+
+def perform(tokens: Tokens, scope: Scope) -> None:
+    condition(scope.session.grammar.tokens("IF SELECT") + tokens[1:], scope)
+
+
+def loop(tokens: Tokens, scope: Scope) -> None:
+    state.bind(tokens.items[1].text, tokens[3:], scope)
+
+
+def declare(tokens: Tokens, scope: Scope) -> None:
+    if tokens.starts("DECLARE @ word AS? TABLE"):
+        definitions.create(scope.session.grammar.tokens("CREATE TABLE") + tokens[1:3] + tokens.after("TABLE"), scope)
+    else:
+        state.declare(tokens, scope)
+
+
+def define(tokens: Tokens, scope: Scope) -> None:
+    """To define a procedure reads and writes nothing. Its body counts if the script calls it."""
+    session, grammar, cursor = scope.session, scope.session.grammar, Cursor(tokens.after("PROCEDURE|PROC"))
+    cursor.take("IF NOT EXISTS")
+    key, parameters, rest = cursor.name()[-1][0].lower(), cursor.take("()"), cursor.rest()
+    if grammar.is_a("tsql", "oracle"):
+        session.routines[key] = grammar.tokens("DECLARE" if grammar.is_a("oracle") else "") + rest.after("AS|IS")
+    elif quoted := rest.cut("AS '")[1][1:2]:
+        session.routines[key] = grammar.tokens("DO") + quoted
+    else:
+        session.routines[key] = rest.cut("BEGIN|DECLARE")[1]
+    for parameter in parameters.inside().split():
+        session.assign(parameter.items[parameter.starts("IN|OUT|INOUT word word")].text, NOTHING)
+
+
+def prepare(tokens: Tokens, scope: Scope) -> None:
+    session, body = scope.session, tokens.after("AS|FROM")
+    if body.starts("'|@"):
+        body = session.grammar.tokens("EXECUTE IMMEDIATE") + body
+    session.routines[tokens.items[1].text.lower()] = body
+
+
+def do(tokens: Tokens, scope: Scope) -> None:
+    script.run_inside(max(tokens.strings(), key=len, default=""), scope.session)
+
+
+def explain(tokens: Tokens, scope: Scope) -> None:
+    """EXPLAIN ANALYZE runs its statement."""
+    options, explained = tokens.cut("INSERT|UPDATE|DELETE|MERGE|CREATE|SELECT|WITH")
+    if explained and "ANALYZE" in options.words:
+        script.run_inside(explained, scope.session)
+
+
+def execute(tokens: Tokens, scope: Scope) -> None:
+    """Dynamic SQL, or a call of a procedure or a prepared statement."""
+    session, cursor = scope.session, Cursor(tokens)
+    cursor.take("CALL|EXEC|EXECUTE")
+    cursor.take("@ word =")  # which receives the status
+    if cursor.take("IMMEDIATE") or cursor.sees("@|FORMAT|CONCAT") or not cursor.sees("name"):
+        _dynamic(cursor.rest(), session)
+        return
+    rest, name = cursor.rest(), [text for text, _ in cursor.name()]
+    key = name[-1].lower()
+    if key == "sp_executesql":
+        cursor.take("@ word =")
+        _dynamic(cursor.rest(), session)
+    elif key == "sp_rename" and len(tokens.strings()) > 1:
+        _rename(*tokens.strings()[:3], session=session)
+    elif key in session.routines:
+        script.run_inside(session.routines[key], session)
+    elif session.variable(key):
+        _dynamic(rest, session)
+    elif key != "as":  # EXECUTE AS only changes the user
+        session.problem(f"What the procedure {'.'.join(name)} reads and writes is not in the text")
+
+
+def _dynamic(tokens: Tokens, session: Session) -> None:
+    expression = session.grammar.expression(tokens.cut("USING|INTO|,|AT|BULK")[0])
+    script.run_inside(constants.text(expression, session), session)
+
+
+def _rename(old: str, new: str, kind: str = "OBJECT", *, session: Session) -> None:
+    if kind.upper() == "OBJECT":
+        name = session.grammar.tokens(old).name()
+        alterations.move(name, [*name[:-1], (new, True)], session)

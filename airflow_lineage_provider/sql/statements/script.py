@@ -1,0 +1,188 @@
+"""Run through a script's statements, each on its own."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable
+
+from airflow_lineage_provider.sql import constants
+from airflow_lineage_provider.sql.query.scope import Scope
+from airflow_lineage_provider.sql.relations import Relation
+from airflow_lineage_provider.sql.session import Session
+from airflow_lineage_provider.sql.statements import (
+    alterations,
+    changes,
+    definitions,
+    inserts,
+    procedures,
+    selects,
+    state,
+    transfers,
+)
+from airflow_lineage_provider.sql.statements.salvage import salvage
+from airflow_lineage_provider.sql.text import repairs, splitting
+from airflow_lineage_provider.sql.text.grammar import BROKEN, check_nesting
+from airflow_lineage_provider.sql.text.repairs import UNKNOWN
+from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens, Unreadable
+
+MAX_LENGTH = 5_000_000
+MAX_DEPTH = 10
+
+_Handler = Callable[[Tokens, Scope], Relation | None]
+
+_MODIFIERS = (
+    "OR|REPLACE|ALTER|REFRESH|GLOBAL|LOCAL|PRIVATE|TEMP|TEMPORARY|VOLATILE|TRANSIENT|UNLOGGED|EXTERNAL|FOREIGN|SECURE"
+    "|MATERIALIZED|RECURSIVE|DYNAMIC|ICEBERG|HYBRID|STREAMING|LIVE|SNAPSHOT|VIRTUAL|SET|MULTISET|FORCE|NO|NOFORCE"
+    "|EDITIONABLE|NONEDITIONABLE|EDITIONING|TRANSACTIONAL|MANAGED|READABLE|WRITABLE|WEB|WINDOW|DEFAULT|INCREMENTAL",
+    "ALGORITHM|DEFINER = any ()?",
+    "@ any",
+    "SQL SECURITY word",
+)
+_NO_LINEAGE = (
+    "ABORT|ANALYSE|ANALYZE|BEGIN|BREAK|CHECK|CHECKPOINT|CLOSE|CLUSTER|COLLECT|COMMENT"
+    "|COMMIT|COMPUTE|CONTINUE|DBCC|DEALLOCATE|DENY|DESC|DESCRIBE|DETACH|DISCARD"
+    "|FLUSH|GET|GOTO|GRANT|INSTALL|INVALIDATE|ITERATE|LEAVE|LIST|LISTEN|LOAD|LOCK|LS|MSCK|NOTIFY|NULL"
+    "|OPEN|OPTIMIZE|PRAGMA|PRINT|RAISE|RAISERROR|REFRESH|REINDEX|RELEASE|REMOVE|RESET|RESIGNAL|REVOKE|RM"
+    "|ROLLBACK|SAVE|SAVEPOINT|SHOW|SIGNAL|START|SYSTEM|THROW|UNCACHE|UNLOCK|UNSET|VACUUM"
+    "|WAITFOR|ADD|DBMS_OUTPUT|DBMS_STATS"
+)
+
+
+def run(text: str, session: Session) -> None:
+    """Record what each statement of the text does."""
+    if len(text) > MAX_LENGTH:
+        session.statement += 1
+        session.problem(f"The text was skipped, because it is longer than {MAX_LENGTH:,} characters")
+        return
+    session.work += 10 * len(text)
+    tokens = session.grammar.tokens(splitting.without_delimiters(text.removeprefix("\ufeff")))
+    for one in splitting.statements(tokens, session.grammar):
+        session.statement += 1
+        _attempt(one, session)
+
+
+def run_inside(body: str | Tokens, session: Session) -> None:
+    """Run dynamic SQL or a procedure's body, as part of the statement that calls it."""
+    if isinstance(body, str) and body.strip() in (UNKNOWN, "***", ""):
+        session.problem("The statement that is run is not in the text")
+        return
+    if session.depth >= MAX_DEPTH:
+        raise Unreadable(f"calls are nested more than {MAX_DEPTH} deep")
+    session.spend(len(body))
+    session.depth += 1
+    try:
+        for one in splitting.statements(
+            session.grammar.tokens(body) if isinstance(body, str) else body, session.grammar
+        ):
+            session.spend(20 + len(one))
+            _attempt(one, session)
+    finally:
+        session.depth -= 1
+
+
+def statement(tokens: Tokens, scope: Scope) -> Relation | None:
+    """Record what a statement writes, and return the rows that it gives."""
+    for pattern, handler in _statements().items():
+        if tokens.starts(pattern):
+            return handler(tokens, scope)
+    if tokens.starts("word end") and scope.session.grammar.is_a("oracle"):
+        procedures.execute(tokens, scope)
+        return None
+    raise Unreadable("its syntax is not understood")
+
+
+def _attempt(tokens: Tokens, session: Session) -> None:
+    """A statement that cannot be analysed costs only itself."""
+    recorded = len(session.steps)
+    try:
+        if BROKEN in tokens.words:
+            raise Unreadable("a quote or comment is not closed")
+        check_nesting(tokens)
+        tokens = constants.with_templates(tokens, session)
+        tokens = constants.with_identifiers(repairs.without_bindings(tokens, session.grammar), session)
+        if (result := statement(tokens, Scope(session))) and tokens.starts("query"):
+            session.result = result
+            session.read(result.rows)
+        while session.unused:
+            session.read(session.unused.pop().rows)
+    except Exception as error:  # its message may quote the text
+        del session.steps[recorded:]
+        session.unused.clear()
+        reason = error if isinstance(error, Unreadable) else f"reading it failed with {type(error).__name__}"
+        session.problem(f"Only tables could be looked for, because {reason}")
+        with contextlib.suppress(Exception):
+            salvage(tokens, Scope(session))
+
+
+def _on_object(tokens: Tokens, scope: Scope) -> None:
+    """CREATE, ALTER and DROP act on what the first word that is no modifier says."""
+    cursor = Cursor(tokens, 1)
+    while any(cursor.take(modifier) for modifier in _MODIFIERS):
+        pass
+    if not cursor.sees("TABLE FUNCTION word"):
+        _objects().get((tokens.word(0), cursor.take("word").word(0)), _ignore)(tokens, scope)
+
+
+def _ignore(tokens: Tokens, scope: Scope) -> None:
+    """A statement that moves no data."""
+
+
+# The two tables are built on first use, since some of the handlers' modules import this one.
+@functools.cache
+def _objects() -> dict[tuple[str, str], _Handler]:
+    return {
+        **{("CREATE", kind): definitions.create for kind in ("TABLE", "VIEW")},
+        **{("ALTER", kind): alterations.alter for kind in ("TABLE", "VIEW")},
+        **{("DROP", kind): definitions.drop for kind in ("TABLE", "TABLES", "VIEW")},
+        **{(verb, kind): procedures.define for verb in ("CREATE", "ALTER") for kind in ("PROCEDURE", "PROC")},
+        **{("CREATE", kind): state.create_container for kind in ("SCHEMA", "DATABASE")},
+        ("CREATE", "STAGE"): transfers.create_stage,
+        ("CREATE", "MODEL"): definitions.create_model,
+        ("ALTER", "SESSION"): state.set_,
+    }
+
+
+@functools.cache
+def _statements() -> dict[str, _Handler]:
+    return {
+        "SELECT|PERFORM PG_CATALOG? .? SET_CONFIG ( ' , '": state.set_config,
+        "query": selects.select,
+        "word :=": state.assignment,
+        "CREATE|ALTER|DROP": _on_object,
+        "REPLACE|CACHE LAZY? TABLE|VIEW": definitions.create,
+        "INSERT|INS|REPLACE|UPSERT": inserts.insert,
+        "UPDATE STATISTICS word": _ignore,
+        "UPDATE|UPD": changes.update,
+        "DELETE|DEL": changes.delete,
+        "MERGE": changes.merge,
+        "TRUNCATE": definitions.truncate,
+        "RESTORE|UNDROP|FLASHBACK TABLE": definitions.restore,
+        "REFRESH MATERIALIZED VIEW": definitions.refresh,
+        "RENAME": alterations.rename,
+        "EXCHANGE TABLES": alterations.exchange,
+        "COPY": transfers.copy,
+        "UNLOAD": transfers.unload,
+        "EXPORT DATA|TABLE": transfers.export,
+        "LOAD DATA|XML": transfers.load,
+        "IMPORT EXTERNAL? TABLE": transfers.load,
+        "BULK INSERT": transfers.bulk_insert,
+        "PUT": transfers.put,
+        "USE|DATABASE": state.use,
+        "SET": state.set_,
+        "RESET SEARCH_PATH|ALL": state.reset,
+        "ATTACH": state.attach,
+        "FETCH": state.fetch,
+        "DECLARE|LET": procedures.declare,
+        "FOR|FOREACH|FORALL|OPEN word IN|AS|FOR": procedures.loop,
+        "IF|ELSIF|ELSEIF|WHEN|WHILE|CASE|UNTIL|RETURN|EXIT|ASSERT": procedures.condition,
+        "PERFORM": procedures.perform,
+        "DO": procedures.do,
+        "CALL|EXEC|EXECUTE": procedures.execute,
+        "PREPARE word": procedures.prepare,
+        "EXPLAIN": procedures.explain,
+        "word = any": state.assignment,
+        _NO_LINEAGE: _ignore,
+        "name () end": procedures.execute,
+        "word . name end": procedures.execute,
+    }

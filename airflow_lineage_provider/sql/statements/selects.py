@@ -1,0 +1,81 @@
+"""Statements that begin like a query, and what they may turn out to write."""
+
+from __future__ import annotations
+
+from airflow_lineage_provider.model import Change, Field
+from airflow_lineage_provider.sql.query import queries
+from airflow_lineage_provider.sql.query.scope import Scope
+from airflow_lineage_provider.sql.relations import Relation
+from airflow_lineage_provider.sql.statements import inserts, script, state
+from airflow_lineage_provider.sql.text.repairs import matches
+from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens
+
+DML = "INSERT|UPDATE|DELETE|MERGE|REPLACE|UPSERT"
+
+
+def select(tokens: Tokens, scope: Scope) -> Relation | None:
+    if tokens.starts("WITH") and any(matches(tokens, f"{DML} word|[|#|@")):
+        return script.statement(_with(tokens, scope), scope)
+    if tokens.starts("FROM") and tokens.after("INSERT"):
+        inserts.insert_each(tokens, scope)
+    elif tokens.after("INTO") and not tokens.after("UNPIVOT word|(").after("INTO NAME"):
+        _into(tokens, scope)
+    elif tokens.starts("SELECT DISTINCT? TOP? ()|0? @ word =|+|:="):
+        _assignments(tokens, scope)
+    else:
+        return queries.parsed(scope, tokens)
+    return None
+
+
+def rows(tokens: Tokens, scope: Scope) -> Relation:
+    """What a query inside another statement gives. In PostgreSQL it may change tables on the way."""
+    return script.statement(tokens, scope.inner()) or Relation()
+
+
+def _with(tokens: Tokens, scope: Scope) -> Tokens:
+    """Define CTEs one by one, since they may change tables, and return the statement that follows them."""
+    opening = tokens[: tokens.match("WITH RECURSIVE?")]
+    ctes, main = tokens[len(opening) :].cut(f"{DML}|SELECT|FROM any")
+    bodies = [(cte, cte.after("AS NOT? MATERIALIZED?").inside()) for cte in ctes.split()]
+    changing = [body.starts(f"{DML}|WITH") and bool(body.cut(f"{DML} word")[1]) for _, body in bodies]
+    if not any(changing):
+        bodies, changing = [(ctes, ctes)], [False]  # together, so that they can refer to each other
+    for (cte, body), changes in zip(bodies, changing, strict=True):
+        if changes:
+            names = inserts.column_list(cte[1:], scope) if cte.starts("any (") else []
+            scope.ctes[cte.items[0].text.lower()] = rows(body, scope).renamed(names)
+        else:
+            queries.define(scope.session.grammar.parse(opening, cte, "SELECT 1").args["with_"], scope)
+    return main
+
+
+def _into(tokens: Tokens, scope: Scope) -> None:
+    """SELECT INTO a file, variables or a new table."""
+    before, into = tokens.cut("BULK? COLLECT? INTO")
+    into, after = into.cut("FROM|WHERE|UNION")
+    session, cursor = scope.session, Cursor(into.after("INTO"))
+    data, keys = queries.parsed(scope, before, after), state.variable_names(into)
+    variables = len(keys) > 1 or session.variable(*keys) or session.grammar.is_a("oracle", "mysql")
+    if cursor.take("OUTFILE|DUMPFILE"):
+        session.write(session.file(cursor.name()[0][0]), data)
+    elif variables or cursor.sees("@|:|STRICT"):
+        state.receive(keys, data, scope)
+    else:
+        temporary = cursor.sees("GLOBAL|LOCAL? TEMP|TEMPORARY word")
+        while cursor.sees("GLOBAL|LOCAL|TEMP|TEMPORARY|UNLOGGED|TABLE word"):
+            cursor.take("word")
+        table = session.new_table(cursor.name(), temporary)
+        table.define([Field(name) for name, _ in data.listed()], learned=bool(data.stale()))
+        session.write(table, data, Change("CREATE"))
+
+
+def _assignments(tokens: Tokens, scope: Scope) -> None:
+    """``SELECT @a = x, @b = y FROM ...``."""
+    head, rest = tokens.cut("@")
+    items, clauses = rest.cut("FROM")
+    if not clauses:
+        state.set_(scope.session.grammar.tokens("SET") + items, scope)
+        return
+    pairs = [item.cut("=|:=") for item in items.split()]
+    values = [piece for _, value in pairs for piece in (",", value[1:])][1:]
+    state.receive([name[:2].text() for name, _ in pairs], queries.parsed(scope, head, *values, clauses), scope)
