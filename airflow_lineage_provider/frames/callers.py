@@ -32,6 +32,7 @@ from airflow_lineage_provider.frames.traces import (
 )
 
 _OUTSIDE = unknown("its values come from an array that was made outside pandas")
+_MISSING = {id(np.nan), id(pd.NA), id(pd.NaT)}
 _PICKERS = {"max", "min", "sorted"}
 
 
@@ -64,7 +65,7 @@ class Caller:
     def identify(self, value: object, name: str | None = None) -> Table:
         if isinstance(value, np.ndarray) and not value.ndim:  # NumPy boxes a scalar on the left of a comparison
             value = value[()]
-        if id(value) in self.statement.literals:
+        if id(value) in self.statement.literals or id(value) in _MISSING:
             doubts = escapes.any_from(self.frame) and self._namesake(value, self.statement.rounds)
             return Table(traces=(doubts,)) if doubts else CONSTANT
         names = [name] if name else self._names(value)
@@ -106,8 +107,8 @@ class Caller:
         return [site for one in found.data for site in escapes.at(self.frame, one, stale=one in found.stale)], found
 
     def _namesake(self, literal: object, rounded: bool) -> Trace:
-        """Equal small integers and strings are one object, so what looks like a literal may be data after all."""
-        if isinstance(literal, int) and (names := self._names(literal)):
+        """Equal small integers, strings and NaNs are one object, so what looks like a literal may be data."""
+        if (isinstance(literal, int) or id(literal) in _MISSING) and (names := self._names(literal)):
             return _all(self._sites(names)[0]).doubted()
         sites = escapes.at(self.frame, self.statement, stale=False)
         return union(e.trace.doubted() for site in sites for e in site if rounded or e.identity == id(literal))
@@ -161,7 +162,7 @@ class Caller:
             return NOTHING
         if self.frame.f_back:
             outer = Caller(user_frame(self.frame.f_back))
-            if id(value) in outer.statement.literals or outer._names(value):
+            if name == ".0" or id(value) in outer.statement.literals or outer._names(value):  # .0: a comprehension's
                 table = outer.identify(value)
                 return (table.values | table.rows).doubted()
         return NOTHING if slices.is_fixed(self.frame, name, value) else escapes.at_large()

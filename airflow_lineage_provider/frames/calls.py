@@ -112,7 +112,7 @@ class Call:
             return union(map(self.trace, inside)) | made
         if callable(value):
             return self._function(value)
-        if isinstance(value, np.dtype | enum.Enum | ModuleType) or value is pd.NA or value is pd.NaT or value is np.nan:
+        if isinstance(value, np.dtype | enum.Enum | ModuleType):
             return NOTHING
         self.used.append(self.caller.recall(value, name))
         return self.trace(self.used[-1])

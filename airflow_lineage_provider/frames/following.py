@@ -147,16 +147,17 @@ def _each(call: Call, owner: Any, pairs: Iterator[tuple[Any, Any]]) -> Iterator[
     """Track the frames or series that an iterator yields, each under a key."""
     rule = rules.ITERATORS[call.lens.kind if call.lens else None, call.name]
     keys = rules.iteration_keys(call)
-    escapes.leave(None, keys.but(sources=call.subject.sources), call.caller.frame)
+    safely(escapes.leave, None, keys.but(sources=call.subject.sources), call.caller.frame)
     call.caller.release()
 
     def generate() -> Iterator[tuple[Any, Any]]:
         for position in itertools.count():
             if (pair := inside(next, pairs, None)) is None:
                 return
-            one = call.giving(pair[1])
-            one.arguments["position"] = position
-            inside(safely, _give, one, rule, owner)
+            if isinstance(pair[1], PANDAS):
+                one = call.giving(pair[1])
+                one.arguments["position"] = position
+                inside(safely, _give, one, rule, owner)
             yield pair
 
     return generate()

@@ -57,21 +57,22 @@ class Trace:
 
 
 NOTHING = Trace()
+_CACHED = 256  # few, since a column that was gathered from thousands of files has as many edges
 
 
-@functools.lru_cache(4096)
+@functools.lru_cache(_CACHED)
 def _joined(left: Trace, right: Trace) -> Trace:
     return Trace(left.edges | right.edges, left.notes | right.notes, left.doubts | right.doubts)
 
 
-@functools.lru_cache(4096)
+@functools.lru_cache(_CACHED)
 def _chained(trace: Trace, type: str, subtype: str) -> Trace:
     link = ColumnEdge(HERE, HERE, type, subtype)
     edges, doubts = (frozenset(chain(edge, link) for edge in some) for some in (trace.edges, trace.doubts))
     return Trace(edges, trace.notes, doubts)
 
 
-@functools.lru_cache(4096)
+@functools.lru_cache(_CACHED)
 def _doubted(trace: Trace) -> Trace:
     unnamed = [IDENTITY] if trace.notes else []  # an edge from HERE, which no column can ever name
     return Trace(doubts=trace.doubts.union(trace.edges, unnamed)) or NOTHING
