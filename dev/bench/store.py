@@ -11,7 +11,6 @@ import functools
 import json
 import os
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -128,7 +127,7 @@ def scale(args):
         "both ways, 2 deep, with columns": lambda store: store.trace(table(7, 50), "both", depth=2, columns=True),
         "one table's details": lambda store: store.dataset(table(7, 50)),
     }
-    print(f"\n{'median ms':34}{args.sizes[0]:>9,}{args.sizes[1]:>9,}    ratio")
+    print(f"\n{'ms, best of 21':34}{args.sizes[0]:>9,}{args.sizes[1]:>9,}    ratio")
     for name, ask in questions.items():
         assert ask(stores[0]) == ask(stores[1])
         times = [[], []]
@@ -137,7 +136,7 @@ def scale(args):
                 start = time.perf_counter()
                 ask(store)
                 found.append(time.perf_counter() - start)
-        small, large = map(statistics.median, times)
+        small, large = map(min, times)
         print(f"{name:34}{small * 1000:9.1f}{large * 1000:9.1f}{large / small:9.2f}")
     for url, size in zip(urls, args.sizes, strict=True):
         cpu, peak = exported(url, args.folder)
