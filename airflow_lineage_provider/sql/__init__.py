@@ -102,7 +102,10 @@ class _Listed:
         if not (columns := self.tables.get(dataset.name.lower())):
             return None
         types = columns if isinstance(columns, Mapping) else dict.fromkeys(columns)
-        return Schema(tuple(Field(naming.column(self.platform, name), kind) for name, kind in types.items()))
+        return Schema(tuple([Field(self._column(name), kind) for name, kind in types.items()]))
+
+    def _column(self, name: str) -> str:
+        return self.platform.fold(name, column=True) if name.isidentifier() else naming.column(self.platform, name)
 
 
 def _start_afresh(session: Session) -> None:

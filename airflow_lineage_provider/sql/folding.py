@@ -18,6 +18,7 @@ from airflow_lineage_provider.model import (
     Schema,
     Symlink,
     compose,
+    merge,
 )
 from airflow_lineage_provider.sql.relations import BOUND, DOUBT, OPEN, PROGRAM, ROWS, STAR, Origin, Table, doubt
 from airflow_lineage_provider.sql.session import Session, Step
@@ -40,10 +41,10 @@ def folded(session: Session) -> Lineage:
         _lineage(step, _flows(step, carried, wanted, problems[step.statement]), identity)
         for step, carried in reversed(list(_carried(steps)))
     ]
-    lineage = compose(reversed(parts), set(hidden.values()))
+    lineage = compose(reversed(parts), set(hidden.values())) if hidden else merge(*reversed(parts))
 
     outputs = {step.table for step in steps if step.table and not step.table.folded}
-    edges = frozenset(edge for edge in lineage.edges if edge.source.dataset.namespace != DOUBT.name.namespace)
+    doubts = frozenset(edge for edge in lineage.edges if edge.source.dataset.namespace == DOUBT.name.namespace)
     traced = frozenset().union(*lineage.sources.values())
     sources = {output: inputs for output, inputs in lineage.sources.items() if PROGRAM.name not in inputs}
     inputs = (lineage.inputs | traced) - {PROGRAM.name}
@@ -52,12 +53,12 @@ def folded(session: Session) -> Lineage:
         inputs=inputs,
         sources=sources,
         only_read=inputs.difference(*sources.values()),
-        edges=edges,
+        edges=lineage.edges - doubts,
         schemas={table.name: Schema(table.fields) for table in outputs if _established(table)},
         symlinks=frozenset(
             Symlink(t.name, files, "LOCATION") for t, files in session.locations.items() if t in outputs
         ),
-        gaps=_gaps(lineage.edges - edges, session.problems),
+        gaps=_gaps(doubts, session.problems),
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence, Set
+from typing import NamedTuple
 
 import attrs
 
@@ -65,8 +66,9 @@ class Table:
         self.fields, self.learned = tuple(fields) or (Field(STAR),), learned
 
     def relation(self) -> Relation:
-        columns = [(name, Value(frozenset([(self, name, IDENTITY)]))) for name in self.names()]
-        if STAR not in self.names():
+        names = self.names()
+        columns = [(name, Value(frozenset({(self, name, IDENTITY)}))) for name in names]
+        if STAR not in names:
             columns.append((UNLISTED, Value(frozenset([(self, STAR, IDENTITY)]))))
         return Relation(columns, {(self, ROWS, IDENTITY)})
 
@@ -79,8 +81,7 @@ PROGRAM = Table(DatasetId("\0program", ""))
 """The origin of what the calling program binds to a placeholder."""
 
 
-@attrs.frozen
-class Value:
+class Value(NamedTuple):  # not attrs, since one is made for every column of every table
     origins: frozenset[Origin] = frozenset()
     fields: Relation | None = None
     """The parts of a struct, or of each struct in an array, where the text shows them."""
@@ -99,10 +100,10 @@ class Value:
         return Value(frozenset((table, name if old == STAR else old, effect) for table, old, effect in self.origins))
 
     def excluding(self, names: Iterable[str]) -> Value:
-        return attrs.evolve(self, without=self.without.union(name.lower() for name in names))
+        return self._replace(without=self.without.union(name.lower() for name in names))
 
     def doubted(self, reason: str) -> Value:
-        return attrs.evolve(self, origins=self.origins | {doubt(reason)})
+        return self._replace(origins=self.origins | {doubt(reason)})
 
     def tables(self) -> list[Table]:
         """The tables whose unlisted columns this stands for."""
@@ -133,6 +134,7 @@ class Relation:
     _indexed: int = 0
     _exact: dict[str, Value] = attrs.field(factory=dict)
     _folded: dict[str, Value] = attrs.field(factory=dict)
+    _stale: set[Origin] = attrs.field(factory=set)
     _open: dict[str, dict[Value, None]] = attrs.field(factory=dict)
 
     def listed(self) -> list[tuple[str, Value]]:
@@ -141,7 +143,10 @@ class Relation:
 
     def known(self, name: str) -> Value | None:
         self._index()
-        return self._exact.get(name) or self._folded.get(name.lower())
+        if (value := self._exact.get(name)) is None:
+            self._folded = self._folded or {key.lower(): value for key, value in self._exact.items()}
+            return self._folded.get(name.lower())
+        return value
 
     def unlisted(self, kind: str) -> Iterable[Value]:
         self._index()
@@ -174,7 +179,8 @@ class Relation:
 
     def stale(self) -> set[Origin]:
         """Doubts for the learned schemas that this relation's list of columns rests on."""
-        return {stale(table) for value in self.unlisted(UNLISTED) for table in value.tables() if table.learned}
+        self._index()
+        return set(self._stale)
 
     def by_position(self, names: Sequence[str]) -> list[Value]:
         """The value for each name. Around a star, positions are counted from either end."""
@@ -201,15 +207,16 @@ class Relation:
         return Relation([*zip(names, self.by_position(names), strict=True), *others], self.rows | self.stale())
 
     def _index(self) -> None:
+        if self._indexed == len(self.columns):
+            return
         if len(self.columns) > MAX_COLUMNS:
             raise Unreadable(f"it has more than {MAX_COLUMNS:,} columns")
-        for name, value in self.columns[self._indexed :]:
-            if name in OPEN:
-                self._open.setdefault(name, {})[value] = None
-            else:
-                self._exact.setdefault(name, value)
-                self._folded.setdefault(name.lower(), value)
-        self._indexed = len(self.columns)
+        new, self._indexed = self.columns[self._indexed :], len(self.columns)
+        self._exact, self._folded = dict(reversed(new)) | self._exact, {}
+        for name, value in [column for column in new if column[0] in OPEN]:
+            self._exact.pop(name, None)
+            self._open.setdefault(name, {})[value] = None
+            self._stale.update(stale(table) for table in value.tables() if table.learned and name == UNLISTED)
 
 
 def without(columns: Columns, names: Set[str]) -> Columns:

@@ -52,6 +52,7 @@ class Session:
     """By lower-case name, with the sigil that their uses carry."""
     routines: dict[str, Tokens] = attrs.field(factory=dict)
     """The bodies of procedures and prepared statements, which count when they are called."""
+    parameters: dict[str, list[str]] = attrs.field(factory=dict)
     attached: set[str] = attrs.field(factory=set)
     """DuckDB's databases, which USE cannot otherwise tell from schemas."""
     locations: dict[Table, DatasetId] = attrs.field(factory=dict)
@@ -77,7 +78,7 @@ class Session:
         parts = self._parts(name)
         if (key := self._temporary_key(parts)) in self.temporaries:
             return self.temporaries[key]
-        first, *others = (self._stored(self._id(parts, schema)) for schema in self.search_path or [""])
+        first, *others = [self._stored(self._id(parts, schema)) for schema in self.search_path or [""]]
         if unknown := self._unknown("table", first.name.name):
             return unknown
         if all(other is first for other in others):
@@ -185,10 +186,10 @@ class Session:
         return dataset if self.platform.scheme else self._spellings.setdefault(dataset.name.lower(), dataset)
 
     def _stored(self, dataset: DatasetId) -> Table:
-        if dataset not in self.tables:
+        if not (table := self.tables.get(dataset)):
             schema = self.schemas.schema(dataset)
-            self.tables[dataset] = Table(dataset, schema.fields, schema.learned) if schema else Table(dataset)
-        return self.tables[dataset]
+            table = self.tables[dataset] = Table(dataset, schema.fields, schema.learned) if schema else Table(dataset)
+        return table
 
     def _temporary_key(self, parts: list[str]) -> str:
         """What a temporary table of this name is filed under, if one can be meant."""

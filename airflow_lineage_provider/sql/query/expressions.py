@@ -28,6 +28,7 @@ from airflow_lineage_provider.sql.relations import (
 _KEEPS_FIELDS = (exp.Inline, exp.ArrayAgg, exp.AnyValue, exp.Explode, exp.Order, exp.Limit, exp.IgnoreNulls)
 _TAKES_ROWS = ("json", "arrayagg", "hstore")
 _XML_METHODS = frozenset({"value", "query", "nodes", "exist"})
+_OPERATORS = frozenset({exp.And, exp.Or, exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Add, exp.Sub, exp.Mul})
 _LEAVES = frozenset({exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.Null, exp.Boolean, exp.NextValueFor})
 
 
@@ -56,11 +57,11 @@ def origins(nodes: Iterable[exp.Expr | None], scope: Scope, effect: Effect) -> s
 
 def name_of(node: exp.Expr, scope: Scope) -> str:
     """An identifier's name as the database stores it."""
-    while isinstance(node, exp.Column | exp.ColumnDef):
-        node = node.this
-    if isinstance(node, exp.Parameter):
-        return f"${node.name}"
-    return scope.session.column_name(node.name, not isinstance(node, exp.Identifier) or node.quoted)
+    if type(node) is exp.Identifier:
+        return scope.session.platform.fold(node.args["this"], node.args.get("quoted", False), column=True)
+    if isinstance(node, exp.Column | exp.ColumnDef):
+        return name_of(node.this, scope)
+    return f"${node.name}" if isinstance(node, exp.Parameter) else scope.session.column_name(node.name, quoted=True)
 
 
 def dotted(node: exp.Expr, scope: Scope) -> list[str] | None:
@@ -68,8 +69,7 @@ def dotted(node: exp.Expr, scope: Scope) -> list[str] | None:
     if isinstance(node, exp.Identifier):
         return [name_of(node, scope)]
     if isinstance(node, exp.Column):
-        parts = (node.args.get(key) for key in ("catalog", "db", "table", "this"))
-        return [STAR if isinstance(part, exp.Star) else name_of(part, scope) for part in parts if part]
+        return _parts(node, scope)
     if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
         start = dotted(node.this, scope)
         return start and [*start, name_of(node.expression, scope)]
@@ -83,7 +83,10 @@ def _walk(pending: list[tuple[exp.Expr, Effect]], scope: Scope) -> set[Origin]:
         node, effect = pending.pop()
         if type(node) in _LEAVES:
             continue
-        if reader := _reader(node):
+        if type(node) in _OPERATORS:  # the commonest nodes, by a shorter way
+            effect = then(TRANSFORMATION, effect)
+            pending += (node.args["this"], effect), (node.args["expression"], effect)
+        elif reader := _reader(node):
             found |= through(reader(node, scope).origins, effect)
         else:
             pending += [(child, then(own, effect)) for child, own in operands(node, scope)]
@@ -93,19 +96,28 @@ def _walk(pending: list[tuple[exp.Expr, Effect]], scope: Scope) -> set[Origin]:
 def _column(node: exp.Column, scope: Scope) -> Value:
     if isinstance(node.this, exp.Star):
         return _star(node, scope)
-    parts = dotted(node, scope) or []
-    in_call = isinstance(node.parent, exp.Func) and any(word in function_name(node.parent) for word in _TAKES_ROWS)
-    row = (
-        in_call
-        and len(parts) == 1
-        and scope.session.grammar.is_a("postgres", "bigquery", "duckdb")
-        and scope.source(parts)
-    )
-    if row and not scope.visible.known(parts[0]):
+    parts = _parts(node, scope)
+    if len(parts) == 1 and isinstance(node.parent, exp.Func) and (row := scope.own(parts)) and _is_row(node, scope):
         return row.relation.whole()
     if isinstance(node.this, exp.Parameter) and (source := scope.source(parts[:-1])):
         return _at(source.relation, parts[-1])
     return scope.column(parts)
+
+
+def _is_row(node: exp.Column, scope: Scope) -> bool:
+    """Whether ``t`` in ``to_json(t)`` means a table's row, though the table may have a column of that name."""
+    takes_rows = node.parent is not None and any(word in function_name(node.parent) for word in _TAKES_ROWS)
+    return (
+        takes_rows
+        and scope.session.grammar.is_a("postgres", "bigquery", "duckdb")
+        and not scope.visible.known(node.name)
+    )
+
+
+def _parts(node: exp.Column, scope: Scope) -> list[str]:
+    args = node.args
+    parts = (args.get("catalog"), args.get("db"), args.get("table"), args["this"])
+    return [name_of(part, scope) for part in parts if part]
 
 
 def _at(relation: Relation, position: str) -> Value:

@@ -27,7 +27,7 @@ READS_FILES = re.compile(
     r"|s3|gcs|hdfs|file|url|deltalake|iceberg|hudi|stread"
 )
 _READS_TABLE = frozenset({"tablechanges", "querytable", "stream"})
-_PASSES_ROWS_ON = frozenset({"tumble", "hop", "session", "gapfill", "view"})
+_PASSES_ROWS_ON = frozenset({"tumble", "hop", "session", "gapfill", "view", "appends", "changes", "excludecolumns"})
 # These make rows from their arguments alone. Any other function may read tables that the text does not show.
 _SELF_CONTAINED = re.compile(
     r".*(explode|unnest|flatten|split|json|xml|generat|series|regexp|totable|inline|stack|range|numbers|sequence).*"

@@ -70,12 +70,13 @@ def define(with_: exp.Expr, scope: Scope) -> None:
     recursive = with_.args.get("recursive") or scope.session.grammar.is_a(*_IMPLICIT_RECURSION)
     any_order = with_.args.get("recursive") or scope.session.grammar.is_a("sqlite")
     for cte in _used_first(with_.expressions) if any_order else with_.expressions:
-        name, body, names = cte.alias.lower(), cte.this, sources.column_names(cte, scope)
+        name = scope.cte_key(cte.alias, cte.args["alias"].this.quoted)
+        body, names = cte.this, sources.column_names(cte, scope)
         if cte.args.get("scalar"):
             scope.scalars[name] = body
             continue
         union = body.unnest()
-        if recursive and isinstance(union, exp.SetOperation) and name in _mentioned(union.expression):
+        if recursive and isinstance(union, exp.SetOperation) and name.lower() in _mentioned(union.expression):
             _recurse(name, union, names, scope)
         else:
             scope.ctes[name] = query(body, scope).renamed(names)
@@ -123,7 +124,7 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
         else:
             columns = select_list.selected(item, at, scope)
         result.columns += columns
-        if isinstance(item, exp.Alias) and grammar.is_a(*_LATERAL_ALIASES):
+        if columns and isinstance(item, exp.Alias) and grammar.is_a(*_LATERAL_ALIASES):
             scope.aliases[item.alias.lower()] = columns[0][1]
     if excluded := node.args.get("exclude"):
         result = Relation(without(result.columns, {column.name.lower() for column in excluded}))

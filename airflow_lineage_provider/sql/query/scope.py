@@ -36,7 +36,7 @@ _WITHOUT_STRUCTS = ("mysql", "sqlite", "tsql", "oracle", "snowflake")
 
 
 def _key(name: Sequence[str]) -> tuple[str, ...]:
-    return tuple(part.lower().lstrip("#") for part in name)  # sqlglot drops the "#" of ``#temp.column``
+    return tuple([part.lower().lstrip("#") for part in name])  # sqlglot drops the "#" of ``#temp.column``
 
 
 @attrs.frozen(eq=False)
@@ -91,24 +91,30 @@ class Scope:
     def all_rows(self, but: Sequence[Source] = ()) -> set[Origin]:
         return self.rows.union(*(source.relation.rows for source in self.sources if source not in but))
 
+    def cte_key(self, name: str, quoted: bool = False) -> str:
+        platform = self.session.platform
+        return platform.fold(name, quoted) if platform.case in ("lower", "upper") else name.lower()
+
     def cte(self, name: str) -> Relation | None:
         return next((scope.ctes[name] for scope in self.outwards() if name in scope.ctes), None)
 
     def source(self, name: Sequence[str]) -> Source | None:
-        return next(filter(None, (scope.own(name) for scope in self.outwards())), None)
+        return self.own(name) or (self.parent and self.parent.source(name))
 
     def own(self, name: Sequence[str]) -> Source | None:
         return self.qualifiers.get(_key(name))
 
     def column(self, parts: Sequence[str]) -> Value:
         """The value of a dotted name: a column, perhaps after its table's name and before its fields'."""
+        if len(parts) == 1:
+            return self._unqualified(parts[0])
         for cut in range(min(len(parts) - 1, 4), 0, -1):
             if (source := self.source(parts[:cut])) and (value := source.relation.find(parts[cut])):
                 break
         else:
-            if len(parts) > 1 and parts[-1].lower() in ("nextval", "currval"):
+            if parts[-1].lower() in ("nextval", "currval"):
                 return NOTHING
-            if len(parts) > 1 and self.session.grammar.is_a(*_WITHOUT_STRUCTS) and not self.session.variable(parts[0]):
+            if self.session.grammar.is_a(*_WITHOUT_STRUCTS) and not self.session.variable(parts[0]):
                 return unknown(f"Column {'.'.join(parts)} was not found")
             cut, value = 0, self._unqualified(parts[0])
         for field in parts[cut + 1 :]:
@@ -140,7 +146,7 @@ class Scope:
     def _decided(self, value: Value) -> Value:
         """Among several tables, a learned schema may be what tells whose column this is."""
         if len(self.sources) > 1 and (doubts := self.visible.stale()):
-            return attrs.evolve(value, origins=value.origins | doubts)
+            return value._replace(origins=value.origins | doubts)
         return value
 
     def _alias(self, key: str) -> Value | None:

@@ -52,7 +52,7 @@ def add(node: exp.Expr, scope: Scope) -> None:
 
 def named(name: Name, scope: Scope) -> Source:
     """A CTE, table or file."""
-    if len(name) == 1 and (cte := scope.cte(name[0][0].lower())):
+    if len(name) == 1 and (cte := scope.cte(scope.cte_key(*name[0]))):
         scope.session.unused.discard(cte)
         return Source(cte)
     if [text.lower() for text, _ in name] in _NO_TABLE:
@@ -103,17 +103,11 @@ def _name(node: exp.Table) -> Name:
 
 def _item(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:
     """The source, and the name that it goes by."""
-    alias, names = [node.alias] if node.alias else [], column_names(node, scope)
-    inner = node.this if isinstance(node, exp.Lateral | exp.Table) else node
-    if isinstance(node, exp.MatchRecognize):
-        return Source(pivots.recognized(node, queries.query(node.this, scope), scope)), alias
-    if isinstance(inner, exp.Query | exp.Values):
-        if inner is not node:
-            alias, names = alias or [inner.alias], names or column_names(inner, scope)
-        sees_left = inner is not node or isinstance(inner, exp.Values)
-        body = inner.this if isinstance(inner, exp.Subquery) and not inner.args.get("order") else inner
-        return Source(queries.query(body, scope if sees_left else scope.parent or scope).renamed(names)), alias
-    if isinstance(node, exp.Table) and inner and not isinstance(inner, exp.Func) and not inner.find(exp.Func):
+    inner = node.this if isinstance(node, (exp.Table, exp.Lateral)) else node
+    alias, names = ([node.alias], column_names(node, scope)) if node.args.get("alias") else ([], [])
+    if isinstance(node, exp.Table) and (
+        type(inner) is exp.Identifier or (inner and not inner.find(exp.Func, exp.Query))
+    ):
         name = _name(node)
         parts = [text for text, _ in name]
         if len(parts) > 1 and scope.session.grammar.is_a("bigquery", "redshift") and scope.source(parts[:1]):
@@ -122,6 +116,13 @@ def _item(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:
         source = named(name, scope)
         full = source.table.name.name.split(".")[: -len(parts)] + parts if source.table else parts
         return Source(source.relation.renamed(names), source.table), alias or full
+    if isinstance(node, exp.MatchRecognize):
+        return Source(pivots.recognized(node, queries.query(node.this, scope), scope)), alias
+    if isinstance(inner, exp.Query | exp.Values):
+        sees_left = inner is not node or isinstance(inner, exp.Values)
+        body = inner.this if isinstance(inner, exp.Subquery) and not inner.args.get("order") else inner
+        relation = queries.query(body, scope if sees_left else scope.parent or scope)
+        return Source(relation.renamed(names or column_names(inner, scope))), alias or [inner.alias]
     return functions.source(node, scope)
 
 

@@ -27,7 +27,7 @@ def alter(tokens: Tokens, scope: Scope) -> None:
     session, cursor = scope.session, Cursor(tokens.after("TABLE|VIEW"))
     cursor.take("IF EXISTS")
     cursor.take("ONLY")
-    written = cursor.take("name")
+    written = cursor.take("name|'")
     name = written.name()
     cursor.take("ON CLUSTER name|'")
     if "VIEW" in tokens.words[:3] and cursor.rest().after("AS query"):
@@ -82,7 +82,7 @@ def _copy(source: Table, target: Table, session: Session) -> None:
 def _move_partition(action: Tokens, table: Table, session: Session) -> bool:
     """Rows that pass whole between two tables."""
     if action.starts("EXCHANGE|APPEND|REPLACE|ATTACH") and (
-        other := action.after("WITH TABLE") or action.after("FROM")
+        other := action.after("WITH TABLE") or action.cut("FOR")[0].after("FROM")
     ):
         source, target = session.table(other.name()), table
     elif action.starts("SWITCH|MOVE") and (other := action.after("TO TABLE" if action.starts("MOVE") else "TO")):

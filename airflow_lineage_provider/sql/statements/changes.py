@@ -184,6 +184,8 @@ def _targets(head: Tokens, others: Tokens, scope: Scope) -> list[Source]:
     scope.parent = None if scope.session.grammar.is_a("postgres", "sqlite", "duckdb") else parent  # no CTE is a target
     _add(head, scope)
     targets, scope.parent = list(scope.sources), parent
+    if not targets:
+        raise Unreadable("a name is missing")
     _add(others, scope)
     return targets
 

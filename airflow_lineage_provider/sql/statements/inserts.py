@@ -204,7 +204,7 @@ def _rows(body: Tokens, target: Target, scope: Scope) -> Relation:
         script.statement(body, scope)
         return scope.session.result or Relation()
     if nested := body.cut("FROM ( INSERT|UPDATE|DELETE|MERGE")[1][1:]:  # T-SQL selects from a statement's OUTPUT
-        scope.ctes["changed rows"] = selects.rows(nested.inside(), scope)
+        scope.ctes[scope.cte_key("changed rows", quoted=True)] = selects.rows(nested.inside(), scope)
         body = body[: -len(nested)] + grammar.tokens('"changed rows"') + nested[nested.match("()") :]
     if body.starts("FROM? INFILE '"):
         return scope.session.file(body.strings()[0]).relation()

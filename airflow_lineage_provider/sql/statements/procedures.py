@@ -5,9 +5,9 @@ from __future__ import annotations
 from airflow_lineage_provider.sql import constants
 from airflow_lineage_provider.sql.query import expressions
 from airflow_lineage_provider.sql.query.scope import Scope
-from airflow_lineage_provider.sql.relations import NOTHING
-from airflow_lineage_provider.sql.session import Session
-from airflow_lineage_provider.sql.statements import alterations, definitions, script, state
+from airflow_lineage_provider.sql.relations import Relation
+from airflow_lineage_provider.sql.session import Session, Variable
+from airflow_lineage_provider.sql.statements import alterations, definitions, script, selects, state
 from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens
 
 
@@ -38,8 +38,10 @@ def declare(tokens: Tokens, scope: Scope) -> None:
 
 def define(tokens: Tokens, scope: Scope) -> None:
     """To define a procedure reads and writes nothing. Its body counts if the script calls it."""
-    session, grammar, cursor = scope.session, scope.session.grammar, Cursor(tokens.after("PROCEDURE|PROC"))
+    session, grammar, cursor = scope.session, scope.session.grammar, Cursor(tokens.after("PROCEDURE|PROC|FUNCTION"))
     cursor.take("IF NOT EXISTS")
+    if (language := tokens.after("LANGUAGE")) and not language.starts("SQL|PLPGSQL|'"):
+        return
     key, parameters, rest = cursor.name()[-1][0].lower(), cursor.take("()"), cursor.rest()
     if grammar.is_a("tsql", "oracle"):
         session.routines[key] = grammar.tokens("DECLARE" if grammar.is_a("oracle") else "") + rest.after("AS|IS")
@@ -47,8 +49,18 @@ def define(tokens: Tokens, scope: Scope) -> None:
         session.routines[key] = grammar.tokens("DO") + quoted
     else:
         session.routines[key] = rest.cut("BEGIN|DECLARE")[1]
-    for parameter in parameters.inside().split():
-        session.assign(parameter.items[parameter.starts("IN|OUT|INOUT word word")].text, NOTHING)
+    session.parameters[key] = [
+        parameter.items[parameter.starts("IN|OUT|INOUT word word")].text.lower()
+        for parameter in parameters.inside().split()
+    ]
+
+
+def call_or_select(tokens: Tokens, scope: Scope) -> Relation | None:
+    """``SELECT f()`` is how PostgreSQL runs a function that writes."""
+    if tokens[1:].name()[-1][0].lower() not in scope.session.routines:
+        return selects.select(scope.session.grammar.tokens("SELECT") + tokens[1:], scope)
+    execute(tokens[1:], scope)
+    return None
 
 
 def prepare(tokens: Tokens, scope: Scope) -> None:
@@ -85,7 +97,10 @@ def execute(tokens: Tokens, scope: Scope) -> None:
     elif key == "sp_rename" and len(tokens.strings()) > 1:
         _rename(*tokens.strings()[:3], session=session)
     elif key in session.routines:
+        parameters = {name: Variable() for name in session.parameters.get(key, ())}
+        outside, session.variables = session.variables, session.variables | parameters
         script.run_inside(session.routines[key], session)
+        session.variables = outside
     elif session.variable(key):
         _dynamic(rest, session)
     elif key != "as":  # EXECUTE AS only changes the user

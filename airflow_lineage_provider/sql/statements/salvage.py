@@ -13,6 +13,7 @@ from airflow_lineage_provider.sql.text.tokens import Tokens
 _TARGETS = (
     "INSERT|MERGE|REPLACE|UPSERT OR? REPLACE|IGNORE? INTO|OVERWRITE TABLE?",
     "DELETE FROM",
+    "COPY|CHANGES INTO",
     "UPDATE",
     "TABLE|VIEW IF? NOT? EXISTS?",
 )

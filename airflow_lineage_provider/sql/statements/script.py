@@ -135,7 +135,11 @@ def _objects() -> dict[tuple[str, str], _Handler]:
         **{("CREATE", kind): definitions.create for kind in ("TABLE", "VIEW")},
         **{("ALTER", kind): alterations.alter for kind in ("TABLE", "VIEW")},
         **{("DROP", kind): definitions.drop for kind in ("TABLE", "TABLES", "VIEW")},
-        **{(verb, kind): procedures.define for verb in ("CREATE", "ALTER") for kind in ("PROCEDURE", "PROC")},
+        **{
+            (verb, kind): procedures.define
+            for verb in ("CREATE", "ALTER")
+            for kind in ("PROCEDURE", "PROC", "FUNCTION")
+        },
         **{("CREATE", kind): state.create_container for kind in ("SCHEMA", "DATABASE")},
         ("CREATE", "STAGE"): transfers.create_stage,
         ("CREATE", "MODEL"): definitions.create_model,
@@ -147,6 +151,7 @@ def _objects() -> dict[tuple[str, str], _Handler]:
 def _statements() -> dict[str, _Handler]:
     return {
         "SELECT|PERFORM PG_CATALOG? .? SET_CONFIG ( ' , '": state.set_config,
+        "SELECT|PERFORM name () end": procedures.call_or_select,
         "query": selects.select,
         "word :=": state.assignment,
         "CREATE|ALTER|DROP": _on_object,

@@ -14,6 +14,8 @@ DML = "INSERT|UPDATE|DELETE|MERGE|REPLACE|UPSERT"
 
 
 def select(tokens: Tokens, scope: Scope) -> Relation | None:
+    if end := tokens.match("WITH XMLNAMESPACES () ,?"):
+        return script.statement(tokens[: tokens.word(end - 1) == ","] + tokens[end:], scope)
     if tokens.starts("WITH") and any(matches(tokens, f"{DML} word|[|#|@")):
         return script.statement(_with(tokens, scope), scope)
     if tokens.starts("FROM") and tokens.after("INSERT"):
@@ -43,7 +45,7 @@ def _with(tokens: Tokens, scope: Scope) -> Tokens:
     for (cte, body), changes in zip(bodies, changing, strict=True):
         if changes:
             names = inserts.column_list(cte[1:], scope) if cte.starts("any (") else []
-            scope.ctes[cte.items[0].text.lower()] = rows(body, scope).renamed(names)
+            scope.ctes[scope.cte_key(*cte[:1].name()[0])] = rows(body, scope).renamed(names)
         else:
             queries.define(scope.session.grammar.parse(opening, cte, "SELECT 1").args["with_"], scope)
     return main

@@ -93,7 +93,7 @@ def edited(tokens: Tokens, edits: Iterator[Edit]) -> Tokens:
 def places(tokens: Tokens, pattern: str) -> list[int]:
     """Every position, at any depth, that holds a word with which the pattern can start."""
     first = first_words(pattern)
-    return [] if first.isdisjoint(tokens.words) else [at for at, word in enumerate(tokens.words) if word in first]
+    return [] if first.isdisjoint(tokens.vocabulary) else [at for at, word in enumerate(tokens.words) if word in first]
 
 
 def matches(tokens: Tokens, pattern: str) -> Iterator[tuple[int, int]]:
@@ -198,9 +198,9 @@ def _streams(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
 
 def _methods(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
     """sqlglot forgets that the names before ``).method(`` are columns. As an operand they stay so."""
-    for at in places(tokens, ")"):
-        if tokens.starts(") . word (", at):
-            yield at + 1, at + 3, grammar.tokens("+ method")
+    for at in places(tokens, "."):
+        if tokens.words[at - 1] == ")" and tokens.starts(". word (", at):
+            yield at, at + 2, grammar.tokens("+ method")
 
 
 def _joins(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:

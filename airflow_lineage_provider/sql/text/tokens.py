@@ -16,7 +16,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 Name = list[tuple[str, bool]]
 """The parts of a dotted name, each with whether it was quoted."""
 
-PADDING = TokenType.SPACE
+PADDING, _HINT = TokenType.SPACE, TokenType.HINT
 OPENERS, CLOSERS = frozenset("([{"), frozenset(")]}")
 _CLASSES = {kind: "'" for kind in TokenType if kind.name.endswith("STRING")}
 _CLASSES |= {TokenType.IDENTIFIER: '"', TokenType.NUMBER: "0"}
@@ -26,7 +26,7 @@ class Unreadable(Exception):
     """Why a statement was not analysed, in words that quote none of it."""
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Tokens:
     items: list[Token] = attrs.field(factory=list)
     words: list[str] = attrs.field(factory=list)
@@ -37,18 +37,16 @@ class Tokens:
     @classmethod
     def of(cls, items: list[Token], script: str = "") -> Tokens:
         """A keyword of several words, which varies with the dialect, is padded so that each word has a position."""
-        tokens = cls(script=script)
-        for token in items:
-            if word := _CLASSES.get(token.token_type):
-                words = [word]
-            else:
-                words = [] if token.token_type is TokenType.HINT else token.text.upper().split()
-            if words:
-                tokens.items.append(token)
-                tokens.words.extend(words)
-            for _ in words[1:]:
-                tokens.items.append(Token(PADDING, "", token.line, token.col, token.end + 1, token.end))
-        return tokens
+        items = [token for token in items if token.token_type is not _HINT]
+        words = [_CLASSES.get(token.token_type) or token.text.upper() for token in items]
+        tokens, done = cls(script=script), 0
+        for end in [at + 1 for at, word in enumerate(words) if " " in word]:
+            token, parts = items[end - 1], words[end - 1].split()
+            padding = Token(PADDING, "", token.line, token.col, token.end + 1, token.end)
+            tokens.items.extend(items[done:end] + [padding] * (len(parts) - 1))
+            tokens.words.extend(words[done : end - 1] + (parts or [" "]))
+            done = end
+        return cls(tokens.items + items[done:], tokens.words + words[done:], script)
 
     @classmethod
     def joined(cls, runs: Iterable[Tokens]) -> Tokens:
@@ -68,6 +66,14 @@ class Tokens:
     def __add__(self, other: Tokens) -> Tokens:
         return Tokens.joined([self, other])
 
+    @functools.cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(self.words)
+
+    @functools.cached_property
+    def _outer(self) -> list[int]:
+        return list(self.outer())
+
     def word(self, at: int) -> str:
         return self.words[at] if 0 <= at < len(self.words) else ""
 
@@ -81,6 +87,8 @@ class Tokens:
             if self.word(at) in words:
                 at += 1
                 continue
+            if not (readers or optional):
+                return None
             ends = (end for reader in readers if (end := reader(self, at)) is not None)
             if (end := next(ends, at if optional else None)) is None:
                 return None
@@ -104,14 +112,14 @@ class Tokens:
             elif closers and closers[-1] == (")" if word in CLOSERS else word):
                 closers.pop()
 
-    def find_all(self, pattern: str, start: int = 0) -> Iterator[int]:
+    def find_all(self, pattern: str) -> Iterator[int]:
         """Each outer position at which the pattern starts."""
         first = first_words(pattern)
-        if first and first.isdisjoint(self.words):
+        if first and first.isdisjoint(self.vocabulary):
             return
-        done = start
-        for at in self.outer(start):
-            possible = at >= done and (not first or self.words[at] in first) and self.word(at - 1) not in (".", "@")
+        done = 0
+        for at in [at for at in self._outer if self.words[at] in first] if first else self._outer:
+            possible = at >= done and self.word(at - 1) not in (".", "@")
             if possible and (end := self.match(pattern, at)) is not None:
                 done = end
                 yield at
