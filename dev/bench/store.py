@@ -11,6 +11,7 @@ import functools
 import json
 import os
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -127,16 +128,18 @@ def scale(args):
         "both ways, 2 deep, with columns": lambda store: store.trace(table(7, 50), "both", depth=2, columns=True),
         "one table's details": lambda store: store.dataset(table(7, 50)),
     }
-    print(f"\n{'ms, best of 21':34}{args.sizes[0]:>9,}{args.sizes[1]:>9,}    ratio")
+    # CPU time ignores other load on the machine, but would also leave out a database server's work.
+    clock, unit = (time.perf_counter, "median ms") if args.url else (time.process_time, "median CPU ms")
+    print(f"\n{unit:34}{args.sizes[0]:>9,}{args.sizes[1]:>9,}    ratio")
     for name, ask in questions.items():
         assert ask(stores[0]) == ask(stores[1])
         times = [[], []]
         for _ in range(21):
             for store, found in zip(stores, times, strict=True):
-                start = time.perf_counter()
+                start = clock()
                 ask(store)
-                found.append(time.perf_counter() - start)
-        small, large = map(min, times)
+                found.append(clock() - start)
+        small, large = map(statistics.median, times)
         print(f"{name:34}{small * 1000:9.1f}{large * 1000:9.1f}{large / small:9.2f}")
     for url, size in zip(urls, args.sizes, strict=True):
         cpu, peak = exported(url, args.folder)
