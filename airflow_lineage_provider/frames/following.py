@@ -17,6 +17,7 @@ from airflow_lineage_provider.frames.callers import Caller
 from airflow_lineage_provider.frames.calls import Call, Lens, by_name
 from airflow_lineage_provider.frames.holding import PANDAS, SLOT, adopt, axes, is_tracked, recorded, table_of
 from airflow_lineage_provider.frames.stack import inside, thread
+from airflow_lineage_provider.frames.statements import running
 from airflow_lineage_provider.frames.traces import UNSEEN, Node, Table
 
 log = logging.getLogger(__name__)
@@ -40,6 +41,10 @@ def follow(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: 
         args, kwargs = _evaluated(name, owner, args, kwargs)
     was, thread.busy = thread.busy, True
     try:
+        if name == "__getitem__" and not lens and args and safely(_simply_named, self, args[0], frame):
+            result = method(self, *args)
+            safely(_column, self, args[0], result)
+            return result
         call = safely(_begin, name, lens, owner, by_name(method, args, kwargs), frame)
         if name in _OWN_FRAMES:
             kwargs = {**kwargs, "level": kwargs.get("level", 0) + _OWN_FRAMES[name]}
@@ -91,6 +96,28 @@ def _complete(call: Call, rule: rules.Rule) -> Table | Lens | None:
         parts = found.parts and {label: trace | rest for label, trace in found.parts.items()}
         return found.but(traces=tuple(trace | rest for trace in found.traces), parts=parts)
     return found
+
+
+def _simply_named(data: Any, key: object, frame: FrameType) -> bool:
+    """Whether ``data[key]`` is one column, whose choice nothing that left pandas can have had a say in."""
+    table = data.__dict__.get(SLOT)
+    if type(key) is not str or not isinstance(table, Table) or table.ndim < 2 or table.labels.count(key) != 1:
+        return False
+    if not escapes.any_from(frame):
+        return True
+    statement = running(frame)
+    if id(key) not in statement.literals or statement.guards:
+        return False
+    return not any(one.identity == id(key) for site in escapes.at(frame, statement, stale=False) for one in site)
+
+
+def _column(data: Any, label: str, result: Any) -> None:
+    """A short cut for ``df["a"]``, the commonest call."""
+    table = table_of(data)
+    if result.ndim == 1 and label in table.columns:
+        shape = {"ndim": 1, "labels": (label,), "axis": None, "boolean": result.dtype.kind == "b", "by_row": None}
+        adopt(result, table.but(traces=(table.columns[label],), written=None, **shape))
+        sharing.relate(result, data)
 
 
 def _begin(name: str, lens: Lens | None, owner: Any, arguments: dict[str, Any], frame: FrameType) -> Call:

@@ -3,8 +3,6 @@
 import json
 from collections import defaultdict
 
-from prov.model import ProvDocument
-
 _KINDS = {
     "prov:activity": "activity",
     "prov:starter": "activity",
@@ -17,6 +15,8 @@ _KINDS = {
 
 def read_prov(text):
     """By kind of record: the labels of things, and for relations the labels of their two ends."""
+    from prov.model import ProvDocument  # so that an environment without it can still collect the other tests
+
     document, found = json.loads(text), defaultdict(list)
     parsed = ProvDocument.deserialize(content=text, format="json")
     del document["prefix"]
