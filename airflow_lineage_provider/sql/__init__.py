@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -11,7 +12,7 @@ from airflow_lineage_provider import naming
 from airflow_lineage_provider.model import ColumnEdge, DatasetId, Field, Gap, Lineage, Schema, SchemaLookup
 from airflow_lineage_provider.sql.folding import folded
 from airflow_lineage_provider.sql.relations import ROWS, STAR, Relation, Table
-from airflow_lineage_provider.sql.session import Session
+from airflow_lineage_provider.sql.session import Session, table_id
 from airflow_lineage_provider.sql.statements import script
 from airflow_lineage_provider.sql.text.grammar import grammar, likely_grammar, parsing
 
@@ -62,12 +63,14 @@ def analyze(
             problems.append((1, f"The dialect {dialect} is not known, so the common forms of all were accepted"))
         platform = naming.platform(namespace, named.name or None)
         if isinstance(schemas, Mapping) or schemas is None:
-            schemas = _Listed.of(schemas or {}, platform, namespace, default_database, default_schema)
+            look_up = _listed(schemas or {}, platform, namespace, default_database, default_schema)
+        else:
+            look_up = functools.partial(_looked_up, schemas)
         session = Session(
             named if named.name else likely_grammar(";\n".join(texts)[: script.MAX_LENGTH]),
             platform,
             namespace,
-            schemas,
+            look_up,
             default_database,
             [default_schema] if default_schema else [],
             problems=problems,
@@ -83,29 +86,29 @@ def analyze(
         return Analysis(folded(session))
 
 
-@attrs.frozen
-class _Listed:
-    """The schemas that the caller listed."""
+def _listed(
+    schemas: Schemas, platform: naming.Platform, namespace: str, database: str | None, schema: str | None
+) -> Callable[[DatasetId], Table]:
+    tables = {
+        table_id(platform, namespace, naming.identifiers(platform, name), database, schema).name.lower(): columns
+        for name, columns in schemas.items()
+    }
 
-    platform: naming.Platform
-    tables: dict[str, Mapping[str, str | None] | Iterable[str]]
+    def look_up(dataset: DatasetId) -> Table:
+        names = [
+            platform.fold(name, column=True) if name.isidentifier() else naming.column(platform, name)
+            for name in tables.get(dataset.name.lower(), ())
+        ]
+        return Table(dataset, names or [STAR])
 
-    @classmethod
-    def of(cls, schemas: Schemas, platform: naming.Platform, namespace: str, *defaults: str | None) -> _Listed:
-        def key(name: str) -> str:
-            parts = naming.qualify(platform, naming.identifiers(platform, name), *defaults)
-            return naming.table(namespace, parts).name.lower()
+    return look_up
 
-        return cls(platform, {key(name): columns for name, columns in schemas.items()})
 
-    def schema(self, dataset: DatasetId) -> Schema | None:
-        if not (columns := self.tables.get(dataset.name.lower())):
-            return None
-        types = columns if isinstance(columns, Mapping) else dict.fromkeys(columns)
-        return Schema(tuple([Field(self._column(name), kind) for name, kind in types.items()]))
-
-    def _column(self, name: str) -> str:
-        return self.platform.fold(name, column=True) if name.isidentifier() else naming.column(self.platform, name)
+def _looked_up(schemas: SchemaLookup, dataset: DatasetId) -> Table:
+    table = Table(dataset)
+    if schema := schemas.schema(dataset):
+        table.define(schema.fields, schema.learned)
+    return table
 
 
 def _start_afresh(session: Session) -> None:

@@ -84,7 +84,7 @@ def _flows(step: Step, carried: set[str], wanted: dict[Table, set[str]], problem
             doubts = [origin for origin in value.expanded().origins if origin[0] is DOUBT]
             flows += [(WHOLE, origin) for origin in doubts or [doubt("The names behind a star are not known")]]
     if step.table and any(data.unlisted(kind) for kind in OPEN):
-        for name in carried | wanted[step.table].difference(step.table.names()):
+        for name in carried | wanted[step.table].difference(step.table.names):
             if not data.known(name) and (found := data.find(name)):
                 flows += [(name, origin) for origin in found.origins]
     for _, (table, column, _) in flows:
@@ -124,7 +124,7 @@ def _lineage(step: Step, flows: Flows, identity: Callable[[Table], DatasetId]) -
 
 
 def _established(table: Table) -> bool:
-    return table.created and not (table.dropped or table.learned or STAR in table.names())
+    return table.created and not (table.dropped or table.learned or STAR in table.names)
 
 
 def _gaps(doubts: frozenset[ColumnEdge], problems: list[tuple[int, str]]) -> tuple[Gap, ...]:

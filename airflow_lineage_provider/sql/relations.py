@@ -45,8 +45,11 @@ class Table:
     """A table or file, from when the script first meets it until it is dropped."""
 
     name: DatasetId
-    fields: tuple[Field, ...] = (Field(STAR),)
+    names: Sequence[str] = (STAR,)
+    """Its columns in order."""
     learned: bool = False
+    details: dict[str, Field] = attrs.field(factory=dict)
+    """Types and descriptions, for the columns that have any."""
     created: bool = False
     dropped: bool = False
     temporary: bool = False
@@ -59,17 +62,18 @@ class Table:
     proven: set[str] = attrs.field(factory=set)
     """Columns that the text has shown it to have, in lower case."""
 
-    def names(self) -> list[str]:
-        return [field.name for field in self.fields]
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return tuple(self.details.get(name) or Field(name) for name in self.names)
 
     def define(self, fields: Sequence[Field], learned: bool = False) -> None:
-        self.fields, self.learned = tuple(fields) or (Field(STAR),), learned
+        self.names, self.learned = [field.name for field in fields] or [STAR], learned
+        self.details = {field.name: field for field in fields}
 
     def relation(self) -> Relation:
-        names = self.names()
-        columns = [(name, Value(frozenset({(self, name, IDENTITY)}))) for name in names]
-        if STAR not in names:
-            columns.append((UNLISTED, Value(frozenset([(self, STAR, IDENTITY)]))))
+        columns = [(name, Value(frozenset({(self, name, IDENTITY)}))) for name in self.names]
+        if STAR not in self.names:
+            columns.append((UNLISTED, Value(frozenset({(self, STAR, IDENTITY)}))))
         return Relation(columns, {(self, ROWS, IDENTITY)})
 
 

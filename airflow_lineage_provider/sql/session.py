@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import attrs
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.model import Change, DatasetId, SchemaLookup
+from airflow_lineage_provider.model import Change, DatasetId
 from airflow_lineage_provider.sql.relations import NOTHING, STAR, Origin, Relation, Table, Value, either
 from airflow_lineage_provider.sql.text.grammar import Grammar
 from airflow_lineage_provider.sql.text.repairs import UNKNOWN
@@ -13,6 +15,14 @@ from airflow_lineage_provider.sql.text.tokens import Name, Tokens, Unreadable
 
 _TEMPORARY_SCHEMAS = frozenset({"", "pg_temp", "_session", "global_temp"})
 _REDACTED = "***"
+
+
+def table_id(
+    platform: naming.Platform, namespace: str, parts: list[str], database: str | None, schema: str | None
+) -> DatasetId:
+    if namespace:
+        return naming.table(namespace, parts, database, schema)
+    return DatasetId("", ".".join(naming.qualify(platform, parts, database, schema)))  # by the dialect's rules
 
 
 @attrs.frozen
@@ -42,7 +52,8 @@ class Session:
     grammar: Grammar
     platform: naming.Platform
     namespace: str
-    schemas: SchemaLookup
+    look_up: Callable[[DatasetId], Table]
+    """Gives a table with whatever is known of its columns."""
     database: str | None
     search_path: list[str]
     first_search_path: list[str] = attrs.Factory(lambda self: self.search_path, takes_self=True)
@@ -83,7 +94,7 @@ class Session:
             return unknown
         if all(other is first for other in others):
             return first
-        if known := next((table for table in (first, *others) if table.created or STAR not in table.names()), None):
+        if known := next((table for table in (first, *others) if table.created or STAR not in table.names), None):
             return known
         self.problem(f"{first.name} was assumed to be in the first schema of the search path")
         return first
@@ -181,14 +192,13 @@ class Session:
     def _id(self, parts: list[str], schema: str | None) -> DatasetId:
         if self.grammar.is_a("bigquery") and "INFORMATION_SCHEMA" in parts[:-1]:
             parts = [*parts[:-2], ".".join(parts[-2:])]
-        dataset = naming.table(self.namespace, naming.qualify(self.platform, parts, self.database, schema))
+        dataset = table_id(self.platform, self.namespace, parts, self.database, schema)
         # With no platform to say how names fold, a table keeps the first spelling that the script gave it.
         return dataset if self.platform.scheme else self._spellings.setdefault(dataset.name.lower(), dataset)
 
     def _stored(self, dataset: DatasetId) -> Table:
         if not (table := self.tables.get(dataset)):
-            schema = self.schemas.schema(dataset)
-            table = self.tables[dataset] = Table(dataset, schema.fields, schema.learned) if schema else Table(dataset)
+            table = self.tables[dataset] = self.look_up(dataset)
         return table
 
     def _temporary_key(self, parts: list[str]) -> str:

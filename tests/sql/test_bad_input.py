@@ -1,3 +1,4 @@
+import gc
 import logging
 import random
 import sys
@@ -88,6 +89,7 @@ def test_nothing_is_logged_or_quoted_and_the_process_is_left_as_it_was(caplog):
     assert len(found["errors"]) == 4
     assert "hunter2" not in str(found) + caplog.text
     assert (sys.getrecursionlimit(), dict(sqlglot.Dialect.classes)) == (limit, dialects)
+    assert gc.isenabled()
     sqlglot.parse("CALL others()")
     assert "others" in caplog.text
 

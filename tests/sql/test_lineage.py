@@ -54,9 +54,10 @@ def test_the_dictionary():
         ("duckdb:///tmp/a.duckdb", "Orders"),
     ],
 )
-def test_a_table_has_the_name_that_a_declaration_gives(namespace, name):
-    found = analyze(f"SELECT 1 FROM {name}", None, "Db", "Sch", namespace=namespace).lineage
-    assert found.inputs == {naming.table(namespace, name, "Db", "Sch")}
+@pytest.mark.parametrize("defaults", [("Db", "Sch"), ("Db", None), (None, None)])
+def test_a_table_has_the_name_that_a_declaration_gives(namespace, name, defaults):
+    found = analyze(f"SELECT 1 FROM {name}", None, *defaults, namespace=namespace).lineage
+    assert found.inputs == {naming.table(namespace, name, *defaults)}
 
 
 def test_each_output_has_its_own_sources():

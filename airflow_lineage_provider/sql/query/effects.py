@@ -56,17 +56,22 @@ _UNITS |= {"weekday", "dayofweek", "dayofyear", "isoweek", "isoyear", "nanosecon
 
 
 def function_name(node: exp.Expr) -> str:
-    name = node.name if isinstance(node, exp.Anonymous | exp.AnonymousAggFunc) else node.key
+    name = node.name if isinstance(node, (exp.Anonymous, exp.AnonymousAggFunc)) else node.key
     return name.lower().replace("_", "")
 
 
 def effect_of(node: exp.Expr) -> Effect:
-    return _EFFECTS.get(function_name(node)) or (AGGREGATION if isinstance(node, exp.AggFunc) else TRANSFORMATION)
+    return _effect(node, function_name(node))
+
+
+def _effect(node: exp.Expr, name: str) -> Effect:
+    return _EFFECTS.get(name) or (AGGREGATION if isinstance(node, exp.AggFunc) else TRANSFORMATION)
 
 
 def operands(node: exp.Expr, scope: Scope) -> Iterator[tuple[exp.Expr, Effect]]:
     """Each child, with what the node does to it."""
-    name, usual = function_name(node), effect_of(node)
+    name = function_name(node)
+    usual = _effect(node, name)
     special = _ARGUMENTS.get(node.key, {})
     if isinstance(node, exp.WithinGroup):
         measured = function_name(node.this).startswith(_ORDERED_SETS)

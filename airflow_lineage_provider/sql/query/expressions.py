@@ -33,7 +33,7 @@ _LEAVES = frozenset({exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.Nul
 
 
 def value(node: exp.Expr, scope: Scope) -> Value:
-    while isinstance(node, exp.Alias | exp.Paren):
+    while isinstance(node, (exp.Alias, exp.Paren)):
         node = node.this
     if reader := _reader(node):
         return reader(node, scope)

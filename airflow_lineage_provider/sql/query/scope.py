@@ -122,6 +122,8 @@ class Scope:
         return value
 
     def _unqualified(self, name: str) -> Value:
+        if not self.overrides and (found := self.visible.known(name)):  # the usual case, by a shorter way
+            return self._decided(found)
         key = name.lower()
         if UNKNOWN in key:
             return unknown("Part of the statement is not in the text")

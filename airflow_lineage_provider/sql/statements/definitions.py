@@ -55,7 +55,7 @@ def create(tokens: Tokens, scope: Scope) -> None:
 
     # Only now does the name mean the new table, and not one that the query read.
     table = sources.file(name, scope) or session.new_table(name, not _TEMPORARY.isdisjoint(modifiers))
-    if not optional or STAR in table.names():  # a table that exists keeps its columns
+    if not optional or STAR in table.names:  # a table that exists keeps its columns
         table.define(fields, learned=bool(data.stale() or (original and original.learned)))
     table.generated = column_definitions.generated(options, scope)
     if files:

@@ -60,7 +60,7 @@ class Target:
             return self._by_name(data)
         table, rows = self.table, set(data.rows)
         skipped = {name.lower() for name in (*self.static, *self.dynamic, *table.generated)}
-        names = self.columns or [name for name in table.names() if name.lower() not in skipped]
+        names = self.columns or [name for name in table.names if name.lower() not in skipped]
         if STAR in names:
             return self._by_assumed_names(data)
         names = [name for name in names if name not in self.static] + [n for n in self.dynamic if n not in names]
@@ -71,9 +71,9 @@ class Target:
         return Relation(list(zip(names, data.by_position(names), strict=True)), rows)
 
     def _by_name(self, data: Relation) -> Relation:
-        if STAR in self.table.names() or self.table.learned:
+        if STAR in self.table.names or self.table.learned:
             return data
-        found = ((name, data.known(name) or data.possible(name, STAR)) for name in self.table.names())
+        found = ((name, data.known(name) or data.possible(name, STAR)) for name in self.table.names)
         return Relation([(name, value) for name, value in found if value], data.rows)
 
     def _by_assumed_names(self, data: Relation) -> Relation:
@@ -166,7 +166,7 @@ def _target(head: Tokens, overwrite: bool, scope: Scope) -> tuple[Target, list[s
             break
         elif cursor.sees("( * EXCEPT () )"):
             excluded = column_list(cursor.take("()").inside()[2:], scope)
-            target.columns = [name for name in target.table.names() if name not in excluded]
+            target.columns = [name for name in target.table.names if name not in excluded]
         elif cursor.sees("( word") and cursor.sees("()"):
             target.columns = column_list(cursor.take("()"), scope)
         else:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
 
 from airflow_lineage_provider.sql import constants
 from airflow_lineage_provider.sql.query.scope import Scope
@@ -59,7 +60,8 @@ def run(text: str, session: Session) -> None:
     tokens = session.grammar.tokens(splitting.without_delimiters(text.removeprefix("\ufeff")))
     for one in splitting.statements(tokens, session.grammar):
         session.statement += 1
-        _attempt(one, session)
+        with _uncollected():
+            _attempt(one, session)
 
 
 def run_inside(body: str | Tokens, session: Session) -> None:
@@ -113,6 +115,18 @@ def _attempt(tokens: Tokens, session: Session) -> None:
         session.problem(f"Only tables could be looked for, because {reason}")
         with contextlib.suppress(Exception):
             salvage(tokens, Scope(session))
+
+
+@contextlib.contextmanager
+def _uncollected() -> Iterator[None]:
+    """A tree's nodes live until their statement ends, so to look for garbage sooner only costs time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _on_object(tokens: Tokens, scope: Scope) -> None:

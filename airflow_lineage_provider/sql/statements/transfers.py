@@ -122,7 +122,7 @@ def _export(data: Relation, file: Table | None, scope: Scope) -> None:
 def _load(table: Tokens, file: Table | None, scope: Scope, overwrite: bool = False) -> None:
     """A file's columns are matched by rules that the text seldom shows, so only a known file gives column lineage."""
     target, data = _target(table, scope), file.relation() if file else Relation(rows=set(BOUND.origins))
-    if file and STAR in file.names():
+    if file and STAR in file.names:
         data = Relation(rows=data.rows | data.whole().origins)
     target.overwrite = overwrite
     target.fill(data, scope)

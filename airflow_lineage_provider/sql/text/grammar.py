@@ -82,12 +82,12 @@ class Grammar:
         for reader, attempt in self._attempts(repairs.normalized(tokens, self)):
             items = [token for token in attempt.items if token.token_type is not PADDING]
             dialect = _metered(type(reader.dialect))()
-            dialect.work = _WORK_PER_TOKEN * (len(items) + 100)
+            dialect.work = work = itertools.repeat(True, _WORK_PER_TOKEN * (len(items) + 100))
             with contextlib.suppress(Exception):  # it raises more than ParseError on bad text
                 (tree,) = dialect.parser().parse(items, tokens.script)
                 if isinstance(tree, exp.Query | exp.Values | exp.Pivot):
                     return tree
-            if vars(dialect)["work"] < 0:
+            if not next(work, False):
                 raise Unreadable("it would take too long to parse")
         raise Unreadable("its syntax is not understood")
 
@@ -150,16 +150,17 @@ def _metered(dialect: type[Dialect]) -> Any:
     sqlglot backtracks for exponential time on some texts, and catches the error that its own ``max_nodes`` raises.
     """
 
+    plain = object.__getattribute__
+
     def attribute(self: Dialect, name: str) -> Any:
-        own = object.__getattribute__(self, "__dict__")
-        if "work" in own and name != "__dict__":
-            own["work"] -= 1
-            if own["work"] < 0:
-                raise TimeoutError
-        return object.__getattribute__(self, name)
+        if not next(plain(self, "work"), False):
+            raise TimeoutError
+        return plain(self, name)
 
     # Made without the metaclass's __new__, which would register it for the whole process.
-    return type.__new__(type(dialect), dialect.__name__, (dialect,), {"__getattribute__": attribute})
+    return type.__new__(
+        type(dialect), dialect.__name__, (dialect,), {"__getattribute__": attribute, "work": itertools.repeat(True)}
+    )
 
 
 @functools.cache

@@ -18,6 +18,7 @@ Name = list[tuple[str, bool]]
 
 PADDING, _HINT = TokenType.SPACE, TokenType.HINT
 OPENERS, CLOSERS = frozenset("([{"), frozenset(")]}")
+_NESTING = OPENERS | CLOSERS | {"CASE", "END"}
 _CLASSES = {kind: "'" for kind in TokenType if kind.name.endswith("STRING")}
 _CLASSES |= {TokenType.IDENTIFIER: '"', TokenType.NUMBER: "0"}
 
@@ -100,34 +101,35 @@ class Tokens:
 
     def outer(self, start: int = 0) -> Iterator[int]:
         """The positions outside brackets and CASE expressions. Those that open one are included."""
-        closers: list[str] = []
-        for at in range(start, len(self.words)):
-            word = self.words[at]
-            if not closers:
+        words, depth, cases = self.words, 0, 0
+        for at in range(start, len(words)):
+            if not (depth or cases):
                 yield at
-            if word in OPENERS:
-                closers.append(")")
-            elif word == "CASE" and not closers and self.word(at - 1) not in (".", "AS"):
-                closers.append("END")
-            elif closers and closers[-1] == (")" if word in CLOSERS else word):
-                closers.pop()
+            if (word := words[at]) not in _NESTING:
+                continue
+            if word in OPENERS or word in CLOSERS:
+                depth = depth + 1 if word in OPENERS else max(depth - 1, 0)
+            elif not depth and self.word(at - 1) not in (".", "AS"):
+                cases = cases + 1 if word == "CASE" else max(cases - 1, 0)
 
-    def find_all(self, pattern: str) -> Iterator[int]:
+    def find_all(self, pattern: str, stop: int | None = None) -> Iterator[int]:
         """Each outer position at which the pattern starts."""
         first = first_words(pattern)
-        if first and first.isdisjoint(self.vocabulary):
+        if stop == 0 or (first and first.isdisjoint(self.vocabulary)):
             return
         done = 0
         for at in [at for at in self._outer if self.words[at] in first] if first else self._outer:
-            possible = at >= done and self.word(at - 1) not in (".", "@")
+            possible = done <= at < (stop or len(self)) and self.word(at - 1) not in (".", "@")
             if possible and (end := self.match(pattern, at)) is not None:
                 done = end
                 yield at
 
     def cut(self, *patterns: str) -> tuple[Tokens, Tokens]:
         """What comes before the first of the patterns, and the rest."""
-        at = min(next(self.find_all(pattern), len(self)) for pattern in patterns)
-        return self[:at], self[at:]
+        at = len(self)
+        for pattern in patterns:
+            at = next(self.find_all(pattern, at), at)
+        return (self[:at], self[at:]) if at < len(self) else (self, Tokens())
 
     def after(self, pattern: str) -> Tokens:
         """What follows the pattern's first appearance, if it has one."""
