@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.model import ColumnEdge, DatasetId, Field, Gap, Lineage, Schema, SchemaLookup
+from airflow_lineage_provider.model import ColumnEdge, DatasetId, Gap, Lineage, SchemaLookup
 from airflow_lineage_provider.sql.folding import folded
 from airflow_lineage_provider.sql.relations import ROWS, STAR, Relation, Table
 from airflow_lineage_provider.sql.session import Session, table_id

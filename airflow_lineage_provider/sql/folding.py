@@ -109,7 +109,7 @@ def _lineage(step: Step, flows: Flows, identity: Callable[[Table], DatasetId]) -
     edges = frozenset(
         ColumnEdge(Column(doubts if table is DOUBT else identity(table), column), Column(output, name), *effect)
         for name, (table, column, effect) in flows
-        if column not in (ROWS, *OPEN) and (table in read or table is DOUBT)
+        if column not in (ROWS, WHOLE, *OPEN) and (table in read or table is DOUBT)
     )
     return Lineage(
         inputs=frozenset() if step.moved else inputs,

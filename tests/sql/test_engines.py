@@ -69,7 +69,7 @@ def reads(query, dialect):
 
 @pytest.fixture(scope="module")
 def queries():
-    return [Generator(seed).query(2, TABLES) for seed in range(100)]
+    return [Generator(seed).query(2, TABLES) for seed in range(150)]
 
 
 def test_sqlite_authorizes_the_same_reads(queries):

@@ -105,7 +105,7 @@ def _conditions(node: exp.Expr, name: str, count: int) -> Iterable[int]:
 
 def _unit(name: str, arguments: list[Any]) -> Any:
     """The DAY of ``DATEADD(DAY, 1, d)``, which is no column."""
-    if name not in _DATE_FUNCTIONS or not arguments:
+    if name not in _DATE_FUNCTIONS or not arguments or arguments[0].is_string:
         return None
     units = (a for a in (arguments[0], arguments[-1]) if isinstance(a, exp.Column) and not a.table)
     return next((unit for unit in units if unit.name.lower() in _UNITS), None)

@@ -99,7 +99,7 @@ def columns(call: exp.Expr, names: list[str], scope: Scope) -> Columns:
 def _call(node: exp.Expr) -> exp.Expr:
     """The call itself, without LATERAL, TABLE(...) or an alias around it."""
     while True:
-        if isinstance(node, exp.Lateral | exp.Table | exp.TableFromRows | exp.Alias) and node.this:
+        if isinstance(node, exp.Lateral | exp.Table | exp.TableFromRows | exp.Alias | exp.Window) and node.this:
             node = node.this
         elif isinstance(node, exp.Anonymous) and node.name.upper() == "TABLE" and len(node.expressions) == 1:
             node = node.expressions[0]

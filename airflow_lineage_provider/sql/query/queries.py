@@ -43,7 +43,7 @@ def query(node: exp.Expr, outer: Scope) -> Relation:
         return _select(node, outer.inner())
     if isinstance(node, exp.SetOperation):
         return _ordered(node, _set_operation(node, outer), outer)
-    if isinstance(node, exp.Subquery):
+    if isinstance(node, exp.Subquery) and not (node.args.get("joins") or node.args.get("pivots")):
         return _ordered(node, query(node.this, outer), outer)
     if isinstance(node, exp.Values):
         return _values(node, outer.inner())

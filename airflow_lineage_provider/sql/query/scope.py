@@ -99,7 +99,7 @@ class Scope:
         return next((scope.ctes[name] for scope in self.outwards() if name in scope.ctes), None)
 
     def source(self, name: Sequence[str]) -> Source | None:
-        return self.own(name) or (self.parent and self.parent.source(name))
+        return self.own(name) or (self.parent.source(name) if self.parent else None)
 
     def own(self, name: Sequence[str]) -> Source | None:
         return self.qualifiers.get(_key(name))

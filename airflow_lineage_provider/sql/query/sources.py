@@ -120,7 +120,7 @@ def _item(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:
         return Source(pivots.recognized(node, queries.query(node.this, scope), scope)), alias
     if isinstance(inner, exp.Query | exp.Values):
         sees_left = inner is not node or isinstance(inner, exp.Values)
-        body = inner.this if isinstance(inner, exp.Subquery) and not inner.args.get("order") else inner
+        body = inner.this if isinstance(inner, exp.Subquery) else inner
         relation = queries.query(body, scope if sees_left else scope.parent or scope)
         return Source(relation.renamed(names or column_names(inner, scope))), alias or [inner.alias]
     return functions.source(node, scope)

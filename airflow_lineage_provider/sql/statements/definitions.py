@@ -9,7 +9,7 @@ from airflow_lineage_provider.sql.relations import NOTHING, STAR, Relation, Tabl
 from airflow_lineage_provider.sql.session import Step
 from airflow_lineage_provider.sql.statements import column_definitions, inserts, selects
 from airflow_lineage_provider.sql.text.grammar import Grammar
-from airflow_lineage_provider.sql.text.tokens import Cursor, Name, Tokens
+from airflow_lineage_provider.sql.text.tokens import Cursor, Name, Tokens, Unreadable
 
 _TEMPORARY = frozenset({"TEMP", "TEMPORARY", "VOLATILE", "CACHE"})
 _AFTER_QUERY = (
@@ -33,6 +33,10 @@ def create(tokens: Tokens, scope: Scope) -> None:
     options, query = _options_and_query(cursor.rest())
     if "CACHE" in modifiers and not query:
         return
+    if options.after("AS EXECUTE"):
+        raise Unreadable("its query is not in the text")
+    if not query and options.starts("AS word ("):  # ClickHouse's table over a table function
+        query = session.grammar.tokens("SELECT * FROM") + options[1:]
     if "RECURSIVE" in modifiers:
         query = _recursive(name, options, query, session.grammar)
     fields, original = column_definitions.of_table(options, scope), _original(options, scope)

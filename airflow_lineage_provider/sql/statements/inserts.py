@@ -145,9 +145,9 @@ def _head(cursor: Cursor) -> tuple[Tokens, Tokens]:
 def _target(head: Tokens, overwrite: bool, scope: Scope) -> tuple[Target, list[str]]:
     """The target, and the name that it goes by in the rest of the statement."""
     session, cursor = scope.session, Cursor(head)
-    if cursor.sees("LOCAL? DIRECTORY '|USING"):
-        path = head.after("DIRECTORY")[:1].strings() or head.after("OPTIONS").inside().after("PATH").strings()
-        return Target(session.file(next(iter(path), "")), overwrite=True, by_name=True), []
+    if cursor.sees("LOCAL? DIRECTORY '|\"|USING"):
+        path = head.after("OPTIONS").inside().after("PATH =?") or head.after("DIRECTORY")
+        return Target(session.file("" if path.starts("USING") else path.name()[0][0]), overwrite=True, by_name=True), []
     if cursor.take("FUNCTION") or cursor.sees("EXTERN ( word ("):
         call = cursor.take("word ()")
         known = functions.READS_FILES.fullmatch(call.word(0).lower())

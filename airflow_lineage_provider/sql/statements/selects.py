@@ -16,7 +16,7 @@ DML = "INSERT|UPDATE|DELETE|MERGE|REPLACE|UPSERT"
 def select(tokens: Tokens, scope: Scope) -> Relation | None:
     if end := tokens.match("WITH XMLNAMESPACES () ,?"):
         return script.statement(tokens[: tokens.word(end - 1) == ","] + tokens[end:], scope)
-    if tokens.starts("WITH") and any(matches(tokens, f"{DML} word|[|#|@")):
+    if tokens.starts("WITH") and any(matches(tokens, f"{DML}|CREATE word|[|#|@")):
         return script.statement(_with(tokens, scope), scope)
     if tokens.starts("FROM") and tokens.after("INSERT"):
         inserts.insert_each(tokens, scope)
@@ -37,7 +37,10 @@ def rows(tokens: Tokens, scope: Scope) -> Relation:
 def _with(tokens: Tokens, scope: Scope) -> Tokens:
     """Define CTEs one by one, since they may change tables, and return the statement that follows them."""
     opening = tokens[: tokens.match("WITH RECURSIVE?")]
-    ctes, main = tokens[len(opening) :].cut(f"{DML}|SELECT|FROM any")
+    ctes, main = tokens[len(opening) :].cut(f"{DML}|SELECT|FROM|CREATE any")
+    if not main:  # the query is in brackets
+        ctes, main = tokens[len(opening) :].cut("() ( SELECT")
+        ctes, main = ctes + main[: main.match("()")], main[main.match("()") :]
     bodies = [(cte, cte.after("AS NOT? MATERIALIZED?").inside()) for cte in ctes.split()]
     changing = [body.starts(f"{DML}|WITH") and bool(body.cut(f"{DML} word")[1]) for _, body in bodies]
     if not any(changing):
