@@ -56,14 +56,18 @@ class Dataset:
     description: str | None = attrs.field(default=None, kw_only=True, validator=_text)
     asset_alias: str | None = attrs.field(default=None, kw_only=True, validator=_text)
     """The ``AssetAlias`` through which writing this outlet triggers other DAGs."""
-    settled: DatasetId | None = attrs.field(default=None, init=False, eq=False)
-    """The id, once the dataset has been rendered and named for a run."""
+    _named: tuple[str, str | None, DatasetId] | None = attrs.field(default=None, init=False, eq=False)
 
     def __repr__(self) -> str:
         # Airflow stores this text with the DAG, so it must be stable and hold no secret.
         shown = {key: getattr(self, key, None) for key in ("name", "namespace", "conn_id", "partition")}
         arguments = ", ".join(f"{key}={value!r}" for key, value in shown.items() if value)
         return f"{type(self).__name__}({redaction.text(arguments)})"
+
+    @property
+    def settled(self) -> DatasetId | None:
+        """The id that the dataset was given for a run, unless the task has renamed it since."""
+        return self._named[2] if self._named and self._named[:2] == (self.name, self.namespace) else None
 
     @property
     def id(self) -> DatasetId:
@@ -90,7 +94,7 @@ class Dataset:
     def named(self: D, dataset: DatasetId) -> D:
         """A copy whose id is settled, whatever machine or folder it is later read in."""
         result = copy.copy(self)
-        object.__setattr__(result, "settled", dataset)
+        object.__setattr__(result, "_named", (self.name, self.namespace, dataset))
         return result
 
     def lineage(self, written: bool) -> Lineage:

@@ -124,9 +124,9 @@ def namespace(text: str) -> str:
 
 def file(location: str) -> DatasetId:
     """A file, folder or object, from its local path or URI."""
-    scheme, authority, path = _split(location.strip())
+    scheme, authority, path = _split(re.sub(r"^(\w\w+):/(?!/)", r"\1:///", location.strip()))  # as in dbfs:/mnt
     if not scheme:
-        return DatasetId("file", _absolute(location.removeprefix("file:")))
+        return DatasetId("file", _absolute(location))
     return _path(namespace(f"{scheme}://{authority}"), unquote(path) if scheme == "file" else path)
 
 
@@ -251,7 +251,8 @@ def _split(uri: str) -> tuple[str, str, str]:
     scheme, rest = _scheme(match[1]), match[2]
     if scheme not in _FILE_DATABASES and scheme != "file":
         rest = (_KEY_AND_SECRET if scheme in _BUCKETS else _USER_AND_PASSWORD).sub("", rest)
-    authority, slash, path = re.sub(r"[?;#][^?;#=/]*=.*", "", rest, flags=re.DOTALL).partition("/")
+    query = r"\?[^?=/]*=.*" if scheme in _FILE_SYSTEMS else r"[?;#][^?;#=/]*=.*"  # a key may hold ";" and "#"
+    authority, slash, path = re.sub(query, "", rest, flags=re.DOTALL).partition("/")
     if scheme not in _AZURE:
         authority = authority.rpartition("@")[2]
     return scheme, authority, slash + path

@@ -25,3 +25,20 @@ def collector():
 def postgres():
     with running_postgres() as server:
         yield server
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _failed_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failed_if_skipped((yield))
+
+
+def _failed_if_skipped(report):
+    """CI provides everything, so a skip there hides a missing step."""
+    if report.skipped and os.environ.get("LINEAGE_FAIL_ON_SKIP"):
+        report.outcome, report.longrepr = "failed", f"Skipped: {report.longrepr}"
+    return report

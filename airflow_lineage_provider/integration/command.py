@@ -10,7 +10,7 @@ from typing import Any
 def commands() -> list[Any]:
     from airflow.cli.cli_config import ActionCommand, Arg
 
-    words = Arg(("words",), nargs=argparse.REMAINDER, help="a command of airflow-lineage, with its arguments")
+    words = Arg(("words",), nargs=argparse.REMAINDER, help="an airflow-lineage command")  # type: ignore[no-untyped-call]
     return [ActionCommand(name="lineage", help="Ask about lineage", func=_run, args=(words,))]
 
 

@@ -13,8 +13,9 @@ from airflow.sdk import Asset, AssetAlias, BaseOperator
 
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.datasets import Dataset, Inherited, Table, Topic
-from airflow_lineage_provider.integration import foreign, inheritance
+from airflow_lineage_provider.integration import foreign, handoff, inheritance
 from airflow_lineage_provider.integration.places import Places
+from airflow_lineage_provider.integration.preparation import flattened
 from airflow_lineage_provider.integration.safety import describe, guarded, log, warn
 from airflow_lineage_provider.model import Gap, Lineage, merge
 
@@ -42,9 +43,16 @@ class Declarations:
     def __init__(self, ti: Any, context: Any, places: Places) -> None:
         self._ti, self._context, self._places = ti, context, places
         self._lists: dict[str, list[Any]] = {}
+        self._declared: dict[str, list[Any]] = {}
+        self._rendering = 0
         self._gaps: dict[Gap, None] = {}
         self._announced: set[str] = set()
         self._warned: set[str] = set()
+
+    def resolve(self) -> None:
+        if not self._rendering:  # a dataset's own template may mention the task
+            for side in SIDES:
+                self.resolved(side)
 
     def resolved(self, side: str) -> list[Any]:
         """The list that the operator, its templates and the context share from now on."""
@@ -59,17 +67,27 @@ class Declarations:
                 elif item is markers[0] and side == "inlets":
                     entries += self._inherited(markers)
             self._lists[side] = _Shortened(entries) if any(entry is None for entry in entries) else entries
-            self._context[side] = self._lists[side]
+            self._context[side], self._declared[side] = self._lists[side], list(self._lists[side])
             if isinstance(task, BaseOperator):  # a task that failed to unmap is shared with its siblings
                 setattr(task, side, self._lists[side])
         return self._lists[side]
 
     def current(self, side: str) -> list[Any]:
-        """All that is on one side now, whether the task appended to the list or replaced it."""
-        lists = [self.resolved(side), self._context[side]]
-        if isinstance(self._ti.task, BaseOperator):
-            lists.append(getattr(self._ti.task, side))
-        items = {id(item): item for items in lists for item in items if not isinstance(item, Inherited)}
+        """All that is on one side now. A list that the task put in place of ours replaces what was declared."""
+        shared = self.resolved(side)
+        held = [
+            self._context[side],
+            getattr(self._ti.task, side) if isinstance(self._ti.task, BaseOperator) else shared,
+        ]
+        replacements = [value for value in held if value is not shared]
+        replaced = set(map(id, self._declared.get(side, ()))) if replacements else set()
+        found = flattened(
+            [
+                *(item for value in replacements for item in (value if isinstance(value, list) else [value])),
+                *(item for item in shared if id(item) not in replaced),
+            ]
+        )
+        items = {id(item): item for item in found if not isinstance(item, Inherited)}
         return [item for item in map(self._settled_or_none, items.values()) if item is not None]
 
     def lineage(self) -> Lineage:
@@ -116,7 +134,10 @@ class Declarations:
         """Attach outlets to their asset aliases. Airflow acts on them only if the task succeeds."""
         for outlet in self.aliased():
             with guarded(f"attach {outlet!r} to its asset alias"):
-                asset = Asset(naming.to_uri(outlet.id))
+                texts = [naming.to_uri(outlet.id), *outlet.partition.values()]
+                if texts != list(map(handoff.redacted_name, texts)):
+                    raise ValueError("it holds a secret, which Airflow would store")
+                asset = Asset(texts[0])
                 if asset.uri not in self._announced:
                     events = self._context["outlet_events"][AssetAlias(outlet.asset_alias or "")]
                     events.add(asset, extra=dict(outlet.partition))
@@ -158,12 +179,17 @@ class Declarations:
         # A run without a logical date is dated by when it was due, as its run id is.
         date = pendulum.instance(dag_run.logical_date or dag_run.run_after)
         extras = {"execution_date": date, "map_index": self._ti.map_index}
-        rendered: str = self._environment.from_string(text).render({**extras, **self._context})
-        return rendered
+        self._rendering += 1
+        try:
+            return str(self._environment.from_string(text).render({**extras, **self._context}))
+        finally:
+            self._rendering -= 1
 
     @property
     def _has_own_delimiters(self) -> bool:
-        return any(key.endswith("_start_string") for key in self._ti.task.dag.jinja_environment_kwargs or ())
+        return any(
+            key.endswith("_start_string") for key in getattr(self._ti.task.dag, "jinja_environment_kwargs", None) or ()
+        )
 
     @functools.cached_property
     def _environment(self) -> Any:

@@ -8,8 +8,9 @@ from typing import Any
 
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.integration import foreign, handoff, identity, running
-from airflow_lineage_provider.integration.attempt import Attempt, Findings
+from airflow_lineage_provider.integration.attempt import Attempt
 from airflow_lineage_provider.integration.safety import guarded
+from airflow_lineage_provider.integration.sources import Findings
 from airflow_lineage_provider.model import Lineage, Query, merge
 
 
@@ -83,8 +84,8 @@ def emit_dataset_lineage(
             raise ValueError("give inputs, outputs or both")
         facets = map(foreign.plain_facets, (additional_run_facets, additional_job_facets))
         findings = Findings(_lineage(attempt, inputs, outputs, raise_on_error), (), *facets)
-        attempt.added.append(findings)
-        handoff.send(attempt.subject.observed("RUNNING", **Findings.fields([findings])))
+        attempt.sources.added.append(findings)
+        handoff.send(attempt.subject.observed("RUNNING", **findings.fields()))
         if raise_on_error:
             handoff.confirm()
 

@@ -15,16 +15,24 @@ from airflow_lineage_provider.integration.switches import class_names, qualified
 from airflow_lineage_provider.model import Gap, Query
 
 
+def _list_of(kind: type) -> Any:
+    def check(_: object, field: attrs.Attribute[Any], value: object) -> None:
+        if not isinstance(value, list | tuple) or not all(isinstance(item, kind) for item in value):
+            raise TypeError(f"{field.name} must be a list of {kind.__name__} values")
+
+    return check
+
+
 @attrs.frozen(kw_only=True)
 class Extracted:
     """What an extractor found. Datasets may be ours, Airflow's or OpenLineage's."""
 
-    inlets: Sequence[Any] = ()
-    outlets: Sequence[Any] = ()
-    queries: Sequence[Query] = ()
+    inlets: Sequence[Any] = attrs.field(default=(), validator=_list_of(object))
+    outlets: Sequence[Any] = attrs.field(default=(), validator=_list_of(object))
+    queries: Sequence[Query] = attrs.field(default=(), validator=_list_of(Query))
     run_facets: Mapping[str, Any] = attrs.field(factory=dict)
     job_facets: Mapping[str, Any] = attrs.field(factory=dict)
-    gaps: Sequence[Gap] = ()
+    gaps: Sequence[Gap] = attrs.field(default=(), validator=_list_of(Gap))
 
 
 Extractor = Callable[[Any], Extracted | None]
@@ -56,7 +64,6 @@ class Extraction:
         self._ti = ti
         self._seconds = settings().extract_timeout
         self._failures: dict[Gap, None] = {}
-        self.gave_queries = False
 
     def run(self, state: str) -> list[Extracted]:
         found = []
@@ -71,7 +78,6 @@ class Extraction:
                     self._fail(f"{name.rpartition('.')[2]} gave no lineage: {describe(error)}")
                     self._seconds *= not isinstance(error, OutOfTime)
                 self._seconds -= time.monotonic() - began
-        self.gave_queries |= any(extracted.queries for extracted in filter(None, found))
         return [*filter(None, found), Extracted(gaps=tuple(self._failures))]
 
     def _fail(self, reason: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib.util
 import re
 import sys
@@ -17,6 +18,8 @@ from airflow_lineage_provider.model import Facets, Gap, Lineage, Query, merge
 _MODULES = ("airflow.sdk.lineage", "airflow.lineage.hook")  # the second until Airflow 3.2
 _COLLECTIONS = {"inputs": "files read", "outputs": "files written", "extra": "SQL statements"}
 _READS_FILE = re.compile(r"\s*(COPY\b.*\bFROM\s+STDIN|LOAD\s+DATA\b.*\bINFILE\s+%s)", re.IGNORECASE | re.DOTALL)
+_DECORATION = re.compile(r"--.*|/\*(?s:.*?)(?:\*/|\Z)|'[^']*'?|\s+")
+_SETS_DEFAULT = re.compile(r"\s*(use|set\s.*(schema|search_path)|alter\s+session)\b", re.IGNORECASE)
 _WRITES_FILE = re.compile(r"\s*(COPY\b.*\bTO\s+STDOUT|SELECT\b.*\bINTO\s+OUTFILE\s+%s)", re.IGNORECASE | re.DOTALL)
 _SETS_SESSION = re.compile(
     r"\b(temp|temporary|volatile)\b|#\w|(^|;)\s*(use|set|declare|alter\s+session)\b", re.I | re.M
@@ -31,6 +34,10 @@ class Statement:
     query: Query
     query_id: str | None
     files: Lineage
+
+    def is_part_of(self, script: str) -> bool:
+        """Hooks split scripts and strip their comments."""
+        return self.query.text in script or _bare(self.query.text) in _bare(script)
 
     def facets(self) -> Facets:
         known = self.query_id and self.query.namespace
@@ -69,9 +76,23 @@ class Collected:
 def in_session(statements: Sequence[Statement], position: int) -> tuple[Query, ...]:
     """One statement's query, after those that may have left temp tables or settings for it."""
     own = statements[position].query
-    earlier = [s.query for s in statements[:position] if s.query.session == own.session]
+    earlier = [s.query for s in statements[:position] if own.session and s.query.session == own.session]
     first = next((n for n, query in enumerate(earlier) if _SETS_SESSION.search(query.text)), len(earlier))
     return (*(attrs.evolve(query, earlier=True) for query in earlier[first:]), own) if own.text else ()
+
+
+def doubts(statements: Sequence[Statement]) -> Iterator[Gap]:
+    """A default that one statement sets is surely meant for the next, but may not have reached any after that."""
+    shared = [statement.query for statement in statements if statement.query.session]
+    for position, query in enumerate(shared):
+        if _SETS_DEFAULT.match(query.text) and sum(q.session == query.session for q in shared[position:]) > 2:
+            yield Gap("A hook changed its default schema; its later statements were taken to share that session")
+
+
+@functools.lru_cache(16)
+def _bare(sql: str, kept: str = "") -> str:
+    """The text without comments, strings, spaces and, unless ``kept``, semicolons."""
+    return _DECORATION.sub("", sql).replace(";", kept)
 
 
 def _module() -> Any:
@@ -91,8 +112,10 @@ def _entries(kind: str) -> list[Any]:
 
 def _statement(hook: Any, job: dict[str, Any], places: Places) -> Statement:
     text = job.get("sql") if isinstance(job.get("sql"), str) else ""
-    # The collector does not tell one connection from the next, so a hook object stands for a session.
-    query = Query(text or "", session=f"hook {id(hook)}", rows=job.get("row_count"))
+    # The collector does not tell one connection from the next. A script is taken to have had one to itself, and
+    # the single statements of a hook to have shared one, as making a temp table would otherwise be pointless.
+    session = None if ";" in _bare(text or "", ";").rstrip(";") else f"hook {id(hook)}"
+    query = Query(text or "", session=session, rows=job.get("row_count"))
     try:
         place = places.locate_hook(hook)
     except Exception:  # its tables cannot be named, which the analysis records as a gap

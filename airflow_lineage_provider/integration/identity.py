@@ -20,8 +20,8 @@ def new_run(name: str) -> Run:
     return Run(JobId(settings().namespace, name), _uuid7(now(), os.urandom(10)))
 
 
-def dag_run_of(dag_run: Any) -> Run:
-    return _repeatable(dag_run, dag_run.dag_id, dag_run.clear_number or 0)
+def dag_run_of(dag_run: Any, clear_number: int | None = None) -> Run:
+    return _repeatable(dag_run, dag_run.dag_id, (dag_run.clear_number or 0) if clear_number is None else clear_number)
 
 
 def task_run_of(dag_run: Any, ti: Any, *, looped: bool, try_number: int | None = None) -> Run:

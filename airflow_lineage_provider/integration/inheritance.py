@@ -25,8 +25,8 @@ def has_heirs(task: Any) -> bool:
     )
 
 
-def bequest(ti: Any, outlets: Iterable[Dataset], lineage: Lineage, queries: Sequence[Query]) -> dict[str, Any]:
-    """The XCom value, in plain JSON: the declared outlets, then whatever else the task was found to write."""
+def bequeath(ti: Any, outlets: Iterable[Dataset], lineage: Lineage, queries: Sequence[Query]) -> None:
+    """Push, as plain JSON, the declared outlets and then whatever else the task was found to write."""
     if queries:
         from airflow_lineage_provider.events.analysis import query_lineage  # most tasks never need it
 
@@ -34,7 +34,9 @@ def bequest(ti: Any, outlets: Iterable[Dataset], lineage: Lineage, queries: Sequ
     gone = {dataset for dataset, change in lineage.changes.items() if change.kind == "DROP"}
     datasets = list(outlets)
     datasets += map(_as_dataset, sorted(lineage.outputs - gone - {dataset.id for dataset in datasets}))
-    return {"instance": xcoms.state_key(ti), "map_index": ti.map_index, "datasets": [_encode(d) for d in datasets]}
+    if datasets:
+        value = {"instance": xcoms.state_key(ti), "map_index": ti.map_index, "datasets": list(map(_encode, datasets))}
+        ti.xcom_push(key=xcoms.OUTLETS, value=value)
 
 
 def inherit(ti: Any, markers: Iterable[Inherited]) -> tuple[list[Dataset], list[str]]:
@@ -105,6 +107,7 @@ def _as_dataset(dataset: DatasetId) -> Dataset:
 def _encode(dataset: Dataset) -> dict[str, Any]:
     """A user's subclass travels as its nearest built-in base, since the reader must not import what XCom names."""
     kind = next(name for name, kind in _KINDS.items() if isinstance(dataset, kind))
+    masked_id = list(map(handoff.redacted_name, attrs.astuple(dataset.id)))
     dataset = dataset.rendered(handoff.redacted_name)
     fields = {
         f.name: getattr(dataset, f.name) for f in attrs.fields(_KINDS[kind]) if f.init and f.name != "asset_alias"
@@ -112,7 +115,7 @@ def _encode(dataset: Dataset) -> dict[str, Any]:
     columns = list(map(list, dataset.columns.items()))  # PostgreSQL's JSONB would reorder a dict
     return {
         "kind": kind,
-        "id": [dataset.id.namespace, handoff.redacted_name(dataset.id.name)],
+        "id": masked_id,
         **fields,
         "columns": columns,
     }

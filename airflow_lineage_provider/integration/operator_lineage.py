@@ -20,7 +20,7 @@ _SQL = "airflow.providers.common.sql.operators"
 def _place(conn_id: str, overrides: Mapping[str, Any] | None = None, hook: Any = None) -> Place:
     """A hook is used only once the operator has made it: making it early would change what the task does."""
     assert running.attempt
-    places = running.attempt.places
+    places = running.attempt.sources.places
     return places.locate_hook(hook) if hook else places.locate(conn_id, overrides)
 
 

@@ -22,7 +22,9 @@ _SCHEMES = {
     "spark_sql": "spark",
 }
 _HOOK_ATTRIBUTES = ("database", "schema", "catalog", "options", "account", "region", "region_name", "service_name")
-_JDBC = re.compile(r"jdbc:(\w+)://([^/;?]*)(?:/([\w$-]+)|.*?;database(?:Name)?=([^;]+))?")
+_HOSTLESS = {"awsathena", "bigquery", "duckdb", "kafka", "snowflake", "sqlite"}
+_JDBC = re.compile(r"jdbc:(?P<kind>\w+):(?:thin:@)?//(?P<host>[^/:;?]*)(?::(?P<port>\d+))?(?P<path>[^;?]*)")
+_DSN = re.compile(r"(?://)?(?P<host>[\w.-]+)(?::(?P<port>\d+))?(?:/(?P<service>[\w.$]+))?")
 _REDSHIFT_HOST = re.compile(r"([^.]+)\.[^.]+\.([^.]+)\.redshift[\w-]*\.amazonaws\.com(?:\.cn)?")
 
 
@@ -30,7 +32,7 @@ _REDSHIFT_HOST = re.compile(r"([^.]+)\.[^.]+\.([^.]+)\.redshift[\w-]*\.amazonaws
 class Place:
     """A database server, and where unqualified names look on it."""
 
-    namespace: str = attrs.field(converter=lambda text: naming.namespace(text))
+    namespace: str
     database: str | None = None
     schema: str | None = None
 
@@ -65,21 +67,34 @@ class Places:
 def place_of(connection: Any, overrides: Mapping[str, Any]) -> Place:
     """``overrides`` are an operator's or a hook's arguments, which beat the connection's own fields."""
     given = {key: value for key, value in overrides.items() if value and isinstance(value, str)}
-    extra = {key.rpartition("__")[2]: value for key, value in connection.extra_dejson.items()} | given
+    extra = {key.rpartition("__")[2].lower(): value for key, value in connection.extra_dejson.items()}
     kind, host, port = connection.conn_type or "", connection.host or "", connection.port
-    schema = given.get("schema") or connection.schema or None  # for most servers, this field is the database
+    schema = connection.schema or None  # for most servers, this field is the database
     if jdbc := _JDBC.match(host):
-        kind, host, port, schema = jdbc[1], jdbc[2], None, jdbc[3] or jdbc[4]
+        extra |= {key.lower(): value for key, value in re.findall(r"(\w+)=([^;&,]*)", host)}
+        kind, host, port = jdbc["kind"], jdbc["host"], jdbc["port"]
+        path = [part for part in jdbc["path"].split("/") if part and "=" not in part]
+        if kind in ("trino", "presto") and path:
+            extra["catalog"] = path.pop(0)
+        schema = next(iter(path), None) or extra.get("databasename") or extra.get("database")
+    elif dsn := not host and _DSN.fullmatch(extra.get("dsn") or ""):
+        host, port, extra["service_name"] = dsn["host"], dsn["port"], dsn["service"] or extra.get("service_name")
+    schema, extra = given.get("schema") or schema, extra | given
     scheme = naming.platform(_SCHEMES.get(kind, kind)).scheme or kind.replace("_", "-")
     if scheme == "redshift" or (scheme == "postgres" and (extra.get("redshift") or _REDSHIFT_HOST.match(host))):
         scheme, host = "redshift", _redshift_cluster(host, extra)
-    machine = f"{scheme}://{host.rpartition('://')[2].rstrip('/') or 'localhost'}"
+    if scheme in ("postgres", "mysql") and host[:1] in ("", "/"):  # a socket, which may lead to Cloud SQL
+        socket = host or extra.get("unix_socket") or ""
+        host = socket.rpartition("/")[2].replace(":", ".") if ":" in socket else "localhost"
+    if not host and scheme not in _HOSTLESS:
+        raise LookupError(f"the connection {connection.conn_id} names no host")
+    machine = f"{scheme}://{host.rpartition('://')[2].rstrip('/')}"
     server = f"{machine}:{port}" if port else machine
     database = given.get("database") or schema
     match scheme:
         case "postgres" | "redshift":
-            path = re.search(r"search_path=\s*([^\s,]+)", extra.get("options") or "")
-            place = Place(server, database or extra.get("dbname") or connection.login, path[1] if path else None)
+            exact = database or extra.get("dbname") or connection.login  # unlike in SQL, its case counts
+            place = Place(server, exact and f'"{exact}"', _first_schema(extra))
         case "sqlite" | "duckdb":
             place = Place(f"{scheme}://{(host or database or '').removeprefix('file:')}")
         case "snowflake":
@@ -106,7 +121,14 @@ def place_of(connection: Any, overrides: Mapping[str, Any]) -> Place:
             place = Place(server)
         case _:
             place = Place(server, None, database)
-    return attrs.evolve(place, schema=place.schema or naming.platform(place.namespace).default_schema)
+    namespace = naming.namespace(place.namespace)
+    return Place(namespace, place.database, place.schema or naming.platform(namespace).default_schema)
+
+
+def _first_schema(extra: Mapping[str, Any]) -> str | None:
+    option = re.search(r"search_path=\s*(\S+)", extra.get("options") or "")
+    names = (option[1] if option else extra.get("currentschema") or "").split(",")
+    return next((name for name in names if name and "$user" not in name), None)
 
 
 def _region(extra: Mapping[str, Any]) -> str:

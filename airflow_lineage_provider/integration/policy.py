@@ -17,8 +17,8 @@ def dag_policy(dag: Any) -> None:
     # Between this and each task's policy, Airflow refuses end_from_trigger if any listener is installed.
     # Such a run needs no listener of ours: it is closed when its DAG run ends.
     for task in dag.tasks:
-        if getattr(task, "__dict__", {}).get("end_from_trigger"):
-            vars(task).update({"end_from_trigger": False, _HIDDEN: True})
+        if (wanted := getattr(task, "end_from_trigger", False)) and hasattr(task, "__dict__"):
+            vars(task).update({"end_from_trigger": False, _HIDDEN: wanted})
 
 
 @hookimpl(wrapper=True)
@@ -26,8 +26,8 @@ def task_policy(task: Any) -> Any:
     """Runs on both sides of users' own policies, which may read inlets and outlets or add to them."""
     from airflow_lineage_provider.integration.preparation import prepare_task
 
-    if getattr(task, "__dict__", {}).pop(_HIDDEN, False):
-        vars(task)["end_from_trigger"] = True
+    if hasattr(task, _HIDDEN):
+        vars(task)["end_from_trigger"] = vars(task).pop(_HIDDEN)
     prepare_task(task)
     results = yield
     prepare_task(task)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from airflow.sdk import AssetAlias
@@ -40,8 +40,7 @@ def _prepare_lists(task: Any) -> None:
         current = getattr(task, side)
         if (items := list(_items(task, _as_written(task, side, current), side))) != current:
             setattr(task, side, items)
-    ours = [item for item in task.inlets + task.outlets if isinstance(item, Dataset | Inherited)]
-    if not ours:
+    if not _holds_ours([task.inlets, task.outlets]):
         return
     for outlet in task.outlets:
         if isinstance(outlet, Dataset) and outlet.asset_alias and AssetAlias(outlet.asset_alias) not in task.outlets:
@@ -61,20 +60,36 @@ def _as_written(task: Any, side: str, current: Any) -> Any:
 
 
 def _items(task: Any, value: Any, side: str) -> Iterator[Any]:
-    if isinstance(value, list | tuple | set | frozenset):
-        for item in value:
-            yield from _items(task, item, side)
-    elif isinstance(value, Mapping) and value.keys() & _KEYS:
-        if unknown := value.keys() - _KEYS:
-            warn(f"{side} of {task.task_id}: {sorted(unknown)} ignored; the keys are auto, task_ids and datasets")
-        if value.get("auto"):
+    for item in flattened(value if isinstance(value, list | tuple | set) else [value]):
+        if isinstance(item, Mapping) and (item.keys() & _KEYS or _holds_ours(list(item.values()))):
+            if unknown := item.keys() - _KEYS:
+                warn(f"{side} of {task.task_id}: the keys are auto, task_ids and datasets, not {', '.join(unknown)}")
+            if item.get("auto"):
+                yield AUTO
+            if item.get("task_ids"):
+                yield outlets_of(item["task_ids"])
+            yield from _items(task, item.get("datasets") or [], side)
+        elif isinstance(item, str) and side == "inlets" and item.lower() == "auto":  # as Airflow 2 spelt them
             yield AUTO
-        if value.get("task_ids"):
-            yield outlets_of(value["task_ids"])
-        yield from _items(task, value.get("datasets"), side)
-    elif isinstance(value, str) and side == "inlets" and value.lower() == "auto":  # as Airflow 2 spelt them
-        yield AUTO
-    elif isinstance(value, str) and side == "inlets" and value in task.dag.task_dict:
-        yield outlets_of(value)
-    elif value is not None:
-        yield value
+        elif isinstance(item, str) and side == "inlets" and item in task.dag.task_dict:
+            yield outlets_of(item)
+        elif item is not None:
+            yield item
+
+
+def flattened(items: Iterable[Any]) -> Iterator[Any]:
+    """A nested list without our datasets is left alone: the assets in it would start to trigger DAGs."""
+    for item in items:
+        item = list(item) if isinstance(item, Iterator) else item
+        if isinstance(item, list | tuple | set) and (_holds_ours(item) or not item):
+            yield from flattened(item)
+        else:
+            yield item
+
+
+def _holds_ours(value: Any) -> bool:
+    return (
+        any(map(_holds_ours, value))
+        if isinstance(value, list | tuple | set)
+        else isinstance(value, Dataset | Inherited)
+    )

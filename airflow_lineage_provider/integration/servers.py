@@ -6,6 +6,7 @@ import sys
 from datetime import timedelta
 from typing import Any
 
+import attrs
 from airflow import settings as airflow_settings
 from airflow.models import xcom
 from airflow.models.dagbag import DBDagBag
@@ -41,9 +42,13 @@ def dag_run_ended(dag_run: Any, state: str, message: str) -> None:
             _close(
                 ti, dag, ti.state, "The task ended without a word from its process" if ti.state == "failed" else None
             )
+    subject = dag_subject(dag_run, dag)
+    # Clearing a task gives its DAG run a new id even while that runs, with no word to listeners.
+    for earlier in range(dag_run.clear_number or 0):
+        handoff.send(attrs.evolve(subject, run=identity.dag_run_of(dag_run, earlier)).superseded())
     tested = getattr(dag_run.triggered_by, "value", None) == "test"  # `dags test` never says that a run started
-    started, error = dag_run.start_date if tested else None, message if state == "failed" else None
-    handoff.send(dag_subject(dag_run, dag).ended(state, dag_run.end_date, started=started, error=error))
+    started = dag_run.start_date if tested or (dag_run.clear_number and is_scheduler()) else None
+    handoff.send(subject.ended(state, dag_run.end_date, started=started, error=message if state == "failed" else None))
 
 
 def task_ended(ti: Any, state: str, error: BaseException | str | None, *, marked: bool) -> None:
@@ -71,7 +76,8 @@ def _dag(dag_run: Any) -> Any:
 
 
 def _session(row: Any) -> Any:
-    return object_session(row) or airflow_settings.Session()  # under `dags test` in Airflow 3.1, rows have none
+    """Under ``dags test`` in Airflow 3.1, rows belong to none."""
+    return object_session(row) or airflow_settings.Session()  # type: ignore[misc]
 
 
 def _left_open(dag_run: Any) -> list[Any]:

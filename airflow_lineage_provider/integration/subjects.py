@@ -68,6 +68,10 @@ class Subject:
             CLOSING_STATES.get(airflow_state, "ABORT"), time, details={"state": airflow_state}, **fields
         )
 
+    def superseded(self) -> Observation:
+        """For a run that a clear replaced, which may or may not have closed by then."""
+        return self.ended("cleared", from_outside=True, only_if_open=True)
+
     def query(self, name: str, *, covered: bool = False) -> Subject:
         """A new run below this one."""
         facets = {"jobType": _job_type("QUERY")}

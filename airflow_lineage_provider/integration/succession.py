@@ -19,7 +19,8 @@ def before_success(task: Any) -> None:
     last = _after_yielding if inspect.isgeneratorfunction(task.post_execute) else _after
     for name, wrapper in (("post_execute", last), ("execute", _if_cut_short), ("resume_execution", _if_cut_short)):
         step = getattr(task, name)
-        vars(task)[name] = functools.update_wrapper(functools.partial(wrapper, step), step)
+        if wrapper is last or name not in vars(task):
+            vars(task)[name] = functools.update_wrapper(functools.partial(wrapper, step), step)
 
 
 def _after(step: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -34,6 +35,8 @@ def _after_yielding(step: Callable[..., Any], /, *args: Any, **kwargs: Any) -> I
 
 
 def _if_cut_short(step: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    for name in ("execute", "resume_execution"):  # or a copy that the operator makes would run the original's
+        vars(step.__self__).pop(name, None)  # type: ignore[attr-defined]
     try:
         return step(*args, **kwargs)
     except BaseException as signal:

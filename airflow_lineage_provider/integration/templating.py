@@ -9,6 +9,7 @@ import jinja2.ext
 from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
 
 from airflow_lineage_provider.integration.attempt import attempt_of
+from airflow_lineage_provider.integration.declarations import SIDES
 from airflow_lineage_provider.integration.safety import guarded
 
 
@@ -18,11 +19,13 @@ class RenderedDatasets(jinja2.ext.Extension):
 
         class Context(environment.context_class):  # type: ignore[name-defined, misc]
             def resolve_or_missing(self, key: str) -> Any:
-                if key in ("inlets", "outlets") and key not in self.vars:
-                    ti = self.parent.get("ti")
-                    if isinstance(ti, RuntimeTaskInstance):
-                        with guarded(f"render {key}"):
-                            return attempt_of(ti).declarations.resolved(key)
+                ti = self.parent.get("ti")
+                if key in (*SIDES, "task") and key not in self.vars and isinstance(ti, RuntimeTaskInstance):
+                    with guarded("render inlets and outlets"):
+                        declarations = attempt_of(ti).declarations
+                        if key in SIDES:
+                            return declarations.resolved(key)
+                        declarations.resolve()  # for `task.outlets`
                 return super().resolve_or_missing(key)
 
         environment.context_class = Context

@@ -32,7 +32,7 @@ class Run:
 class Query:
     """SQL that a run sent to a database, not yet analysed."""
 
-    text: str
+    text: str = attrs.field(validator=attrs.validators.instance_of(str))
     namespace: str | None = None
     database: str | None = None
     schema: str | None = None

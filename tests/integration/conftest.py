@@ -21,6 +21,7 @@ AT_ONCE = [
     "partly_off",
     "off",
     "loops",
+    "oddities",
 ]
 PARENT = {"parentRunId": "0195f0a4-0000-7000-8000-000000000001", "parentJobNamespace": "ci", "parentJobName": "release"}
 
@@ -91,6 +92,7 @@ def deployment(postgres, tmp_path_factory):
         }
         env = {
             "AIRFLOW_CONN_WAREHOUSE": postgres.new_database("warehouse").replace("postgresql", "postgres"),
+            "AIRFLOW_VAR_API_TOKEN": "tok-93f1c7aa",
             "AIRFLOW_CONN_NAMED": "postgres://127.0.0.1/shop",
             "AIRFLOW_CONN_LOCAL": {"conn_type": "sqlite", "host": f"{home}/local.db"},
             "AIRFLOW_CONN_FILES": {"conn_type": "fs", "host": str(home)},

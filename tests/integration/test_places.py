@@ -38,6 +38,15 @@ REDSHIFT = "main.abc123.eu-west-1.redshift.amazonaws.com"
         ("jdbc jdbc:postgresql://db:6432/shop?password=x -", {}, {}, "postgres://db:6432/shop.public.t"),
         ("jdbc jdbc:sqlserver://db;databaseName=shop;password=x -", {}, {}, "mssql://db:1433/shop.dbo.t"),
         ("kafka - -", {"bootstrap.servers": "a:9092,b:9092"}, {}, "kafka://a:9092/t"),
+        ("postgres db MyDB", {"options": '-c search_path="$user",raw'}, {}, "postgres://db:5432/MyDB.raw.t"),
+        ("postgres /cloudsql/p:r:i shop", {}, {}, "postgres://p.r.i:5432/shop.public.t"),
+        ("postgres /run/postgresql shop", {}, {}, "postgres://localhost:5432/shop.public.t"),
+        ("jdbc jdbc:postgresql://db/shop?currentSchema=raw -", {}, {}, "postgres://db:5432/shop.raw.t"),
+        ("jdbc jdbc:trino://db:443/iceberg/s -", {}, {}, "trino://db:443/iceberg.s.t"),
+        ("jdbc jdbc:teradata://db/DATABASE=d -", {}, {}, "teradata://db:1025/d.t"),
+        ("jdbc jdbc:oracle:thin:@//db:1522/orcl -", {}, {}, "oracle://db:1522/ORCL.ANN.T"),
+        ("oracle - -", {"dsn": "db:1522/orcl"}, {}, "oracle://db:1522/ORCL.ANN.T"),
+        ("odbc - shop", {"DSN": "Finance"}, {}, "odbc://Finance/shop.t"),
         ("vertica db shop", {}, {}, "vertica://db/shop.t"),
     ],
 )
@@ -47,3 +56,8 @@ def test_a_connection_names_a_bare_table(fields, extra, overrides, table):
         conn_id="c", conn_type=kind, host=host, schema=schema, login="ann", password="x", extra=json.dumps(extra)
     )
     assert str(place_of(connection, overrides).table("t")) == table
+
+
+def test_a_server_is_never_guessed():
+    with pytest.raises(LookupError, match="names no host"):
+        place_of(Connection(conn_id="c", conn_type="odbc"), {})

@@ -73,6 +73,22 @@ def test_a_cleared_run_is_a_new_run_and_a_closed_one_stays_closed(deployment):
     assert parents == set(list(deployment.stories("cleared"))[:2])
 
 
+def test_clearing_a_running_task_leaves_nothing_open(deployment):
+    run = deployment.trigger("cleared_midway")
+    wait_for(lambda: deployment.collector.of("cleared_midway.long"))
+    body = {"dry_run": False, "only_failed": False, "dag_run_id": run.rpartition("/")[2], "task_ids": ["long"]}
+    deployment.airflow.api("POST", "/dags/cleared_midway/clearTaskInstances", body)
+    assert deployment.finish("cleared_midway") == {"long": "success"}
+    assert deployment.states("cleared_midway.long") == [["START", "ABORT"], ["START", "COMPLETE"]]
+    assert deployment.states("cleared_midway")[-1] == ["START", "COMPLETE"]
+
+
+def test_a_dag_run_that_times_out_closes_its_tasks(deployment):
+    deployment.trigger("timed_out")
+    deployment.finish("timed_out")
+    assert deployment.states("timed_out.long") == [["START", "ABORT"]]
+
+
 if HAS_LOOPS:
 
     def test_loop_iterations_are_separate_runs(deployment):

@@ -14,6 +14,23 @@ import requests
 
 from tests.support.collector import free_port, wait_for
 
+# Airflow 3.4.1's supervisor sleeps 5 s if a task's sockets close just before it can be reaped. A task that is
+# rescheduled meanwhile is then failed by the scheduler, with or without this package.
+_PROMPT_EXIT = """
+import time
+import airflow
+from airflow.sdk.execution_time.supervisor import WatchedSubprocess
+
+def service(self, max_wait_time, _service=WatchedSubprocess._service_subprocess, **kwargs):
+    if self._open_sockets:
+        return _service(self, max_wait_time, **kwargs)
+    time.sleep(0.005)
+    return self._check_subprocess_exit(**kwargs)
+
+if airflow.__version__ == "3.4.1":
+    WatchedSubprocess._service_subprocess = service
+"""
+
 
 class Airflow:
     """``config`` takes options as ``{"CORE__PARALLELISM": 2}``, and ``env`` any other variables."""
@@ -87,6 +104,8 @@ class Airflow:
 
     def start(self, components=("api-server", "scheduler")):
         self.migrate().command("airflow", "dags", "reserialize")
+        (self.home / "plugins").mkdir(exist_ok=True)
+        (self.home / "plugins" / "prompt_exit.py").write_text(_PROMPT_EXIT)
         for component in components:
             self.spawn(component, *([] if component == "api-server" else ["--skip-serve-logs"]))
         wait_for(self._answers, 240, "the API server")

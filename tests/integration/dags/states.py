@@ -23,10 +23,10 @@ DEFAULTS = {"outlets": [File("/out/{{ task.task_id }}")], "retry_delay": timedel
 class DefersTwice(BaseOperator):
     def execute(self, context):
         self.outlets.append(File("/out/before-deferring"))
-        self.defer(trigger=TimeDeltaTrigger(timedelta(seconds=1)), method_name="again")
+        self.defer(trigger=TimeDeltaTrigger(timedelta(seconds=3)), method_name="again")
 
     def again(self, context, event):
-        self.defer(trigger=TimeDeltaTrigger(timedelta(seconds=1)), method_name="done")
+        self.defer(trigger=TimeDeltaTrigger(timedelta(seconds=3)), method_name="done")
 
     def done(self, context, event):
         pass
@@ -59,7 +59,7 @@ with DAG("states", default_args=DEFAULTS):
     def killed():
         os.kill(os.getpid(), signal.SIGKILL)
 
-    @task.sensor(mode="reschedule", poke_interval=1)
+    @task.sensor(mode="reschedule", poke_interval=4)
     def pokes(task_reschedule_count):
         return task_reschedule_count >= 2
 
@@ -83,6 +83,12 @@ for name in ("marked", "marked_run"):
 
 with DAG("cleared", default_args=DEFAULTS):
     BashOperator(task_id="quick", bash_command="true")
+
+with DAG("cleared_midway", default_args=DEFAULTS):
+    BashOperator(task_id="long", bash_command="sleep {{ 600 if ti.try_number == 1 else 0 }}")
+
+with DAG("timed_out", default_args=DEFAULTS, dagrun_timeout=timedelta(seconds=12)):
+    BashOperator(task_id="long", bash_command="sleep 600")
 
 with DAG("loops", default_args=DEFAULTS):
 
