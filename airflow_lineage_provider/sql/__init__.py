@@ -75,9 +75,11 @@ def analyze(
             [default_schema] if default_schema else [],
             problems=problems,
         )
-        for position, text in enumerate(texts):
-            if since and position == since:
-                _start_afresh(session)
+        for text in texts[:since]:
+            script.run(text, session)
+        if since:
+            _start_afresh(session)
+        for text in texts[since:]:
             script.run(text, session)
         if result and session.result:
             _receive(session.result, *result, session)

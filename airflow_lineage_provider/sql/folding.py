@@ -105,6 +105,7 @@ def _lineage(step: Step, flows: Flows, identity: Callable[[Table], DatasetId]) -
         sources.add(PROGRAM.name)
     if step.like and not step.table.folded and not step.like.folded:
         sources.add(step.like.name)
+    # A doubt passes through ``compose`` as an edge: from its statement's number, with its reason as the column.
     doubts = DatasetId(DOUBT.name.namespace, str(step.statement))
     edges = frozenset(
         ColumnEdge(Column(doubts if table is DOUBT else identity(table), column), Column(output, name), *effect)
@@ -129,15 +130,10 @@ def _established(table: Table) -> bool:
 
 def _gaps(doubts: frozenset[ColumnEdge], problems: list[tuple[int, str]]) -> tuple[Gap, ...]:
     """The doubts that reached an output, and the problems of statements that have none."""
-    gaps = {
-        Gap(
-            e.source.name,
-            e.target.dataset,
-            None if e.target.name == WHOLE else e.target.name,
-            int(e.source.dataset.name),
-        )
-        for e in doubts
-    }
+    gaps = set()
+    for edge in doubts:
+        column, statement = None if edge.target.name == WHOLE else edge.target.name, int(edge.source.dataset.name)
+        gaps.add(Gap(edge.source.name, edge.target.dataset, column, statement))
     placed = {(gap.statement, gap.reason) for gap in gaps}
     gaps.update(Gap(reason, statement=statement) for statement, reason in problems if (statement, reason) not in placed)
     return tuple(sorted(gaps, key=lambda gap: (gap.statement, gap.reason, str(gap.dataset), gap.column or "")))

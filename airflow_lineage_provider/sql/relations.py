@@ -141,6 +141,9 @@ class Relation:
     _stale: set[Origin] = attrs.field(factory=set)
     _open: dict[str, dict[Value, None]] = attrs.field(factory=dict)
 
+    def __attrs_post_init__(self) -> None:
+        self._check_width()
+
     def listed(self) -> list[tuple[str, Value]]:
         """The columns that take up positions."""
         return [column for column in self.columns if column[0] not in (FIELDS, UNLISTED)]
@@ -210,11 +213,14 @@ class Relation:
         others = [] if self.unlisted(STAR) else self.listed()[len(names) :]
         return Relation([*zip(names, self.by_position(names), strict=True), *others], self.rows | self.stale())
 
+    def _check_width(self) -> None:
+        if len(self.columns) > MAX_COLUMNS:
+            raise Unreadable(f"it has more than {MAX_COLUMNS:,} columns")
+
     def _index(self) -> None:
         if self._indexed == len(self.columns):
             return
-        if len(self.columns) > MAX_COLUMNS:
-            raise Unreadable(f"it has more than {MAX_COLUMNS:,} columns")
+        self._check_width()
         new, self._indexed = self.columns[self._indexed :], len(self.columns)
         self._exact, self._folded = dict(reversed(new)) | self._exact, {}
         for name, value in [column for column in new if column[0] in OPEN]:

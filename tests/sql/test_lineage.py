@@ -91,6 +91,7 @@ def test_rows_from_the_calling_program_are_not_traced(sql):
     ("sql", "inputs"),
     [
         ("INSERT INTO t (a, b) SELECT x, %s FROM s WHERE y = %s", {"s"}),
+        ("MERGE INTO t USING s ON true WHEN NOT MATCHED THEN INSERT (a) VALUES (%s)", {"s"}),
         ("INSERT INTO t VALUES (1)", set()),
         ("DELETE FROM t WHERE a = %s", set()),
     ],

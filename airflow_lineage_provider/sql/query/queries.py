@@ -128,7 +128,7 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
             scope.aliases[item.alias.lower()] = columns[0][1]
     if excluded := node.args.get("exclude"):
         result = Relation(without(result.columns, {column.name.lower() for column in excluded}))
-    if any(name in OPEN for name, _ in result.columns):
+    if any(map(result.unlisted, OPEN)):
         result = Relation(_once(result.columns))
     if node.args.get("kind") == "VALUE" and (row := result.columns[0][1]).fields:  # a struct's fields become columns
         result = Relation([*row.fields.columns])

@@ -12,9 +12,12 @@ from airflow_lineage_provider.model.composition import Effect
 from airflow_lineage_provider.sql.query import expressions, queries, select_list, sources
 from airflow_lineage_provider.sql.query.scope import Scope, Source
 from airflow_lineage_provider.sql.relations import (
+    BOUND,
+    DOUBT,
     FILTER,
     IDENTITY,
     JOIN,
+    PROGRAM,
     ROWS,
     SORT,
     STAR,
@@ -30,7 +33,7 @@ from airflow_lineage_provider.sql.relations import (
 )
 from airflow_lineage_provider.sql.statements import inserts, state
 from airflow_lineage_provider.sql.text.repairs import edited, matches
-from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens, Unreadable
+from airflow_lineage_provider.sql.text.tokens import Cursor, Name, Tokens, Unreadable
 
 _MODIFIERS = "OR|REPLACE|IGNORE|ABORT|FAIL|ROLLBACK|LOW_PRIORITY|QUICK|PERCENT|ONLY"
 _CLAUSES = "SET|FROM|USING|WHERE|OUTPUT|RETURNING|RETURN|ORDER|LIMIT|OPTION|SETTINGS"
@@ -114,7 +117,7 @@ def assign(assignments: Tokens, scope: Scope, targets: Sequence[Source]) -> None
             if partial or left.word(len(left) - 1) in ("+", "-", "*", "/", "%", "&", "|", "^"):
                 value = either([value] if partial else [value, old]).through(TRANSFORMATION)
             for table, column, effect in old.origins:
-                if effect == IDENTITY and table.name.name and column:
+                if effect == IDENTITY and table not in (DOUBT, PROGRAM):  # the column behind any CTE
                     written[table].append((column, value))
     for table, columns in written.items():
         scope.session.write(table, Relation(columns, _rows(scope, changed)))
@@ -190,7 +193,7 @@ def _targets(head: Tokens, others: Tokens, scope: Scope) -> list[Source]:
     return targets
 
 
-def _same(name: list[tuple[str, bool]], scope: Scope) -> Source | None:
+def _same(name: Name, scope: Scope) -> Source | None:
     """T-SQL's ``UPDATE t ... FROM t AS x`` means x. Elsewhere it is a self-join."""
     if not scope.session.grammar.is_a("tsql"):
         return None
@@ -252,14 +255,12 @@ def _merge_action(action: Tokens, conditions: list[Tokens], target: Source, give
     if action.starts("UPDATE SET word|(") and not action.starts("UPDATE SET ALL BY"):
         assign(action[2:], scope, [target])
     elif action.starts("UPDATE|INSERT") and not action.starts("INSERT DEFAULT"):
-        by_name = "NAME" in action.words[-1:] or ("*" in action.words[:3] and not grammar.is_a("duckdb"))
-        into = inserts.Target(
-            table, inserts.column_list(action[1:], scope) if action.starts("INSERT (") else [], by_name=by_name
-        )
+        into = inserts.Target(table, inserts.column_list(action[1:], scope) if action.starts("INSERT (") else [])
         if values := action.after("VALUES"):
             row = queries.values(values, scope)
-            into.by_name = False
         else:
             excluded = {name.lower() for name in inserts.column_list(action.after("EXCEPT"), scope)}
             row = Relation(without(given.columns, excluded), given.stale())
-        into.fill(row, scope)
+            into.by_name = action.words[-1] == "NAME" or ("*" in action.words[:3] and not grammar.is_a("duckdb"))
+        # The rows are the source's, whatever placeholders stand among their values.
+        into.fill(Relation(row.columns, (row.rows - BOUND.origins) | _rows(scope, [target])), scope)
