@@ -61,6 +61,7 @@ class Table:
     """Columns that an INSERT without a column list passes over."""
     proven: set[str] = attrs.field(factory=set)
     """Columns that the text has shown it to have, in lower case."""
+    _relation: Relation | None = None
 
     @property
     def fields(self) -> tuple[Field, ...]:
@@ -68,13 +69,16 @@ class Table:
 
     def define(self, fields: Sequence[Field], learned: bool = False) -> None:
         self.names, self.learned = [field.name for field in fields] or [STAR], learned
-        self.details = {field.name: field for field in fields}
+        self.details, self._relation = {field.name: field for field in fields}, None
 
     def relation(self) -> Relation:
+        if self._relation:
+            return self._relation
         columns = [(name, Value(frozenset({(self, name, IDENTITY)}))) for name in self.names]
         if STAR not in self.names:
             columns.append((UNLISTED, Value(frozenset({(self, STAR, IDENTITY)}))))
-        return Relation(columns, {(self, ROWS, IDENTITY)})
+        self._relation = Relation(columns, {(self, ROWS, IDENTITY)})
+        return self._relation
 
 
 Origin = tuple[Table, str, Effect]
@@ -188,6 +192,10 @@ class Relation:
         """Doubts for the learned schemas that this relation's list of columns rests on."""
         self._index()
         return set(self._stale)
+
+    def copied(self) -> Relation:
+        """All of it, as ``SELECT *`` would give it."""
+        return Relation(self.columns, self.rows | self.stale())
 
     def by_position(self, names: Sequence[str]) -> list[Value]:
         """The value for each name. Around a star, positions are counted from either end."""

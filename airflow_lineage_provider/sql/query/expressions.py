@@ -94,12 +94,12 @@ def _walk(pending: list[tuple[exp.Expr, Effect]], scope: Scope) -> set[Origin]:
 
 
 def _column(node: exp.Column, scope: Scope) -> Value:
-    if isinstance(node.this, exp.Star):
+    if isinstance(this := node.this, exp.Star):
         return _star(node, scope)
     parts = _parts(node, scope)
     if len(parts) == 1 and isinstance(node.parent, exp.Func) and (row := scope.own(parts)) and _is_row(node, scope):
         return row.relation.whole()
-    if isinstance(node.this, exp.Parameter) and (source := scope.source(parts[:-1])):
+    if isinstance(this, exp.Parameter) and (source := scope.source(parts[:-1])):
         return _at(source.relation, parts[-1])
     return scope.column(parts)
 
@@ -116,7 +116,9 @@ def _is_row(node: exp.Column, scope: Scope) -> bool:
 
 def _parts(node: exp.Column, scope: Scope) -> list[str]:
     args = node.args
-    parts = (args.get("catalog"), args.get("db"), args.get("table"), args["this"])
+    if args.get("table") is None:
+        return [name_of(args["this"], scope)]
+    parts = (args.get("catalog"), args.get("db"), args["table"], args["this"])
     return [name_of(part, scope) for part in parts if part]
 
 

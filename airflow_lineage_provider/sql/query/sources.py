@@ -88,17 +88,22 @@ def column_names(node: exp.Expr, scope: Scope) -> list[str]:
 
 def _name(node: exp.Table) -> Name:
     name: Name = []
-    for part in (node.args.get(key) for key in ("catalog", "db", "this")):
-        for piece in part.flatten() if isinstance(part, exp.Dot) else [] if part is None else [part]:
-            if isinstance(piece, str):
-                name.append((piece, False))
-            elif isinstance(piece, exp.Placeholder):
-                name.append((UNKNOWN, False))
-            else:
-                mark = "##" if piece.args.get("global_") else "#" if piece.args.get("temporary") else ""
-                mark = "@" if isinstance(piece, exp.Parameter) else mark
-                name.append((mark + piece.name, piece.is_string or bool(piece.args.get("quoted"))))
+    for part in (node.args.get("catalog"), node.args.get("db"), node.this):
+        if part is not None:
+            name += map(_part, part.flatten()) if isinstance(part, exp.Dot) else [_part(part)]
     return name
+
+
+def _part(node: exp.Expr | str) -> tuple[str, bool]:
+    if isinstance(node, str):
+        return node, False
+    if isinstance(node, exp.Placeholder):
+        return UNKNOWN, False
+    args = node.args
+    mark = (
+        "@" if isinstance(node, exp.Parameter) else "##" if args.get("global_") else "#" * bool(args.get("temporary"))
+    )
+    return mark + node.name, bool(args.get("quoted") or args.get("is_string"))
 
 
 def _item(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:

@@ -72,8 +72,7 @@ def _swap(one: Name, other: Name, session: Session) -> None:
 
 
 def _copy(source: Table, target: Table, session: Session) -> None:
-    data = source.relation()
-    data.rows |= data.stale()
+    data = source.relation().copied()
     target.define(source.fields, source.learned)
     change = Change("OVERWRITE") if source.folded else Change("RENAME", source.name)
     session.steps.append(Step(session.statement, target, data, change, moved=True))
@@ -89,7 +88,7 @@ def _move_partition(action: Tokens, table: Table, session: Session) -> bool:
         source, target = table, session.table(other.name())
     else:
         return False
-    inserts.Target(target, by_name=True).fill(source.relation(), Scope(session))
+    inserts.Target(target, by_name=True).fill(source.relation().copied(), Scope(session))
     return True
 
 

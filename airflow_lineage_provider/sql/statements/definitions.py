@@ -49,8 +49,7 @@ def create(tokens: Tokens, scope: Scope) -> None:
     elif original:
         fields = [*original.fields, *fields]
         if options.cut("CLONE|COPY word", "WITH DATA")[1]:
-            data = original.relation()
-            data.rows |= data.stale()
+            data = original.relation().copied()
         else:
             like = original
     elif files:

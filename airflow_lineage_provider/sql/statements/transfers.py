@@ -108,7 +108,7 @@ def _selected(tokens: Tokens, scope: Scope) -> Relation:
     target = _target(tokens, scope)
     relation = target.table.relation()
     if not target.columns:
-        return Relation(relation.columns, relation.rows | relation.stale())
+        return relation.copied()
     return Relation([(name, relation.column(name)) for name in target.columns], relation.rows)
 
 

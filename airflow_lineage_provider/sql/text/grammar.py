@@ -171,7 +171,7 @@ def _keywords(dialect: str, text: str) -> Tokens:
 def check_nesting(tokens: Tokens) -> None:
     """Refuse what would overflow the stack, which compiled sqlglot does not survive."""
     depth = run = 0
-    for before, word in itertools.pairwise(["", *tokens.words]):
+    for before, word in itertools.pairwise(["", *tokens.words] if len(tokens) > MAX_NESTING else []):
         if word in OPENERS or word == "CASE":
             depth += 1
         elif depth and (word in CLOSERS or word == "END"):

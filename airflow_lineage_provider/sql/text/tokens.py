@@ -71,10 +71,6 @@ class Tokens:
     def vocabulary(self) -> frozenset[str]:
         return frozenset(self.words)
 
-    @functools.cached_property
-    def _outer(self) -> list[int]:
-        return list(self.outer())
-
     def word(self, at: int) -> str:
         return self.words[at] if 0 <= at < len(self.words) else ""
 
@@ -112,29 +108,28 @@ class Tokens:
             elif not depth and self.word(at - 1) not in (".", "AS"):
                 cases = cases + 1 if word == "CASE" else max(cases - 1, 0)
 
-    def find_all(self, pattern: str, stop: int | None = None) -> Iterator[int]:
-        """Each outer position at which the pattern starts."""
-        first = first_words(pattern)
-        if stop == 0 or (first and first.isdisjoint(self.vocabulary)):
-            return
-        done = 0
-        for at in [at for at in self._outer if self.words[at] in first] if first else self._outer:
-            possible = done <= at < (stop or len(self)) and self.word(at - 1) not in (".", "@")
-            if possible and (end := self.match(pattern, at)) is not None:
-                done = end
-                yield at
+    def find_all(self, *patterns: str) -> Iterator[int]:
+        """Each outer position at which one of the patterns starts."""
+        firsts = [(pattern, first_words(pattern)) for pattern in patterns]
+        possible = [(pattern, first) for pattern, first in firsts if not first or not first.isdisjoint(self.vocabulary)]
+        words, done = self.words, 0
+        for at in self.outer() if possible else ():
+            for pattern, first in possible:
+                free = (words[at] in first or not first) and at >= done and self.word(at - 1) not in (".", "@")
+                if free and (end := self.match(pattern, at)) is not None:
+                    done = end
+                    yield at
+                    break
 
     def cut(self, *patterns: str) -> tuple[Tokens, Tokens]:
         """What comes before the first of the patterns, and the rest."""
-        at = len(self)
-        for pattern in patterns:
-            at = next(self.find_all(pattern, at), at)
-        return (self[:at], self[at:]) if at < len(self) else (self, Tokens())
+        at = next(self.find_all(*patterns), None) if self.words else None
+        return (self, Tokens()) if at is None else (self[:at], self[at:])
 
     def after(self, pattern: str) -> Tokens:
         """What follows the pattern's first appearance, if it has one."""
         rest = self.cut(pattern)[1]
-        return rest[rest.match(pattern) :]
+        return rest[rest.match(pattern) :] if rest else rest
 
     def sections(self, pattern: str, wanted: Callable[[int], bool] = lambda at: True) -> list[Tokens]:
         """The runs that start with the pattern, after the one that comes before them all."""
