@@ -25,12 +25,17 @@ shop.mart.report.total
 ```
 
 Each line gives a dataset or column, the task that links it to the line above, and how. A table of the tasks, with their
-owners and gaps, follows the tree.
+owners and gaps, follows the tree. A file's column is written `orders.csv » amount`.
+
+"Columns not known" marks a task that may use the column, but whose column lineage is missing or has a gap. The path may
+go on there. `downstream` also names the dataset's other readers, since a query can select a column that reaches none of
+its outputs.
 
 ## Names
 
 A dataset's full name is its namespace, a slash and its name: `postgres://db:5432/shop.mart.report`. Any ending of it
 that starts after a dot or a slash will do, in any case, if only one dataset has it. A URI or a relative path works too.
+For `upstream` and `downstream`, `report.total` is short for `report --column total`.
 
 Where NAME may be a DAG, a DAG's id comes before a dataset's short name. Exporting a dataset takes in everything
 upstream of it, and as `html` everything downstream too.

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TextIO
 
 from airflow_lineage_provider import settings
-from airflow_lineage_provider.cli import output, reading
+from airflow_lineage_provider.cli import CommandError, output, reading
 
 _WRITERS = {
     "openlineage": "export.openlineage",
@@ -61,6 +61,8 @@ def _opened(path: Path | None) -> Iterator[TextIO]:
             yield out
     else:
         path = path.resolve()
+        if not os.access(path.parent, os.W_OK):  # or the error would name the draft
+            raise CommandError(f"cannot write {path}: its folder is missing or read-only")
         draft = path.with_name(f".{path.name}.{os.getpid()}")
         try:
             with draft.open("w", encoding="utf-8") as out:

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from airflow_lineage_provider import naming
 from airflow_lineage_provider.export.diagram import visible
-from airflow_lineage_provider.model import Gap
+from airflow_lineage_provider.model import WHOLE, Column, Gap
 
 if TYPE_CHECKING:  # rich is imported on first use, since a pipe needs none of it
     from rich.console import Console
@@ -43,10 +44,16 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def table(*headers: str) -> Table:
-    """A table that folds a long name, which would be of no use cut short."""
-    from rich.table import Column, Table
+    from airflow_lineage_provider.cli.table import Table
 
-    return Table(*(Column(header, overflow="fold") for header in headers), box=None, pad_edge=False)
+    return Table(*headers)
+
+
+def column_suffix(column: Column) -> str:
+    """What follows a dataset's name. After a file's, a dot would read as an extension."""
+    if column.name == WHOLE:
+        return " (all rows)"
+    return f"{' » ' if naming.is_file(column.dataset) else '.'}{plain(column.name)}"
 
 
 def write_json(value: Any) -> None:

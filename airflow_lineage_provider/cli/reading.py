@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import gc
 import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 from typing import TYPE_CHECKING
-
-from dateutil.parser import isoparse
 
 from airflow_lineage_provider import delivery, settings
 from airflow_lineage_provider import store as storage
@@ -27,6 +26,8 @@ _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def moment(text: str) -> datetime:
+    from dateutil.parser import isoparse  # most commands are given no time
+
     try:
         if age := re.fullmatch(r"(\d+)([mhdw])", text):
             return datetime.now(timezone.utc) - timedelta(**{_UNITS[age[2]]: int(age[1])})
@@ -57,6 +58,7 @@ def open_store(at: datetime | None = None) -> Iterator[Store]:
     if not caught_up:
         note("some events have not reached the store yet; `airflow-lineage doctor` says why")
     with storage.Store(options.store) as store:
+        gc.freeze()  # or a sixth of a command's time goes on searching the libraries for garbage at exit
         try:
             yield store.at(at)
         except storage.UnknownName as error:

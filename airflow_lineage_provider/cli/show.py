@@ -49,5 +49,5 @@ def _print(detail: DatasetDetail) -> None:
 
 
 def _jobs(jobs: Iterable[Job]) -> str:
-    lines = (f"{job.id.name} ({', '.join(job.owners)})" if job.owners else job.id.name for job in jobs)
+    lines = dict.fromkeys(f"{job.label} ({', '.join(job.owners)})" if job.owners else job.label for job in jobs)
     return "\n".join(map(plain, lines)) or "no current job"

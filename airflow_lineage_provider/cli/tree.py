@@ -38,20 +38,22 @@ class _Tree:
     def __attrs_post_init__(self) -> None:
         graph, way = self.graph, -1 if self.upstream else 1
         for job, flows in (graph.untraced if graph.columns else graph.flows).items():
+            label = graph.jobs[job].label
             for flow in flows:
                 near, far = (flow.inputs, flow.outputs)[::way]
                 remark = "columns not known" if graph.columns else ""
-                branches = [_Branch(other, job.name, remark) for other in sorted(far)]
+                branches = [_Branch(other, label, remark) for other in sorted(far)]
                 for dataset in near:
-                    self.onward[dataset] += branches or [_Branch(None, job.name, remark)]
+                    self.onward[dataset] += branches or [_Branch(None, label, remark)]
         for job, edges in graph.edges.items():
             ways: dict[tuple[Column, ...], list[str]] = defaultdict(list)
             for edge in sorted(edges):
                 how = edge.subtype.lower() if edge.type == "DIRECT" else f"indirect {edge.subtype.lower()}".strip()
                 ways[(edge.source, edge.target)[::way]].append(how)
             for (one, other), hows in ways.items():
-                self.onward[one].append(_Branch(other, job.name, ", ".join(filter(None, hows))))
-        for column in sorted(graph.columns):
+                self.onward[one].append(_Branch(other, graph.jobs[job].label, ", ".join(filter(None, hows))))
+        # Past a dataset's rows, the path leaves by columns that it never arrived at.
+        for column in sorted({*graph.columns, *(place for place in self.onward if isinstance(place, Column))}):
             self.columns[column.dataset].append(column)
         for link in sorted(graph.links):
             for here, there in ((link.dataset, link.other), (link.other, link.dataset)):
@@ -77,10 +79,10 @@ def show(graph: Graph, start: Place, *, upstream: bool) -> None:
     console = output.console()
     for line in _lines(_Tree(graph, upstream), start):
         console.print(line, soft_wrap=True)
-    if not graph.jobs:
+    if not (tasks := [job for job in graph.jobs.values() if not job.is_import]):
         return
     table = output.table("Comes through" if upstream else "Affects", "Owners", "Gaps")
-    for job in graph.jobs.values():
+    for job in tasks:
         launcher = f"{job.dag_id}.{job.task_id}" if job.task_id else job.dag_id
         name = job.id.name if launcher in (None, job.id.name) else f"{job.id.name} (from {launcher})"
         table.add_row(plain(name), plain(", ".join(job.owners)), "\n".join(map(output.gap_text, job.gaps)))
@@ -107,8 +109,7 @@ def _lines(tree: _Tree, start: Place) -> Iterator[Text]:
     def label(place: Place) -> Text:
         if isinstance(place, DatasetId):
             return Text(plain(name(place)))
-        column = " (all rows)" if place.name == WHOLE else f".{plain(place.name)}"
-        return Text.assemble(plain(name(place.dataset)), (column, "cyan"))
+        return Text.assemble(plain(name(place.dataset)), (output.column_suffix(place), "cyan"))
 
     def below(place: Place, indent: str, depth: int) -> Iterator[Text]:
         node = tree.graph.datasets[place.dataset if isinstance(place, Column) else place]

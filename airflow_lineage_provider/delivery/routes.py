@@ -44,16 +44,17 @@ class Route:
 
 
 class _Store:
-    def __init__(self, url: str) -> None:
+    def __init__(self, settings: Settings) -> None:
         from airflow_lineage_provider.store import Store
 
-        self._store = Store(url)
+        self._store, self._settings = Store(settings.store), settings
 
     def send(self, events: Sequence[Event]) -> None:
+        from airflow_lineage_provider.catalogs import arrivals
         from airflow_lineage_provider.store import InvalidEvent
 
         try:
-            self._store.add(events)
+            arrivals.add(self._store, events, self._settings)
         except InvalidEvent as error:
             raise Refused(str(error)) from None
 
@@ -96,7 +97,7 @@ def _store(settings: Settings, option: Option) -> Iterator[Route]:
     if configuration.store_is_written(settings, option):
         secrecy.protect({"url": settings.store})
         name = f"store {_address(settings.store_url, path=True)}" if settings.store_url else DEFAULT_STORE
-        yield Route(name, functools.partial(_Store, settings.store), settings.store, batch=200)
+        yield Route(name, functools.partial(_Store, settings), settings, batch=200)
 
 
 def _transports(settings: Settings, option: Option, connect: Connect) -> list[Route]:

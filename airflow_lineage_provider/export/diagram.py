@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Mapping
 
 import attrs
 
-from airflow_lineage_provider.model import WHOLE, Column, ColumnEdge, DatasetId, Flow, JobId, Lineage, Symlink
-from airflow_lineage_provider.store import Graph
+from airflow_lineage_provider import naming
+from airflow_lineage_provider.model import WHOLE, Column, ColumnEdge, DatasetId, Flow, Lineage, Symlink
+from airflow_lineage_provider.store import Graph, Job
 
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -22,7 +23,11 @@ def visible(text: str) -> str:
 def labeller(datasets: Iterable[DatasetId]) -> Callable[[DatasetId], str]:
     """Names datasets without their namespace, where that is neither ambiguous nor part of a path."""
     counts = Counter(dataset.name for dataset in set(datasets))
-    return lambda dataset: str(dataset) if counts[dataset.name] > 1 or "/" in dataset.name else dataset.name
+
+    def is_path(dataset: DatasetId) -> bool:
+        return "/" in dataset.name or naming.is_file(dataset)
+
+    return lambda dataset: str(dataset) if counts[dataset.name] > 1 or is_path(dataset) else dataset.name
 
 
 @attrs.frozen
@@ -51,21 +56,21 @@ class Diagram:
 def draw(subject: Graph | Lineage) -> Diagram:
     """Column edges are drawn where there are any, and flows where there are none."""
     if isinstance(subject, Graph):
-        return _draw(subject.datasets, (), subject.flows, subject.edges, subject.links, subject.columns)
-    flows, edges = {None: subject.flows()}, {None: subject.edges}
+        flows = {subject.jobs[job]: found for job, found in subject.flows.items()}
+        edges = {subject.jobs[job]: found for job, found in subject.edges.items()}
+        return _draw(subject.datasets, flows, edges, subject.links, subject.columns)
     named = {end.dataset for edge in subject.edges for end in (edge.source, edge.target)}
-    return _draw(subject.inputs | subject.outputs, named, flows, edges, (), ())
+    return _draw(subject.inputs | subject.outputs | named, {None: subject.flows()}, {None: subject.edges}, (), ())
 
 
 def _draw(
     shown: Iterable[DatasetId],
-    more: Iterable[DatasetId],
-    flows: Mapping[JobId, Iterable[Flow]] | Mapping[None, Iterable[Flow]],
-    edges: Mapping[JobId, Iterable[ColumnEdge]] | Mapping[None, Iterable[ColumnEdge]],
+    flows: Mapping[Job, Iterable[Flow]] | Mapping[None, Iterable[Flow]],
+    edges: Mapping[Job, Iterable[ColumnEdge]] | Mapping[None, Iterable[ColumnEdge]],
     links: Iterable[Symlink],
     path: Iterable[Column],
 ) -> Diagram:
-    ids = {dataset: f"d{number}" for number, dataset in enumerate(sorted({*shown, *more}))}
+    ids = {dataset: f"d{number}" for number, dataset in enumerate(sorted(shown))}
     drawn = [(job, edge) for job, found in edges.items() for edge in found]
     parts: dict[DatasetId, dict[str, str]] = {dataset: {} for dataset in ids}
     for column in sorted({*path, *(end for _, edge in drawn for end in (edge.source, edge.target))}):
@@ -79,7 +84,7 @@ def _draw(
     for job, edge in drawn:
         start, end = (parts[column.dataset][column.name] for column in (edge.source, edge.target))
         how = "" if edge.subtype == "IDENTITY" else edge.subtype.lower()
-        words = ", ".join(filter(None, [job.name if job else "", how]))
+        words = ", ".join(filter(None, [job.label if job else "", how]))
         arrows.add(Arrow(start, end, visible(words), edge.type != "DIRECT"))
     traced = {(job, edge.source.dataset, edge.target.dataset) for job, edge in drawn}
     for job, found in flows.items():
@@ -91,6 +96,6 @@ def _draw(
             if job is None:
                 arrows.update(Arrow(ids[i], ids[o]) for i in inputs for o in outputs if (job, i, o) not in traced)
             elif inputs or outputs:  # a box for each flow, or a job's separate statements would seem to meet
-                boxes.append(box := Box(f"j{len(boxes)}", visible(job.name), is_job=True))
+                boxes.append(box := Box(f"j{len(boxes)}", visible(job.label), is_job=True))
                 arrows.update([*(Arrow(ids[i], box.id) for i in inputs), *(Arrow(box.id, ids[o]) for o in outputs)])
     return Diagram(tuple(boxes), tuple(sorted(arrows)))

@@ -36,7 +36,12 @@ def dag(store: Store, name: str) -> Dag | None:
 
 def select(store: Store, name: str) -> DatasetId | Dag:
     """A DAG's id comes before a dataset's short name, since the dataset has a longer name and the DAG has not."""
-    return dag(store, name) or store.resolve(name)
+    try:
+        return dag(store, name) or store.resolve(name)
+    except UnknownName as error:
+        if error.ambiguous or not (dags := UnknownName.among("DAG", name, store.dag_ids()).candidates):
+            raise
+        raise UnknownName("dataset or DAG", name, [*dags, *error.candidates]) from None
 
 
 def graph(store: Store, name: str | None) -> Graph:

@@ -102,7 +102,8 @@ def _trying(name: str, failures: list[str]) -> Iterator[None]:
 
 def _report(name: str, changes: Sequence[Difference], dry_run: bool) -> Iterator[str]:
     def count(nodes: list[Node]) -> str:
-        return f"{sum(len(n.upstreams) for n in nodes)} upstreams and {sum(len(n.links) for n in nodes)} column edges"
+        counts = {"upstream": sum(len(n.upstreams) for n in nodes), "column edge": sum(len(n.links) for n in nodes)}
+        return " and ".join(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n) or "nothing"
 
     added, removed = count([change.added for change in changes]), count([change.removed for change in changes])
     if not changes:

@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from airflow_lineage_provider.store.results import (
+    PLACEHOLDER,
     DatasetDetail,
     DatasetSummary,
     Direction,
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from airflow_lineage_provider.store.api import Store
 
 __all__ = [
+    "PLACEHOLDER",
     "DatasetDetail",
     "DatasetSummary",
     "Direction",

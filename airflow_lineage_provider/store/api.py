@@ -12,7 +12,17 @@ import sqlalchemy as sa
 
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.model import Column, DatasetFacet, DatasetId, Field, JobId, Lineage, Schema
-from airflow_lineage_provider.store import column_trace, details, history, names, tables, traversal, upkeep, writing
+from airflow_lineage_provider.store import (
+    column_trace,
+    details,
+    finding,
+    history,
+    names,
+    tables,
+    traversal,
+    upkeep,
+    writing,
+)
 from airflow_lineage_provider.store.current import END_OF_TIME, Reader
 from airflow_lineage_provider.store.database import Database
 from airflow_lineage_provider.store.results import (
@@ -90,6 +100,26 @@ class Store:
         """Datasets whose full name holds every word of ``text``, in any case. The closest come first."""
         with self._reading() as reader:
             return list(details.summaries(reader, names.search(reader, text, limit)))
+
+    def search_columns(self, text: str, limit: int) -> list[Column]:
+        """Columns whose name holds the text's last part, and which with their dataset's name hold every word."""
+        with self._reading() as reader:
+            return finding.columns(reader, text, limit)
+
+    def search_jobs(self, text: str, limit: int) -> dict[Job, DatasetId]:
+        """Jobs whose name holds every word, each with a dataset that it writes or else reads."""
+        with self._reading() as reader:
+            return finding.tasks(reader, text, limit)
+
+    def mark(self) -> int:
+        """The present, for ``namesakes``."""
+        with self._reading() as reader:
+            return reader.rows(sa.select(sa.func.max(tables.datasets.c.id)))[0][0] or 0
+
+    def namesakes(self, *, since: int) -> tuple[list[DatasetId], list[DatasetId]]:
+        """The datasets that are new since a ``mark``, and the placeholders whose names end as theirs do."""
+        with self._reading() as reader:
+            return names.namesakes(reader, since)
 
     def dataset_ids(self) -> list[DatasetId]:
         with self._reading() as reader:

@@ -67,7 +67,9 @@ class _Path:
             leaving = self._edges_of(work).get(dataset, ())
             onward += [(work, edge, far) for name, edge, far in leaving if self._bears(name, names)]
             beyond = {other for flow in flows for other in far_side(flow, self.way)}
-            if (unknown := beyond - {far.dataset for *_, far in leaving}) or not beyond:
+            unknown = beyond - {far.dataset for *_, far in leaving}
+            unknown |= self._in_doubt(work, dataset, names, beyond)
+            if unknown or not beyond:
                 blind[work] = unknown
         traced = {far.dataset for *_, far in onward}
         neighbours = sorted(traced.union(*blind.values()), key=lambda other: (other not in traced, by_name(other)))
@@ -82,6 +84,21 @@ class _Path:
         self.walk.works.update(work for work, *_ in onward)
         self.edges += [(work.job.id, edge) for work, edge, _ in onward]
         return {far for *_, far in onward}
+
+    def _in_doubt(
+        self, work: Work, dataset: DatasetId, names: Collection[str], beyond: set[DatasetId]
+    ) -> set[DatasetId]:
+        """Neighbours to which a gap may hide an edge, as when ``SELECT *, x`` has one for ``x`` alone."""
+        if not (gaps := work.lineage.gaps):
+            return set()
+        leaving = self._edges_of(work).get(dataset, ())
+        if self.way == DOWN:
+            subjects = {gap.dataset for gap in gaps}
+            beyond = beyond - {far.dataset for name, _, far in leaving if self._bears(name, names)}
+        else:
+            sourceless = set(names).difference(name for name, *_ in leaving)
+            subjects = {gap.dataset for gap in gaps if sourceless and gap.column in (None, *sourceless)}
+        return beyond if subjects & {None, dataset} else beyond & subjects
 
     def _bears(self, name: str, names: Collection[str]) -> bool:
         """What decides a dataset's rows bears on each of its columns."""

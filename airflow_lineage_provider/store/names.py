@@ -13,12 +13,13 @@ from airflow_lineage_provider import naming
 from airflow_lineage_provider.model import DatasetId, JobId
 from airflow_lineage_provider.store.current import AT, Reader
 from airflow_lineage_provider.store.intake import DATASET_EVENTS
-from airflow_lineage_provider.store.results import UnknownName
+from airflow_lineage_provider.store.results import PLACEHOLDER, UnknownName
 from airflow_lineage_provider.store.tables import datasets, events, jobs, mentions, runs
 
 Named = DatasetId | JobId
 
 _KINDS = {DatasetId: "dataset", JobId: "job"}
+_IS_PLACEHOLDER = datasets.c.namespace.startswith(PLACEHOLDER)
 
 
 def leaf(name: str) -> str:
@@ -29,6 +30,10 @@ def leaf(name: str) -> str:
 def storable(text: str) -> str:
     """Typed text without what no stored name holds, and a database driver would choke on."""
     return re.sub(r"[\x00\ud800-\udfff]", "\ufffd", text)
+
+
+def words(text: str) -> list[str]:
+    return storable(text).lower().split()
 
 
 def newest_event(column: Any, *conditions: Any) -> Any:
@@ -43,14 +48,29 @@ def newest_event(column: Any, *conditions: Any) -> Any:
 
 def seen_dataset(reader: Reader) -> Any:
     """The condition on ``datasets`` for those that a run which the reader may see has named."""
-    if reader.sees_all:
-        return sa.true()
-    event = newest_event(events.c.id, events.c.time <= AT, reader.permitted())
-    query = sa.select(mentions.c.shape_id).where(mentions.c.dataset_id == datasets.c.id, event.is_not(None))
-    return query.limit(1).correlate(datasets).scalar_subquery().is_not(None)
+
+    def mentioned(condition: Any) -> Any:
+        query = sa.select(mentions.c.shape_id).where(mentions.c.dataset_id == datasets.c.id, condition)
+        return query.limit(1).correlate(datasets).scalar_subquery().is_not(None)
+
+    time = newest_event(events.c.time, events.c.time <= AT, reader.permitted())
+    last = sa.select(sa.func.max(runs.c.time)).where(runs.c.job_id == mentions.c.job_id, runs.c.time <= AT)
+    current = mentioned(time == last.correlate(mentions).scalar_subquery())
+    return sa.case((_IS_PLACEHOLDER, current), else_=sa.true() if reader.sees_all else mentioned(time.is_not(None)))
 
 
-def _seen_job(reader: Reader) -> Any:
+def namesakes(reader: Reader, since: int) -> tuple[list[DatasetId], list[DatasetId]]:
+    def found(*where: Any) -> list[DatasetId]:
+        return [DatasetId(*row) for row in reader.rows(sa.select(datasets.c.namespace, datasets.c.name).where(*where))]
+
+    is_new = datasets.c.id > since, ~_IS_PLACEHOLDER
+    if not (new := found(*is_new)):
+        return [], []
+    leaves = sa.select(datasets.c.leaf).where(*is_new).correlate(None)
+    return new, found(datasets.c.leaf.in_(leaves), _IS_PLACEHOLDER, seen_dataset(reader))
+
+
+def seen_job(reader: Reader) -> Any:
     began = sa.func.coalesce(runs.c.started, runs.c.time)
     return sa.select(1).where(runs.c.job_id == jobs.c.id, began <= AT, reader.permitted()).correlate(jobs).exists()
 
@@ -89,7 +109,7 @@ def _options(reader: Reader, kind: type[Named], ending: str | None) -> Iterator[
         if ending is not None:  # many files share a leaf such as "csv"
             where.append(datasets.c.folded.endswith(ending.lower(), autoescape=True))
     else:
-        table, where = jobs, [_seen_job(reader), ~jobs.c.source.startswith(DATASET_EVENTS)]
+        table, where = jobs, [seen_job(reader), ~jobs.c.source.startswith(DATASET_EVENTS)]
     if ending is not None:
         where.append(table.c.leaf == leaf(ending))
     return (kind(*row) for row in reader.rows(sa.select(table.c.namespace, table.c.name).distinct().where(*where)))
@@ -101,7 +121,7 @@ def _full(named: Named) -> str:
 
 def search(reader: Reader, text: str, limit: int | None) -> list[DatasetId]:
     """Those whose last part is the text's come first, then those whose last part holds it."""
-    text = storable(text).lower().strip()
+    text = " ".join(words(text))
     where = [datasets.c.folded.contains(word, autoescape=True) for word in text.split()]
     closeness = [datasets.c.leaf != leaf(text), ~datasets.c.leaf.contains(leaf(text), autoescape=True)] if text else []
     bytewise = {"sqlite": "BINARY", "postgresql": "C"}[reader.connection.dialect.name]

@@ -26,6 +26,9 @@ from airflow_lineage_provider.model import (
 
 Direction = Literal["upstream", "downstream", "both"]
 
+PLACEHOLDER = "datahub://"
+"""Starts the namespace of an imported dataset that has joined no other. It exists only while an import names it."""
+
 
 class StoreError(OSError):
     """The database cannot be reached or used. Trying again may help."""
@@ -80,6 +83,15 @@ class Job:
     """For another producer's job, the DAG and task that launched it."""
     owners: tuple[str, ...] = ()
     gaps: tuple[Gap, ...] = ()
+
+    @property
+    def is_import(self) -> bool:
+        return self.kind == "IMPORT"
+
+    @property
+    def label(self) -> str:
+        """An import's job is named by its output's URN, which tells a reader nothing more."""
+        return "imported" if self.is_import else self.id.name
 
 
 @attrs.frozen(kw_only=True)
@@ -182,4 +194,4 @@ class Graph:
     columns: frozenset[Column] = frozenset()
     """In a column's trace, the columns on its path."""
     untraced: Mapping[JobId, tuple[Flow, ...]] = attrs.field(factory=dict)
-    """In a column's trace, the flows that have no column lineage: the path may go on there, and is not followed."""
+    """In a column's trace, the flows whose column lineage is missing or has a gap: the path may go on there."""

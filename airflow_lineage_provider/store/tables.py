@@ -80,6 +80,7 @@ shapes = _table(
     "shapes",
     sa.Column("job_id", _Id, nullable=False),
     sa.Column("has_gaps", sa.Boolean, nullable=False),
+    sa.Column("column_names", sa.Text, nullable=False),  # in lower case, to search
     sa.Column("outline", sa.LargeBinary, nullable=False),
     sa.Column("body", sa.LargeBinary, nullable=False),
 )

@@ -16,7 +16,7 @@ from airflow_lineage_provider.model import DatasetId, Field, Lineage
 from airflow_lineage_provider.store import packing, tables
 from airflow_lineage_provider.store.database import KEYS, chunks, fetch
 from airflow_lineage_provider.store.intake import Entry, prepare
-from airflow_lineage_provider.store.names import leaf
+from airflow_lineage_provider.store.names import leaf, storable
 from airflow_lineage_provider.store.packing import Json
 from airflow_lineage_provider.store.results import InvalidEvent
 from airflow_lineage_provider.store.tables import Role, runs
@@ -149,7 +149,10 @@ def _derive(shape: Json) -> tuple[Json, set[tuple[DatasetId, Role]]]:
     _check_types(lineage)
     if any("\0" in dataset.namespace + dataset.name for dataset, _ in roles):
         raise ValueError("a dataset's name holds a NUL character")
-    return {"outline": packing.pack_outline(lineage), "has_gaps": bool(lineage.gaps)}, roles
+    spelt = {end.name for edge in lineage.edges for end in (edge.source, edge.target)}
+    spelt.update(field.name for schema in lineage.schemas.values() for field in schema.fields)
+    columns = storable(" ".join(sorted(spelt)).lower())
+    return {"outline": packing.pack_outline(lineage), "has_gaps": bool(lineage.gaps), "column_names": columns}, roles
 
 
 def _check_types(lineage: Lineage) -> None:

@@ -29,6 +29,9 @@ NOT_WRITTEN = (
     "To have both, set [lineage_provider] store_url."
 )
 
+Text = Annotated[str, Query(max_length=500)]
+Limit = Annotated[int, Query(ge=1, le=MAX_SLICE)]
+
 
 def create_app(
     settings: Settings, access: Access, *, option: Option | None = None, in_airflow: bool = False
@@ -53,12 +56,14 @@ def create_app(
         return HTMLResponse("".join(document.render(config)), headers={"Content-Security-Policy": policy})
 
     @pages.get("/api/datasets")
-    def search(
-        store: Visible,
-        text: Annotated[str, Query(max_length=500)] = "",
-        limit: Annotated[int, Query(ge=1, le=MAX_SLICE)] = 30,
-    ) -> Response:
+    def search(store: Visible, text: Text = "", limit: Limit = 30) -> Response:
         return JSONResponse([slices.pair(found.id) for found in store.search(text, limit)])
+
+    @pages.get("/api/parts")
+    def search_parts(store: Visible, text: Text, limit: Limit) -> Response:
+        columns = [(slices.pair(column.dataset), column.name) for column in store.search_columns(text, limit)]
+        tasks = [(slices.pair(used), slices.write_job(job)) for job, used in store.search_jobs(text, limit).items()]
+        return JSONResponse({"columns": columns, "tasks": tasks})
 
     @pages.get("/api/dag")
     def datasets_of_dag(store: Visible, id: str) -> Response:

@@ -58,7 +58,7 @@ def write_slice(store: Store, graph: Graph, wanted: Collection[DatasetId]) -> Js
     ]
     return {
         "names": list(map(pair, positions)),
-        "jobs": list(map(_job, graph.jobs.values())),
+        "jobs": list(map(write_job, graph.jobs.values())),
         "datasets": datasets,
         "flows": flows,
         "edges": edges,
@@ -95,11 +95,12 @@ def _gaps_by_dataset(graph: Graph) -> dict[DatasetId, list[Gap]]:
 
 
 def _gaps(gaps: Iterable[Gap]) -> list[Json]:
-    return [{"reason": gap.reason, "column": gap.column, "statement": gap.statement} for gap in dict.fromkeys(gaps)]
+    return [{**attrs.asdict(gap), "dataset": gap.dataset and pair(gap.dataset)} for gap in dict.fromkeys(gaps)]
 
 
-def _job(job: Job) -> Json:
-    return {**attrs.asdict(job.id), "dag": job.dag_id, "owners": job.owners, "gaps": _gaps(job.gaps)}
+def write_job(job: Job) -> Json:
+    facts = {"dag": job.dag_id, "imported": job.is_import, "owners": job.owners, "gaps": _gaps(job.gaps)}
+    return attrs.asdict(job.id) | facts
 
 
 def _run(run: RunSummary) -> Json:

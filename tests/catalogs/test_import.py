@@ -1,6 +1,7 @@
 import io
 import json
 import shutil
+from datetime import datetime, timezone
 
 import pytest
 import yaml
@@ -8,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airflow_lineage_provider import naming
+from airflow_lineage_provider.catalogs import arrivals
 from airflow_lineage_provider.catalogs import datahub as catalog
 from airflow_lineage_provider.catalogs.datahub import importing
 from airflow_lineage_provider.catalogs.datahub.document import parse
@@ -19,6 +21,7 @@ from airflow_lineage_provider.settings import Settings, load
 from airflow_lineage_provider.store import Store
 from tests.catalogs.samples import FILES, edge, event, field, node, oracle, table, urn
 from tests.support.catalogs import Refusal
+from tests.support.manual import blocks
 from tests.support.spec import validate_event
 
 TOTALS, ORDERS = table("shop.mart.totals"), table("shop.public.orders")
@@ -171,6 +174,61 @@ def test_the_next_import_joins_what_tasks_have_written_since(home):
     home.store.add([event([ORDERS], [TOTALS])])
     assert "1 imported earlier now join" in home.load(node("other", "thing"))
     assert ORDERS in home.store.trace(home.store.resolve("report"), "upstream").datasets
+
+
+def test_an_import_joins_a_table_when_a_task_first_writes_it(home, monkeypatch):
+    home.load(node("report", TOTALS.name, columns=[(TOTALS.name, "total", "sum")]))
+    arrivals.add(home.store, [event([ORDERS], [TOTALS], [edge(ORDERS, "amount", TOTALS, "total")])], load())
+    assert home.store.resolve("totals") == TOTALS  # the placeholder is gone, or the name would be ambiguous
+    assert {c.name for c in home.store.trace(Column(ORDERS, "amount"), "downstream").columns} >= {"total", "sum"}
+    assert "store: no change" in home.load(node("report", TOTALS.name))
+
+    monkeypatch.delattr(importing, "plan")  # a repeat, or a mere likeness of names, reads no import
+    arrivals.add(home.store, [event([ORDERS], [TOTALS, table("shop.other.report")])], load())
+
+
+def test_joining_does_not_undo_an_import_that_runs_meanwhile(home):
+    home.load(node("report", TOTALS.name))
+    home.store.add([event([], [TOTALS])])
+    listed = read_nodes(parse(yaml.safe_dump({"lineage": [node("report", "newer")]}).encode()), [])
+    meanwhile = importing.plan(listed, True, home.store, load()).events
+    home.store.add(meanwhile + importing.plan({}, True, home.store, load()).events)
+    assert home.into(home.store.resolve("report"))[0] == {TOTALS.name, "newer"}
+
+
+def test_a_replaced_placeholder_is_listed_only_in_the_past(home):
+    home.load(node("report", "old"))
+    before = datetime.now(timezone.utc)
+    home.load(node("report", "new"), flags=["--no-preserve-upstream"])
+    assert {dataset.name for dataset in home.store.dataset_ids()} == {"report", "new"}
+    assert {dataset.name for dataset in home.store.at(before).dataset_ids()} == {"report", "old"}
+
+
+def test_the_manuals_file_and_recipe(home, datahub, monkeypatch):
+    for name, text in zip(["lineage.yml", "recipe.yml"], blocks("datahub.md", "yaml"), strict=True):
+        (home.path / name).write_text(text)
+    monkeypatch.setenv("DATAHUB_GMS_URL", datahub.url)
+    monkeypatch.setenv("DATAHUB_GMS_TOKEN", datahub.token)
+    home.run("import", home.path / "recipe.yml")
+    assert home.into(home.store.resolve("revenue")) == ({TOTALS.name}, {(TOTALS.name, "total", "revenue")})
+    assert home.run("upstream", "revenue.revenue", "--format", "tree").splitlines() == [
+        "finance.revenue.revenue",
+        "└── shop.mart.totals.total  imported  (aggregation)",
+        "    └── s3://lake/raw/orders  imported  (columns not known)",
+    ]
+    assert list(datahub.upstreams[urn(TOTALS.name)]) == [urn("lake/raw/orders", "s3")]
+
+
+@pytest.mark.airflow
+@pytest.mark.parametrize(
+    ("page", "tasks"), [("datahub.md", ["import_lineage"]), ("glue.md", ["land", "report"]), ("store.md", ["dbt"])]
+)
+def test_the_manuals_tasks_can_be_defined(page, tasks):
+    from airflow.sdk import DAG
+
+    with DAG("manual") as dag:
+        exec(blocks(page, "python")[0], {})
+    assert dag.task_ids == tasks
 
 
 def test_a_recipe_runs_unchanged(home, datahub, collector, monkeypatch):

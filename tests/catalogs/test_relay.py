@@ -36,9 +36,11 @@ def delivered(tmp_path_factory, moto):
         config["CORE__FERNET_KEY"] = ""  # with a key, Airflow 3.1.8 cannot read a password on recent `cryptography`
         with Airflow(home, [Path(__file__).with_name("dags") / "lake.py"], config, env) as airflow:
             airflow.migrate().command("airflow", "dags", "test", "lake")
+            with Store(url) as store:
+                joined = store.trace(store.resolve("sales"), "upstream").datasets
             again = airflow.command("airflow-lineage", "import", "lineage.yml")
         with Store(url) as store:
-            yield {"datahub": datahub, "atlas": atlas, "store": store, "again": again}
+            yield {"datahub": datahub, "atlas": atlas, "store": store, "joined": joined, "again": again}
 
 
 def test_datahub_gets_tables_and_columns(delivered):
@@ -64,7 +66,6 @@ def test_glue_connects_the_writer_of_files_with_the_readers_of_the_table(deliver
 
 
 def test_the_operator_imports_and_joins(delivered):
-    store = delivered["store"]
-    assert COPY in store.trace(store.resolve("sales"), "upstream").datasets
+    assert COPY in delivered["joined"]  # though the import ran before the task that wrote it
     assert list(delivered["datahub"].upstreams[urn("sales", "looker")]) == [urn("lake.copy", "athena")]
     assert "store: no change" in delivered["again"] and "datahub: no change" in delivered["again"]

@@ -34,6 +34,6 @@ def command(store, capsys):
         except SystemExit as error:
             status = error.code
         out, err = capsys.readouterr()
-        return Result(status, "".join(f"{line.rstrip()}\n" for line in out.splitlines()), err)
+        return Result(status, out, err)
 
     return run

@@ -11,6 +11,7 @@ import pytest
 
 from airflow_lineage_provider.model import Column, ColumnEdge, DatasetId, Field, Gap, Lineage, Schema
 from tests.support.events import foreign, moment, run_of, table, task
+from tests.support.manual import blocks
 
 SCRIPT = "from airflow_lineage_provider.cli import main; raise SystemExit(main())"
 
@@ -51,6 +52,35 @@ def test_a_tree_with_a_cycle(shop, command):
         etl.clean               ana
         spark (from bi.report)
         """)
+
+
+def test_a_tree_goes_on_from_a_datasets_rows(shop, command):
+    assert tree(command, "downstream", "raw.status", "--depth", 2).startswith(
+        "raw.status\n└── clean (all rows)  etl.clean  (indirect filter)\n    ├── report.total  bi.report  (identity)\n"
+    )
+
+
+def test_a_files_column_is_set_apart_from_its_name(store, command):
+    edge = ColumnEdge(Column(DatasetId("s3://lake", "a.csv"), "x"), Column(table("b"), "y"))
+    ends = {"inputs": frozenset([edge.source.dataset]), "outputs": frozenset([edge.target.dataset])}
+    store.add(task("etl.load", 1, lineage=Lineage(edges=frozenset([edge]), **ends)))
+    assert "└── s3://lake/a.csv » x  etl.load" in tree(command, "upstream", "b.y")
+
+
+def test_a_columns_other_readers_are_named(shop, command):
+    assert "also read by bi.report," in command("downstream", "raw", "--column", "amount", "--depth", 1).err
+
+
+def test_export_names_what_it_cannot_find(shop, command, tmp_path):
+    assert command("export", "etll", "--format", "html").err.endswith("\n  etl\n")
+    assert f"write {tmp_path}/no/a.html:" in command("export", "--format", "html", "-o", tmp_path / "no/a.html").err
+
+
+def test_the_manuals_python_example(store, capsys):
+    ends = {"inputs": frozenset([table("raw")]), "outputs": frozenset([DatasetId("mysql://db:3306", "mart.report")])}
+    store.add(task("bi.report", 1, lineage=Lineage(**ends), **owned("bo")))
+    exec(blocks("store.md", "python")[1], {})
+    assert capsys.readouterr().out == "{'bi.report': ('bo',)}\n"
 
 
 def test_a_columns_tree(shop, command):

@@ -8,6 +8,7 @@ from airflow_lineage_provider.model import (
     DatasetFacet,
     DatasetId,
     Field,
+    Gap,
     JobId,
     Lineage,
     Schema,
@@ -69,6 +70,40 @@ def test_a_column_trace_says_where_columns_are_not_known(store):
     assert pairs(graph) == {"a>b", "b>c", "b>"}
     assert {job.name for job in graph.untraced} == {"d.t1", "d.t4"}
     assert set(map(short, graph.columns)) == {"a.x", "b.x"}
+
+
+@pytest.mark.parametrize(
+    ("gap", "start", "direction", "doubtful"),
+    [
+        (Gap("SELECT *", table("b")), "a.y", "downstream", True),
+        (Gap("Not SQL"), "a.y", "downstream", True),
+        (Gap("SELECT *", table("b")), "a.x", "downstream", False),
+        (Gap("Another statement", table("d")), "a.y", "downstream", False),
+        (Gap("SELECT *", table("b")), "b.y", "upstream", True),
+        (Gap("SELECT *", table("b")), "b.x", "upstream", False),
+        (Gap("Ambiguous", table("b"), "y"), "b.y", "upstream", True),
+        (Gap("Ambiguous", table("b"), "z"), "b.y", "upstream", False),
+    ],
+)
+def test_a_gap_may_hide_an_edge_beside_those_that_are_known(store, gap, start, direction, doubtful):
+    store.add(task("d.t", 1, "a.x > b.x", "c > d", lineage=Lineage(gaps=(gap,))))
+    assert bool(store.trace(column(start), direction).untraced) == doubtful
+
+
+def test_searches_find_only_the_current_columns_and_tasks_that_one_may_see(store):
+    store.add(task("etl.load", 1, "raw.old_amount > clean.old_amount"))
+    store.add(task("etl.load", 2, "raw.Amount > clean.net_amount", "raw.id > clean.*"))
+    store.add(task("pay.load_bonus", 3, "clean.amount_due > bonus.amount"))
+
+    def columns(view, text):
+        return list(map(short, view.search_columns(text, 9)))
+
+    assert columns(store, "AMOUNT") == ["bonus.amount", "raw.Amount", "clean.amount_due", "clean.net_amount"]
+    assert columns(store, "public.raw.am") == columns(store, "raw amount") == ["raw.Amount"]
+    assert columns(store.only(["etl"]), "clean amount") == ["clean.net_amount"]
+    assert columns(store, "") == columns(store, "*") == columns(store, "%") == []
+    assert [job.id.name for job in store.search_jobs("LOAD", 9)] == ["etl.load", "pay.load_bonus"]
+    assert list(store.only(["etl"]).search_jobs("load", 9).values()) == [table("clean")]
 
 
 def test_symlinks_are_crossed_but_not_to_a_sibling_file(store):

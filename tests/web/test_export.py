@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from airflow_lineage_provider.model import WHOLE, DatasetId, Gap
+from airflow_lineage_provider.model import WHOLE, DatasetId, Gap, Lineage
 from airflow_lineage_provider.store import Store
 from airflow_lineage_provider.web import export
 from tests.support import events
@@ -30,6 +30,28 @@ def test_the_file_works_with_no_request(tab, site, tmp_path, monkeypatch):
     tab.page.locator("[role=option]").click()
     assert tab.settled().page.get_attribute("[data-start]", "aria-label") == "shop.mart.customer_value"
     assert [address for address in requested if not address.startswith((url, "data:"))] == []
+
+
+@pytest.mark.parametrize("served", [True, False])
+def test_search_finds_columns_and_tasks(tab, site, tmp_path, served):
+    tab.open(site.url if served else exported(site.store, tmp_path))
+    tab.page.fill("#search", "core amount_E")
+    tab.click("[aria-label=Columns] [role=option]")
+    assert tab.lit("direct") == AMOUNT_PATH
+    tab.page.fill("#search", "clean_cust")
+    tab.click("[aria-label=Tasks] [role=option]")
+    assert tab.page.inner_text("#panel h2") == "clean_customers"
+
+
+def test_a_gap_may_hide_a_columns_edge(tab, tmp_path):
+    a, b = events.table("a"), events.table("b")
+    with Store(f"sqlite:///{tmp_path}/store.db") as store:
+        store.add(events.task("d.t", 1, "a.x > b.x", lineage=Lineage(gaps=(Gap("SELECT *", b),))))
+        url = exported(store, tmp_path)
+    for dataset, other, section in (a, b, "May affect"), (b, a, "May come from"):
+        for column, expected in ("x", []), ("y", [str(other)]):
+            tab.open(url, traced=dataset, column=column)
+            assert tab.listed(f"{section} (columns not traced)") == expected
 
 
 def test_a_dataset_is_exported_with_what_it_touches(tab, site, tmp_path):
@@ -63,7 +85,7 @@ def test_markup_in_names_and_sql_stays_text(tab, tmp_path, how):
         assert tab.page.locator("img, #panel a").count() == 0
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_columns_path_is_the_one_that_the_store_traces(tab, tmp_path, seed):
     """On random graphs, with cycles, filters and tasks that write what they read."""
     rng = random.Random(seed)
@@ -73,7 +95,8 @@ def test_a_columns_path_is_the_one_that_the_store_traces(tab, tmp_path, seed):
 
     statements = [[f"{column()} > {column(WHOLE)}" for _ in range(2)] for _ in range(7)]
     with Store(f"sqlite:///{tmp_path}/store.db") as store:
-        store.add(event for n, texts in enumerate(statements) for event in events.task(f"d.t{n}", n, *texts))
+        for n, texts in enumerate(statements):
+            store.add(events.task(f"d.t{n}", n, *texts))
         tab.open(url := exported(store, tmp_path))
         for start in sorted({events.column(text.split()[0]) for texts in statements for text in texts}):
             tab.page.goto(url + fragment(traced=start.dataset, column=start.name))

@@ -29,6 +29,7 @@ SALARIES, VALUE = ([shop.WAREHOUSE, name] for name in ("shop.audit.salaries", "s
 ROUTES = [
     ("GET", "", None),
     ("GET", "api/datasets", None),
+    ("GET", "api/parts?text=bonus&limit=5", None),
     ("GET", "api/dag?id=payroll", None),
     ("GET", "api/job?namespace=default&name=payroll.bonuses", None),
     ("POST", "api/slice", [SALARIES, VALUE]),
@@ -93,10 +94,10 @@ def test_a_restricted_user_gets_nothing_of_other_dags(airflow):
     everything = "".join(answer.text for answer in answers(airflow, token(airflow, "admin")))
     assert all(word in everything for word in private)
 
-    _, datasets, dag, job, part = answers(airflow, token(airflow, "analyst"))
+    _, datasets, found, dag, job, part = answers(airflow, token(airflow, "analyst"))
     assert (dag.json(), job.status_code) == ([], 404)
     assert VALUE in datasets.json()
-    assert [word for word in private if word in datasets.text + part.text] == []
+    assert [word for word in private if word in datasets.text + found.text + part.text] == []
 
 
 def test_the_navigation_entry_shows_the_page_and_shares_its_address(airflow, tab):

@@ -17,6 +17,8 @@ from airflow_lineage_provider.settings import Settings
 if TYPE_CHECKING:
     from airflow_lineage_provider.store import Store
 
+_LONG_AGO = datetime.min.replace(tzinfo=timezone.utc)
+
 
 @attrs.frozen
 class Difference:
@@ -78,12 +80,15 @@ def plan(listed: Mapping[Entity, Node], preserve: bool, store: Store, settings: 
     events, unchanged, rejoined = [], [], 0
     for entity, node in nodes.items():
         old = stored.get(entity.urn)
+        time = now
         if old and node is held[entity]:
             if dict(declarations.declared_entities(old)).keys() == {joins.datasets[e] for e in entities_of([node])}:
                 unchanged += [old] if entity in listed else []
                 continue
             rejoined += 1
+            time = _LONG_AGO  # so as not to replace an import that runs meanwhile
         # The newest event stands, and the last import may have run on a host whose clock is ahead.
-        time = max(now, datetime.fromisoformat(old["eventTime"]) + timedelta(microseconds=1)) if old else now
+        if old:
+            time = max(time, datetime.fromisoformat(old["eventTime"]) + timedelta(microseconds=1))
         events.append(declarations.write_declaration(node, joins, time))
     return Plan(changes, events, unchanged, rejoined, joins.missing_mappings(entities_of(listed.values())))

@@ -11,8 +11,8 @@ from airflow_lineage_provider.catalogs.datahub.graph import Entity
 from airflow_lineage_provider.catalogs.datahub.platforms import Place, Platforms
 from airflow_lineage_provider.model import DatasetId
 from airflow_lineage_provider.settings import SECTION, Settings
+from airflow_lineage_provider.store import PLACEHOLDER
 
-_APART = "datahub://"
 _HOSTLESS = {"s3": "s3://{}", "gcs": "gs://{}", "bigquery": "bigquery", "file": "file"}
 """Platforms on which a name says everything, with the namespace that its first folder gives."""
 
@@ -50,7 +50,9 @@ class Joins:
 
     def _dataset(self, entity: Entity) -> DatasetId:
         found = self._candidates(entity)
-        return found[0] if len(found) == 1 else DatasetId(f"{_APART}{entity.platform}/{entity.env}", entity.full_name)
+        if len(found) == 1:
+            return found[0]
+        return DatasetId(f"{PLACEHOLDER}{entity.platform}/{entity.env}", entity.full_name)
 
     def _candidates(self, entity: Entity) -> list[DatasetId]:
         """By the strongest evidence there is: a mapping and a task, a task alone, then a mapping or the name alone."""
@@ -84,7 +86,13 @@ class Joins:
 
 
 def is_apart(dataset: DatasetId) -> bool:
-    return dataset.namespace.startswith(_APART)
+    return dataset.namespace.startswith(PLACEHOLDER)
+
+
+def may_join(datasets: Iterable[DatasetId], placeholders: Iterable[DatasetId], settings: Settings) -> bool:
+    """Whether DataHub's name for one of the datasets is that of a placeholder."""
+    waiting = {_key(d.namespace.removeprefix(PLACEHOLDER).rpartition("/")[0], d.name) for d in placeholders}
+    return any(_key(e.platform, e.full_name) in waiting for e in map(Platforms(settings).entity, datasets))
 
 
 def _key(platform: str, name: str) -> tuple[str, str]:
@@ -108,5 +116,5 @@ def _note(apart: Sequence[Entity], namespaces: Sequence[str]) -> str:
     namespace = namespaces[0] if len(namespaces) == 1 else "<namespace>"
     mapping = json.dumps({namespace: {key: value for key, value in place.items() if value}}, ensure_ascii=False)
     who = f"{first} and {len(apart) - 1} more" if len(apart) > 1 else str(first)
-    why = f"may be in {' or '.join(namespaces)}" if namespaces else "seen by no task"
+    why = f"may be in {' or '.join(namespaces)}" if namespaces else "seen by no task yet"
     return f"Not joined: {who}: {why}. To join, add {mapping} to [{SECTION}] datahub_platforms."

@@ -10,6 +10,13 @@ const BATCH = 500;
 /** Stands where a job would, between two names for the same data. */
 export const SAME_DATA = { key: "same data", name: "Same data", gaps: [], owners: [] };
 
+function holds(name, text) {
+  const words = text.toLowerCase().split(/\s+/);
+  return words.every((word) => name.toLowerCase().includes(word));
+}
+
+const shortest = (found, limit, name) => found.sort((a, b) => name(a).length - name(b).length).slice(0, limit);
+
 /** The graph in the page's own data blocks. */
 export class Graph {
   datasets = new Map();
@@ -25,6 +32,12 @@ export class Graph {
     return this.datasets.get(key);
   }
 
+  job(facts) {
+    const key = keyOf([facts.namespace, facts.name]);
+    if (!this.jobs.has(key)) this.jobs.set(key, { key, ...facts });
+    return this.jobs.get(key);
+  }
+
   named(ids) {
     return ids.map((id) => this.dataset(keyOf(id)));
   }
@@ -32,11 +45,7 @@ export class Graph {
   /** Take in a slice, as `web.slices` writes it. Slices overlap. */
   add(slice) {
     const datasets = this.named(slice.names);
-    const jobs = slice.jobs.map((job) => {
-      const key = keyOf([job.namespace, job.name]);
-      if (!this.jobs.has(key)) this.jobs.set(key, { key, ...job });
-      return this.jobs.get(key);
-    });
+    const jobs = slice.jobs.map((job) => this.job(job));
     for (const [job, ...sides] of slice.flows)
       this.#addFlow(jobs[job], ...sides.map((side) => side.map((i) => datasets[i])));
     for (const link of slice.links) {
@@ -76,10 +85,25 @@ export class Graph {
   }
 
   async search(text, limit) {
-    const words = text.toLowerCase().split(/\s+/);
-    const matches = (dataset) => words.every((word) => fullName(dataset).toLowerCase().includes(word));
-    const found = [...this.datasets.values()].filter((dataset) => dataset.known && matches(dataset));
-    return found.sort((a, b) => a.name.length - b.name.length).slice(0, limit);
+    const found = [...this.datasets.values()].filter((dataset) => dataset.known && holds(fullName(dataset), text));
+    return shortest(found, limit, ({ name }) => name);
+  }
+
+  /** The `columns` and `tasks` that match, each with a dataset to draw it at. */
+  async searchParts(text, limit) {
+    const own = text.split(/[\s./]/).at(-1);
+    const columns = [...this.datasets.values()].flatMap((dataset) =>
+      (own && dataset.known ? dataset.columns : [])
+        .filter(({ name }) => holds(name, own) && holds(`${fullName(dataset)}.${name}`, text))
+        .map(({ name }) => ({ dataset, name })),
+    );
+    const flows = [...this.#flows.values()].filter(({ job, twin }) => !twin && !job.imported && holds(job.name, text));
+    const places = new Map(flows.map(({ job, upstream, downstream }) => [job, downstream[0] ?? upstream[0]]));
+    const tasks = [...places].map(([job, dataset]) => ({ dataset, job }));
+    return {
+      columns: shortest(columns, limit, ({ name }) => name),
+      tasks: shortest(tasks, limit, ({ job }) => job.name),
+    };
   }
 
   async datasetsOfDag(dag) {
@@ -105,6 +129,14 @@ export class ServedGraph extends Graph {
 
   async search(text, limit) {
     return this.named(await request("datasets", { text, limit }));
+  }
+
+  async searchParts(text, limit) {
+    const { columns, tasks } = await request("parts", { text, limit });
+    return {
+      columns: columns.map(([id, name]) => ({ dataset: this.dataset(keyOf(id)), name })),
+      tasks: tasks.map(([id, job]) => ({ dataset: this.dataset(keyOf(id)), job: this.job(job) })),
+    };
   }
 
   async datasetsOfDag(dag) {

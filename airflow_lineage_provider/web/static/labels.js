@@ -9,7 +9,7 @@ const HUES = { postgres: 255, sqlite: 240, snowflake: 220, bigquery: 275, s3: 15
 
 /** A dataset's name in two parts: the last, which tells it apart, and the rest. */
 export function nameParts({ namespace, name }) {
-  const platform = namespace.split(":")[0];
+  const platform = namespace.replace(/^datahub:\/\//, "").split(/[:/]/)[0];
   const kind = FILE_SYSTEMS.has(platform) ? "file" : STREAMS.has(platform) ? "stream" : "table";
   const cut = kind === "stream" ? -1 : name.slice(0, -1).lastIndexOf(kind === "file" ? "/" : ".");
   const folder = name.slice(0, Math.max(cut, 0));
@@ -37,7 +37,10 @@ export function datasetLabel(dataset) {
 }
 
 /** A job's name without its DAG's, which is written beside it. */
-export const jobTitle = ({ name, dag }) => (dag && name.startsWith(`${dag}.`) ? name.slice(dag.length + 1) : name);
+export function jobTitle({ name, dag, imported }) {
+  if (imported) return "Imported";
+  return dag && name.startsWith(`${dag}.`) ? name.slice(dag.length + 1) : name;
+}
 
 export const jobLabel = (job) => [el("span.gear", {}, icon("task")), caption(jobTitle(job), job.dag ?? job.namespace)];
 

@@ -25,8 +25,8 @@ const go = (changes, anchor) => show(writeAddress(changes), anchor);
 
 const actions = {
   goHome: () => go(startingAt({ dag: null, upstream: null, downstream: null })),
-  startAt: ({ key }) =>
-    go(startingAt({ dataset: key, ...(latest.dataset ? {} : { upstream: null, downstream: null }) })),
+  startAt: ({ key }, selection) =>
+    go(startingAt({ dataset: key, ...selection, ...(latest.dataset ? {} : { upstream: null, downstream: null }) })),
   selectDataset(dataset) {
     const start = drawn.nodes.has(dataset.key) ? { task: null } : startingAt({ dataset: dataset.key });
     go({ ...start, selected: dataset.key }, dataset);

@@ -1,5 +1,6 @@
 // A column's whole path, up and down. It finds what `airflow-lineage upstream --column` and `downstream` do.
 
+import { keyOf } from "./address.js";
 import { DIRECTIONS, SAME_DATA, WHOLE, hopsFrom } from "./graph.js";
 
 export const MAX_PATH_DATASETS = 5000;
@@ -9,7 +10,7 @@ const opposite = (direction) => DIRECTIONS.find((other) => other !== direction);
 /**
  * For each direction, the `columns` (by dataset, then name) and `edges` on the path, nearest first.
  * Each maps to true if values flow all the way, and to false if a join, filter or the like lies between.
- * `untraced` are the hops with no column lineage: the path may go on there.
+ * `untraced` are the hops whose column lineage is missing or has a gap: the path may go on there.
  */
 export async function tracePath(graph, dataset, column, withIndirect) {
   const path = { dataset, column };
@@ -17,7 +18,9 @@ export async function tracePath(graph, dataset, column, withIndirect) {
     const side = (path[direction] = { columns: new Map(), edges: new Map(), cut: false });
     await follow(graph, side, { dataset, column }, direction, true);
     if (withIndirect) await follow(graph, side, { dataset, column }, direction, false);
-    side.untraced = [...new Set([dataset, ...side.columns.keys()])].flatMap((each) => untracedHops(each, direction));
+    const names = (each) => [...(each === dataset ? [column] : []), ...(side.columns.get(each)?.keys() ?? [])];
+    const reached = [...new Set([dataset, ...side.columns.keys()])];
+    side.untraced = reached.flatMap((each) => untracedHops(each, new Set(names(each)), direction));
   }
   return path;
 }
@@ -74,13 +77,27 @@ function edgesToSameData(dataset, ends, direction) {
     );
 }
 
-function untracedHops(dataset, direction) {
+function untracedHops(dataset, names, direction) {
   const edgesOfJob = Map.groupBy(dataset.edges[direction], ({ job }) => job);
   const traced = new Map(
     [...edgesOfJob].map(([job, edges]) => [job, new Set(edges.map((edge) => edge[direction].dataset))]),
   );
-  const hops = hopsFrom(dataset, direction).filter(({ flow, next }) => !flow.twin && !traced.get(flow.job)?.has(next));
+  const unknown = ({ flow: { job }, next }) =>
+    !traced.get(job)?.has(next) || inDoubt(job.gaps, edgesOfJob.get(job), dataset, names, next, direction);
+  const hops = hopsFrom(dataset, direction).filter((hop) => !hop.flow.twin && unknown(hop));
   return hops.map((hop) => ({ dataset, ...hop }));
+}
+
+/** A gap may hide an edge, as when `SELECT *, x` has one for `x` alone. */
+function inDoubt(gaps, edges, dataset, names, next, direction) {
+  const relevant = gaps.filter((gap) => !gap.dataset || [dataset.key, next.key].includes(keyOf(gap.dataset)));
+  if (!relevant.length) return false;
+  if (direction === "downstream") {
+    const bears = ({ upstream }) => names.has(upstream.column) || names.has(WHOLE);
+    return !edges.some((edge) => edge.downstream.dataset === next && bears(edge));
+  }
+  const sourceless = [...names].filter((name) => !edges.some(({ downstream }) => downstream.column === name));
+  return sourceless.some((name) => relevant.some((gap) => !gap.column || gap.column === name));
 }
 
 /** A dataset's columns on the path, each with whether it is on it directly. */

@@ -23,4 +23,4 @@ with DAG("lake", params={"name": "recipe"}):
         task_id="report", bash_command="true", inlets=[GlueTable("lake.orders")], outlets=[File("/data/report.csv")]
     )
     load = ImportLineageOperator(task_id="load", file="{{ params.name }}.yml")
-    land >> query() >> report >> load
+    load >> land >> query() >> report

@@ -27,7 +27,10 @@ def create(name: str, *columns: Any, **indexes: list[str]) -> None:
 def upgrade() -> None:
     create("datasets", *required(namespace=sa.Text, name=sa.Text, folded=sa.Text, leaf=sa.Text), leaf=["leaf"])
     create("jobs", *required(namespace=sa.Text, name=sa.Text, source=sa.Text, leaf=sa.Text), leaf=["leaf"])
-    create("shapes", *required(job_id=Id, has_gaps=sa.Boolean, outline=sa.LargeBinary, body=sa.LargeBinary))
+    create(
+        "shapes",
+        *required(job_id=Id, has_gaps=sa.Boolean, column_names=sa.Text, outline=sa.LargeBinary, body=sa.LargeBinary),
+    )
     create("job_facets", *required(body=sa.LargeBinary))
     op.create_table(
         "lineage_mentions",
