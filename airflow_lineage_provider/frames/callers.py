@@ -7,6 +7,7 @@ bytecode tells them apart.
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Iterable
 from types import FrameType
 from typing import Any
@@ -19,7 +20,7 @@ from airflow_lineage_provider.frames import escapes, slices
 from airflow_lineage_provider.frames.escapes import ARRAYS, Escape
 from airflow_lineage_provider.frames.holding import PANDAS, UNTRACKED
 from airflow_lineage_provider.frames.stack import user_frame
-from airflow_lineage_provider.frames.statements import Statement, running
+from airflow_lineage_provider.frames.statements import Statement, program_of, running
 from airflow_lineage_provider.frames.traces import (
     CONDITIONAL,
     CONSTANT,
@@ -42,10 +43,7 @@ class Caller:
 
     frame: FrameType
     recalled: dict[int, tuple[object, Table]] = attrs.field(factory=dict)
-
-    @functools.cached_property
-    def statement(self) -> Statement:
-        return running(self.frame)
+    statement: Statement = attrs.field(default=attrs.Factory(lambda self: running(self.frame), takes_self=True))
 
     @functools.cached_property
     def scope(self) -> dict[str, Any]:
@@ -66,7 +64,7 @@ class Caller:
         if isinstance(value, np.ndarray) and not value.ndim:  # NumPy boxes a scalar on the left of a comparison
             value = value[()]
         if id(value) in self.statement.literals or id(value) in _MISSING:
-            doubts = escapes.any_from(self.frame) and self._namesake(value, self.statement.rounds)
+            doubts = self._namesake(value, self.statement.rounds)
             return Table(traces=(doubts,)) if doubts else CONSTANT
         names = [name] if name else self._names(value)
         if id(value) in escapes.scalars:
@@ -80,22 +78,57 @@ class Caller:
         doubts = _all(sites).doubted() | self._beside(found, value)
         return table.but(labels=(None,), traces=(table.values | doubts,))
 
-    def conditions(self) -> Trace:
-        """What may have decided that this statement runs at all."""
-        return self._chosen_by(self.statement.guards) if escapes.any_from(self.frame) else NOTHING
+    def circumstances(self) -> Trace:
+        """What may have decided that this statement runs at all, and what its variables hold."""
+        failed = escapes.failures(self.frame) if sys.exc_info()[0] else NOTHING
+        tests = set(self.statement.guards)
+        if escapes.any_from(self.frame) and program_of(self.frame.f_code).branches:
+            found = slices.behind(self.frame, self.scope, self.statement.reads)
+            tests |= found.control | {one for one in (*found.data, self.statement) if one.sifts}
+        return self.picks() | failed | (self._chosen_by(tests) if escapes.any_from(self.frame) else NOTHING)
+
+    def picks(self) -> Trace:
+        """What may have decided which frames and series the statement works on, as in ``parts[n]``."""
+        if not self.statement.may_pick or not escapes.at_large():
+            return NOTHING
+        trace = NOTHING
+        for statement, keys, tests in slices.choices(self.frame, self.scope):
+            found = slices.behind(self.frame, self.scope, keys)
+            sites = (
+                site
+                for one in {statement, *found.data}
+                for site in escapes.at(self.frame, one, stale=one in found.stale)
+            )
+            outside = (self._outside(*pair) for pair in found.outside.items())
+            trace |= union([_all(sites), self._chosen_by(tests | found.control), *outside])
+        return trace.via(CONDITIONAL).doubted()
 
     def label(self, label: object) -> Trace:
         """What may have decided that the statement reads the column of this label."""
-        if not escapes.any_from(self.frame):
-            return NOTHING
         if id(label) in self.statement.literals:
             return self._namesake(label, rounded=self.statement.rounds and isinstance(label, int)).via(CONDITIONAL)
-        sites, _ = self._sites(self._names(label))
+        if not escapes.at_large():
+            return NOTHING
+        sites, found = self._sites(self._names(label))
         kind = escapes.kind_of(type(label))
-        return _all({one for one in site if one.kind == kind} for site in sites).via(CONDITIONAL).doubted()
+        trace = _all({one for one in site if one.kind == kind} for site in sites)
+        if found.outside and self.frame.f_code.co_name == "<module>":  # set at an earlier prompt
+            trace |= escapes.texts.get(id(label), (None, CONSTANT))[1].everything
+        elif found.outside and (outer := self._outer()):
+            trace |= union(outer.label(one) for one in found.outside.values() if one is label or outer._names(one))
+        return trace.via(CONDITIONAL).doubted()
+
+    def labels(self, labels: object) -> Trace:
+        """What may have decided which columns a list or an index of labels names."""
+        if not escapes.any_from(self.frame) or not ((names := self._names(labels)) or isinstance(labels, ARRAYS)):
+            return NOTHING
+        return _all(self._sites(names)[0]).via(CONDITIONAL).doubted()
 
     def only_computes(self) -> bool:
         return slices.only_computes(self.frame, self.scope)
+
+    def _outer(self) -> Caller | None:
+        return Caller(user_frame(self.frame.f_back)) if self.frame.f_back else None
 
     def _names(self, value: object) -> list[str]:
         return [name for name in self.statement.reads if slices.value_of(self.frame, self.scope, name) is value]
@@ -108,6 +141,8 @@ class Caller:
 
     def _namesake(self, literal: object, rounded: bool) -> Trace:
         """Equal small integers, strings and NaNs are one object, so what looks like a literal may be data."""
+        if not escapes.any_from(self.frame):
+            return NOTHING
         if (isinstance(literal, int) or id(literal) in _MISSING) and (names := self._names(literal)):
             return _all(self._sites(names)[0]).doubted()
         sites = escapes.at(self.frame, self.statement, stale=False)
@@ -149,6 +184,7 @@ class Caller:
             [
                 trace,
                 escapes.in_other_threads(),
+                escapes.failures(self.frame) if len(found.data) > 1 else NOTHING,
                 self._chosen_by(found.control),
                 *(self._outside(*pair) for pair in found.outside.items()),
             ]
@@ -160,11 +196,10 @@ class Caller:
             return (escapes.scalars[id(value)][1].values | escapes.scalars[id(value)][1].rows).doubted()
         if not escapes.at_large():
             return NOTHING
-        if self.frame.f_back:
-            outer = Caller(user_frame(self.frame.f_back))
-            if name == ".0" or id(value) in outer.statement.literals or outer._names(value):  # .0: a comprehension's
-                table = outer.identify(value)
-                return (table.values | table.rows).doubted()
+        outer, iterated = self._outer(), name == ".0"  # as a comprehension calls what it runs over
+        if outer and (iterated or id(value) in outer.statement.literals or outer._names(value)):
+            table = outer.identify(value)
+            return (table.values | table.rows).doubted()
         return NOTHING if slices.is_fixed(self.frame, name, value) else escapes.at_large()
 
     def _chosen_by(self, tests: set[Statement]) -> Trace:

@@ -15,7 +15,7 @@ import pandas as pd
 
 from airflow_lineage_provider.frames import escapes
 from airflow_lineage_provider.frames.callers import Caller
-from airflow_lineage_provider.frames.holding import PANDAS, axes, is_tracked, labels_of, table_of, uniform
+from airflow_lineage_provider.frames.holding import PANDAS, axes, is_tracked, labels_of, names_of, table_of, uniform
 from airflow_lineage_provider.frames.traces import CONSTANT, JOIN, NOTHING, UNSEEN, Table, Trace, union, unknown
 
 FUNCTION = unknown("its values passed through a Python function")
@@ -41,7 +41,7 @@ class Lens:
     used: tuple[Table, ...] = ()
 
 
-@attrs.define(slots=False)
+@attrs.define
 class Call:
     name: str
     caller: Caller
@@ -53,6 +53,10 @@ class Call:
     conditions: Trace = NOTHING
     """What may have decided that the call was made at all."""
     result: Any = None
+    ndim: int = 0
+    labels: tuple[Hashable, ...] = (None,)
+    names: tuple[Hashable, ...] = ()
+    """The result's dimensions, columns and index levels."""
     index: Any = None
     """The subject's index before the call."""
     in_place: bool = False
@@ -82,7 +86,15 @@ class Call:
 
     def giving(self, result: Any) -> Call:
         """This call once more, for a rule to work out the table of ``result``."""
-        return attrs.evolve(self, arguments=dict(self.arguments), used=list(self.used), result=result)
+        return attrs.evolve(self, arguments=dict(self.arguments), used=list(self.used)).gave(result)
+
+    def gave(self, result: Any) -> Call:
+        self.result = result
+        if isinstance(result, PANDAS):
+            index, columns = axes(result)
+            self.ndim = 1 if columns is None else 2
+            self.labels, self.names = labels_of(result, self.subject), names_of(index)
+        return self
 
     def take(self, name: str, default: Any = None) -> Any:
         """An argument that the rule deals with itself."""
@@ -93,10 +105,11 @@ class Call:
 
     def rest(self) -> Trace:
         """The trace of every argument not taken, so that no rule can overlook one."""
-        found = [self.trace(value) for value in self.arguments.values() if not _switch(value)]
-        found.append(self.conditions)
+        found = self.conditions
+        for value in self.arguments.values():
+            found |= NOTHING if _switch(value) else self.trace(value)
         self.arguments, self.conditions = {}, NOTHING
-        return union(found)
+        return found
 
     def trace(self, value: Any, name: str | None = None) -> Trace:
         """What any value depends on, as one ingredient of a column of the subject's."""
@@ -145,18 +158,6 @@ class Call:
             return NOTHING  # each row meets itself
         return (other.keys | self.subject.keys).via(JOIN)
 
-    @functools.cached_property
-    def ndim(self) -> int:
-        return len(self.result._mgr.axes) if isinstance(self.result, PANDAS) else 0
-
-    @functools.cached_property
-    def labels(self) -> tuple[Hashable, ...]:
-        return labels_of(self.result, self.subject) if self.ndim else (None,)
-
-    @functools.cached_property
-    def names(self) -> tuple[Hashable, ...]:
-        return tuple(axes(self.result)[0].names) if self.ndim else ()
-
     def along_columns(self) -> bool:
         return self.take("axis") in (1, "columns") and self.subject.ndim == 2
 
@@ -184,17 +185,18 @@ class Call:
         index = subject.index if index is None else index
         if len(index) != len(names):
             index = [subject.named(name) if name is not None else union(index) for name in names]
+        rows_axis, columns = axes(self.result) if self.ndim else (None, None)
         return Table(
             ndim=self.ndim,
             labels=self.labels,
             traces=traces,
             names=names,
             index=tuple(index),
-            token=axes(self.result)[0]._id if self.ndim else None,
+            token=getattr(rows_axis, "_id", None),
             rows=subject.rows | rows,
             header=subject.header if header is None else header,
             parts=parts,
-            axis=axes(self.result)[1] if self.ndim == 2 else None,
+            axis=columns,
             boolean=self.ndim == 1 and self.result._mgr.dtype.kind == "b",
         )
 

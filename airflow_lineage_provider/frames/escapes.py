@@ -8,7 +8,7 @@ import threading
 import weakref
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 import attrs
@@ -16,11 +16,13 @@ import numpy as np
 import pandas as pd
 
 from airflow_lineage_provider.frames.statements import Statement, running
-from airflow_lineage_provider.frames.traces import NOTHING, Table, Trace, union
+from airflow_lineage_provider.frames.traces import CONSTANT, NOTHING, Table, Trace, union
 
 ARRAYS = (np.ndarray, pd.Index, pd.api.extensions.ExtensionArray)
 _KINDS: tuple[Any, ...] = (numbers.Number, str, (datetime.date, datetime.timedelta), (*ARRAYS, pd.Series), pd.DataFrame)
 _SCALARS_KEPT = 1024
+_CAUGHT = -1
+"""In place of an offset, for errors: they may be caught anywhere in a function."""
 
 
 @attrs.frozen(cache_hash=True)
@@ -43,6 +45,8 @@ class _Site:
 _sites: dict[int, dict[int, _Site]] = {}
 scalars: OrderedDict[int, tuple[object, Table]] = OrderedDict()
 """The latest, by id. Each is held, so that no other object gets its id."""
+texts: OrderedDict[int, tuple[object, Table]] = OrderedDict()
+"""The same for strings, of which an unrelated one may be the same object."""
 arrays: dict[int, tuple[weakref.ref[Any], Table, Statement]] = {}
 """Those still alive, by id, with the statement that got them."""
 _by_thread: dict[int, Trace] = defaultdict(lambda: NOTHING)
@@ -52,10 +56,11 @@ def leave(value: object, table: Table, frame: FrameType, *, alone: bool = True) 
     """Note that the statement that ``frame`` is running got this plain value, or one of this type."""
     if isinstance(value, ARRAYS):
         _remember(value, table, frame)
-    elif _unique(value):
-        scalars[id(value)] = (value, table)
-        if len(scalars) > _SCALARS_KEPT:
-            scalars.popitem(last=False)
+    elif isinstance(value, str) or _unique(value):
+        latest = texts if isinstance(value, str) else scalars
+        latest[id(value)] = (value, table)
+        if len(latest) > _SCALARS_KEPT:
+            latest.popitem(last=False)
     escape = Escape(
         table, table.values | table.rows, kind_of(value if isinstance(value, type) else type(value)), id(value)
     )
@@ -64,14 +69,30 @@ def leave(value: object, table: Table, frame: FrameType, *, alone: bool = True) 
     _by_thread[threading.get_ident()] |= escape.trace.doubted()
     caller: FrameType | None = frame
     while caller:  # each caller may be handed the value, or something made from it
-        code = caller.f_code
-        if id(code) not in _sites:
-            _sites[id(code)] = {}
-            weakref.finalize(code, _sites.pop, id(code), None)
-        site = _sites[id(code)].get(caller.f_lasti) or _sites[id(code)].setdefault(caller.f_lasti, _Site())
+        site = _sites_in(caller.f_code)[caller.f_lasti]
         site.ever.add(escape)
         site.last = escape if alone and caller is frame else None
         caller = caller.f_back
+
+
+def fail(doubts: Trace, frame: FrameType) -> None:
+    """Note that a call failed for a reason in these columns. Any function on the stack may catch the error."""
+    caller: FrameType | None = frame
+    while caller:
+        _sites_in(caller.f_code)[_CAUGHT].ever.add(Escape(CONSTANT, doubts, None, 0))
+        caller = caller.f_back
+
+
+def failures(frame: FrameType) -> Trace:
+    site = _sites.get(id(frame.f_code), {}).get(_CAUGHT)
+    return union(escape.trace for escape in site.ever) if site else NOTHING
+
+
+def _sites_in(code: CodeType) -> dict[int, _Site]:
+    if id(code) not in _sites:
+        _sites[id(code)] = defaultdict(_Site)
+        weakref.finalize(code, _sites.pop, id(code), None)
+    return _sites[id(code)]
 
 
 def at_large() -> Trace:
@@ -91,7 +112,7 @@ def any_from(frame: FrameType) -> bool:
 def at(frame: FrameType, statement: Statement, *, stale: bool) -> Iterator[set[Escape]]:
     """For each instruction of a statement, what it let out: on its last run if that is known, unless ``stale``."""
     sites = _sites.get(id(frame.f_code), {})
-    for offset in sites.keys() & range(statement.start, statement.end + 1, 2):
+    for offset in [offset for offset in list(sites) if statement.start <= offset <= statement.end]:
         site = sites[offset]
         yield {site.last} if site.last and not stale and not statement.loops else set(site.ever)
 

@@ -12,24 +12,25 @@ import attrs
 import pandas as pd
 from pandas.core.common import apply_if_callable  # type: ignore[import-not-found]
 
-from airflow_lineage_provider.frames import escapes, rules, sharing, writers
+from airflow_lineage_provider.frames import escapes, rules, sharing, shortcuts, writers
 from airflow_lineage_provider.frames.callers import Caller
 from airflow_lineage_provider.frames.calls import Call, Lens, by_name
 from airflow_lineage_provider.frames.holding import PANDAS, SLOT, adopt, axes, is_tracked, recorded, table_of
-from airflow_lineage_provider.frames.stack import inside, thread
-from airflow_lineage_provider.frames.statements import running
-from airflow_lineage_provider.frames.traces import UNSEEN, Node, Table
+from airflow_lineage_provider.frames.stack import inside, stand_in, thread
+from airflow_lineage_provider.frames.traces import CONDITIONAL, UNSEEN, Node, Table, union
 
 log = logging.getLogger(__name__)
 
 _TAKES_FUNCTIONS = {"__getitem__", "__setitem__", "where", "mask"}
 _OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
 _FORWARD = {f"__r{name}__": f"__{name}__" for name in _OPERATORS}
-_OWN_FRAMES = {"eval": 2, "query": 3}
+_OWN_FRAMES = {"eval": 3, "query": 4}
 """These look for @variables a fixed number of frames up, and some of the frames on the way are now ours."""
 
 
 def follow(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: Any, frame: FrameType) -> Any:
+    if name in rules.INDEXERS and isinstance(self, PANDAS):
+        return adopt(inside(method, self), Lens(name, self))
     held = self.__dict__.get(SLOT)
     lens = held if isinstance(held, Lens) else None
     owner = lens.owner if lens else self
@@ -41,17 +42,21 @@ def follow(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: 
         args, kwargs = _evaluated(name, owner, args, kwargs)
     was, thread.busy = thread.busy, True
     try:
-        if name == "__getitem__" and not lens and args and safely(_simply_named, self, args[0], frame):
-            result = method(self, *args)
-            safely(_column, self, args[0], result)
-            return result
-        call = safely(_begin, name, lens, owner, by_name(method, args, kwargs), frame)
+        shortcut = None if lens or kwargs else safely(shortcuts.find, name, self, args, frame)
+        call = None if shortcut else safely(_begin, name, lens, owner, by_name(method, args, kwargs), frame)
         if name in _OWN_FRAMES:
             kwargs = {**kwargs, "level": kwargs.get("level", 0) + _OWN_FRAMES[name]}
+        operands = (self, *args)
         if name in _FORWARD and type(args[0]) is type(self).__mro__[1]:  # Python asked the subclass first
-            result = getattr(args[0], _FORWARD[name])(self)
-        else:
-            result = method(self, *args, **kwargs)
+            method, operands = getattr(type(args[0]), _FORWARD[name]), (args[0], self)
+        try:
+            result = stand_in(frame)(method, operands, kwargs)
+        except Exception as error:
+            safely(_failed, call, owner, error, frame)
+            raise
+        if shortcut:
+            safely(shortcut, result)
+            return result
         changes = name in rules.WRITES or bool(kwargs.get("inplace"))
         if call is None:
             if changes:
@@ -98,28 +103,6 @@ def _complete(call: Call, rule: rules.Rule) -> Table | Lens | None:
     return found
 
 
-def _simply_named(data: Any, key: object, frame: FrameType) -> bool:
-    """Whether ``data[key]`` is one column, whose choice nothing that left pandas can have had a say in."""
-    table = data.__dict__.get(SLOT)
-    if type(key) is not str or not isinstance(table, Table) or table.ndim < 2 or table.labels.count(key) != 1:
-        return False
-    if not escapes.any_from(frame):
-        return True
-    statement = running(frame)
-    if id(key) not in statement.literals or statement.guards:
-        return False
-    return not any(one.identity == id(key) for site in escapes.at(frame, statement, stale=False) for one in site)
-
-
-def _column(data: Any, label: str, result: Any) -> None:
-    """A short cut for ``df["a"]``, the commonest call."""
-    table = table_of(data)
-    if result.ndim == 1 and label in table.columns:
-        shape = {"ndim": 1, "labels": (label,), "axis": None, "boolean": result.dtype.kind == "b", "by_row": None}
-        adopt(result, table.but(traces=(table.columns[label],), written=None, **shape))
-        sharing.relate(result, data)
-
-
 def _begin(name: str, lens: Lens | None, owner: Any, arguments: dict[str, Any], frame: FrameType) -> Call:
     call = Call(name, Caller(frame), lens)
     call.subject, call.index = call.see(owner), axes(owner)[0]
@@ -129,8 +112,16 @@ def _begin(name: str, lens: Lens | None, owner: Any, arguments: dict[str, Any], 
     for switch in ("inplace", "copy"):
         arguments.pop(switch, None)
     call.arguments = {key: call.see(value) for key, value in arguments.items()}
-    call.conditions = call.caller.conditions()
+    call.conditions = call.caller.circumstances()
     return call
+
+
+def _failed(call: Call | None, owner: Any, error: Exception, frame: FrameType) -> None:
+    """An error tells the code that catches it something about the data."""
+    used = call.used if call else [table_of(owner)]
+    missing = isinstance(error, LookupError | AttributeError)
+    told = union(table.keys | table.header if missing else table.values for table in used)
+    escapes.fail(told.via(CONDITIONAL).doubted(), frame)
 
 
 def _end(call: Call, owner: Any, result: Any, changes: bool, arguments: tuple[Any, ...]) -> None:
@@ -145,13 +136,11 @@ def _end(call: Call, owner: Any, result: Any, changes: bool, arguments: tuple[An
     if call.name == "pop":
         _give(call.giving(result), rules.pop, owner)
     if changes or (result is None and not rule and not call.name.startswith("to_")):
-        call.result = owner
-        owner.__dict__[SLOT] = derive(call, rule)
+        owner.__dict__[SLOT] = derive(call.gave(owner), rule)
         if call.name != "__setitem__" or call.lens or owner.ndim == 1 or call.in_place:
             sharing.spread(owner, call.subject.traces)
     elif result is not NotImplemented and not (isinstance(result, PANDAS) and any(result is one for one in arguments)):
-        call.result = result
-        _give(call, rule, owner)
+        _give(call.gave(result), rule, owner)
 
 
 def _give(call: Call, rule: rules.Rule | None, owner: Any) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
@@ -18,12 +19,15 @@ from airflow_lineage_provider.frames import escapes, rules, sharing
 from airflow_lineage_provider.frames.callers import Caller
 from airflow_lineage_provider.frames.calls import Call
 from airflow_lineage_provider.frames.following import derive, safely, spoil
-from airflow_lineage_provider.frames.holding import PANDAS, SLOT, adopt
+from airflow_lineage_provider.frames.holding import PANDAS, SLOT, adopt, is_tracked
 from airflow_lineage_provider.frames.stack import RELAYS, role, user_frame
 from airflow_lineage_provider.frames.traces import TRANSFORMATION, Table
 
 _KEY = "<lineage>"
 """Where the call is kept among the pandas function's variables, so that it lasts just as long."""
+_METHODS = {"__setitem__", "join", "merge"}
+"""Those of a plain frame that are followed when they are given a tracked one."""
+_COMBINERS = {"concat", "join", "merge", "merge_asof"}
 
 
 def join_in(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: Any, frame: FrameType) -> Any:
@@ -48,8 +52,21 @@ def _claim(call: Call, result: Any) -> Any:
     return result
 
 
+def _claim_on_return(call: Call, entry: FrameType) -> None:
+    """Track a result that pandas builds from a plain frame. Only Python's profile hook gets to see it."""
+
+    def watch(frame: FrameType, event: str, result: object) -> None:
+        if frame is entry and event == "return":
+            sys.setprofile(None)
+            if result is not frame.f_locals.get("self"):
+                safely(_claim, call, result)
+
+    if sys.getprofile() is None:
+        sys.setprofile(watch)
+
+
 def _finish(call: Call, result: Any) -> Any:
-    return derive(call.giving(result), rules.FUNCTIONS[call.name])
+    return derive(call.giving(result), rules.FUNCTIONS.get(call.name))
 
 
 def _noticed(touched: Any, frame: FrameType) -> Call | None:
@@ -72,6 +89,9 @@ def _noticed(touched: Any, frame: FrameType) -> Call | None:
         lost = Call(entry.f_code.co_name, Caller(caller))
         lost.see(touched)
         escapes.leave(None, derive(lost, None), caller, alone=False)  # type: ignore[arg-type]
+        if isinstance(variables.get("self"), PANDAS) and entry.f_code.co_name != "__init__":
+            lost.caller.release()
+            _claim_on_return(lost, entry)
         if entry.f_code.co_name == "__init__" and touched.ndim == 1 and not sharing.copies_on_write():
             sharing.lend(touched, touched.array)  # pd.Series(s) is a view of s
     for builder in builders if call else ():
@@ -83,32 +103,41 @@ def _begin(entry: FrameType, variables: dict[str, Any]) -> Call | None:
     name, target = entry.f_code.co_name, variables.get("self")
     if name == "__init__" and (type(target) is not pd.DataFrame or type(variables.get("data")) is dict):
         name, target = type(target).__name__, None
-    filling = name == "__setitem__" and type(target) is pd.DataFrame
-    if name not in rules.FUNCTIONS or (target is not None and not filling):
+    method = name in _METHODS and type(target) is pd.DataFrame
+    if name not in rules.FUNCTIONS or (target is not None and not method):
         if name in rules.WRITES or variables.get("inplace"):
             changed = variables.get("target", target)
             spoil(changed if isinstance(changed, PANDAS) else getattr(changed, "obj", None))
         return None
     call = Call(name, Caller(user_frame(entry)))
-    parameters = [key for key in inspect.getargs(entry.f_code).args if key != "copy" and (filling or key != "self")]
+    parameters = [key for key in inspect.getargs(entry.f_code).args if key != "copy" and (method or key != "self")]
     given = {key: variables[key] for key in parameters if not _default(entry, key, variables.get(key))}
     call.arguments = {key: call.see(value) for key, value in given.items()}
     if isinstance(call.arguments.get(parameters[0]), Table):
         call.subject = call.take(parameters[0])
-    call.conditions = call.caller.conditions()
+    call.conditions = call.caller.circumstances()
     trace = call.subject.values | call.giving(None).rest()  # the plain values are recalled now, while they can be
     if call.subject.ndim == 1 and (kind := rules.PLAIN_RESULTS.get(name)):
         table = call.subject.but(labels=(None,), traces=(trace.via(TRANSFORMATION),))
         escapes.leave(kind, table, call.caller.frame)
     call.caller.release()
-    if filling:
+    if name == "__setitem__":
         _claim(call, target)
+    elif name in _COMBINERS and not _all_tracked(given[parameters[0]]):
+        _claim_on_return(call, entry)
     return call
+
+
+def _all_tracked(operand: Any) -> bool:
+    parts = (
+        operand.values() if isinstance(operand, dict) else operand if isinstance(operand, list | tuple) else [operand]
+    )
+    return all(map(is_tracked, parts))
 
 
 def _default(entry: FrameType, name: str, value: object) -> bool:
     """Whether an argument is one that the user left out."""
-    function = entry.f_globals.get(entry.f_code.co_name)
+    function = entry.f_globals.get(entry.f_code.co_name) or getattr(pd.DataFrame, entry.f_code.co_name, None)
     return value is None or (callable(function) and _defaults(function).get(name) is value)
 
 

@@ -52,6 +52,10 @@ def axes(data: Any) -> tuple[Any, Any]:
     return (found[1], found[0]) if len(found) == 2 else (found[0], None)
 
 
+def names_of(index: Any) -> tuple[Hashable, ...]:
+    return tuple(index.names) if isinstance(index, pd.MultiIndex) else (index.name,)
+
+
 def labels_of(data: Any, like: Table | None = None) -> tuple[Hashable, ...]:
     columns = axes(data)[1]
     if columns is None:
@@ -71,7 +75,7 @@ def uniform(data: Any, trace: Trace, like: Table | None = None) -> Table:
         ndim=data.ndim,
         labels=labels,
         traces=(trace,) * len(labels),
-        names=tuple(index.names),
+        names=names_of(index),
         index=(NOTHING if counted else trace,) * index.nlevels,
         token=index._id,
         rows=rows,
@@ -87,8 +91,13 @@ def table_of(data: Any) -> Table:
         return uniform(data, UNTRACKED)
     table: Table = held if isinstance(held, Table) else held(data)
     index, columns = axes(data)
-    names = tuple(index.names)
-    moved = columns is not None and not columns.is_(table.axis) and not columns.equals(table.axis)
+    names = names_of(index)
+    moved = (
+        columns is not None
+        and columns is not table.axis
+        and not columns.is_(table.axis)
+        and not columns.equals(table.axis)
+    )
     if moved or len(names) != len(table.names):
         table = uniform(data, UNSEEN, table).but(nodes=table.nodes, sources=table.sources)
     elif names != table.names or (columns is None and data._name is not table.labels[0]):  # set as attributes

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 import os
+import sys
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ import attrs
 
 from airflow_lineage_provider.datasets import Dataset
 from airflow_lineage_provider.frames import places
+from airflow_lineage_provider.frames.callers import Caller
 from airflow_lineage_provider.frames.holding import PANDAS, axes, node_for, table_of
 from airflow_lineage_provider.frames.outputs import columns_of, levels_of, lineage_of, note_on
 from airflow_lineage_provider.frames.stack import inside
@@ -66,7 +68,8 @@ def recipe_of(df: Any, output: Dataset | str | os.PathLike[str] | None = None) -
     """
     if not isinstance(df, PANDAS):
         raise TypeError(f"recipe_of takes a DataFrame or a Series, not {type(df).__name__}")
-    recipe: TransformRecipe = inside(_recipe, df, None if output is None else places.declared(output).id)
+    named = None if output is None else places.declared(output).id
+    recipe: TransformRecipe = inside(_recipe, df, named, Caller(sys._getframe(1)))
     return recipe
 
 
@@ -78,8 +81,9 @@ def column_origins(recipe: TransformRecipe) -> tuple[dict[Any, set[Origin]], dic
     return {label: set(origins) for label, origins in recipe.origins.items()}, dict(recipe.notes)
 
 
-def _recipe(data: Any, named: DatasetId | None) -> TransformRecipe:
+def _recipe(data: Any, named: DatasetId | None, caller: Caller) -> TransformRecipe:
     table = table_of(data)
+    table = table.but(rows=table.rows | caller.picks())
     dataset = named or table.written or _IN_MEMORY
     levels = [level for level in levels_of(axes(data)[0], table) if level.label not in (None, *table.labels)]
     lineage = lineage_of(table, levels + columns_of(data, table), dataset)

@@ -9,13 +9,13 @@ import datetime
 import inspect
 import numbers
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 import attrs
 
-from airflow_lineage_provider.frames.holding import is_tracked
+from airflow_lineage_provider.frames.holding import PANDAS, is_tracked
 from airflow_lineage_provider.frames.statements import Statement, program_of, running
 
 _STATELESS = {"builtins", "datetime", "decimal", "math", "numpy", "pandas", "airflow_lineage_provider"}
@@ -64,9 +64,12 @@ def behind(frame: FrameType, scope: Mapping[str, Any], names: Iterable[str]) -> 
         writers = [statement for statement in mentions if name in statement.writes]
         mutable = not isinstance(value, _IMMUTABLE) or any(name in statement.shares for statement in mentions)
         fresh &= not mutable and len(writers) == 1 and _just_before(writers[0], reader)
-        if (name, fresh) in seen or _stateless(value):
+        if (name, fresh) in seen:
             continue
         seen.add((name, fresh))
+        if _stateless(value):
+            found.control.update(test for writer in writers for test in writer.guards)
+            continue
         if is_tracked(value):
             if reader is not now and len(writers) > 1:  # it may have held a plain value then
                 found.control.update(writers)
@@ -82,6 +85,33 @@ def behind(frame: FrameType, scope: Mapping[str, Any], names: Iterable[str]) -> 
             others = statement.reads | statement.writes if mutable else statement.reads
             waiting += [(other, statement, fresh) for other in others]
     return found
+
+
+def choices(frame: FrameType, scope: Mapping[str, Any]) -> Iterator[tuple[Statement, set[str], set[Statement]]]:
+    """Statements that picked, from among others, a frame or series that the running one uses.
+
+    With each come the plain variables that it read, and the conditions that had a say.
+    """
+    now, mentions = running(frame), program_of(frame.f_code).mentions
+    waiting, seen = [(now, set[Statement]())], {now}
+    while waiting:
+        statement, tests = waiting.pop()
+        held = {name: _held(value_of(frame, scope, name)) for name in statement.reads}
+        if statement is not now or (now.picks and any(len(some) > 1 for some in held.values())) or now.lists:
+            yield statement, {name for name in held if not held[name]}, tests
+        for name in (name for name in held if len(held[name]) == 1):
+            writers = [one for one in mentions[name] if name in one.writes]
+            for writer in set(writers) - seen:
+                others = (_held(value_of(frame, scope, other)) for other in writer.reads - {name})
+                if writer.lists or writer.aliases or any(held[name] <= some for some in others):
+                    seen.add(writer)
+                    waiting.append((writer, {test for one in writers for test in one.guards}))
+
+
+def _held(value: Any) -> set[int]:
+    """The ids of the frames and series that a variable gives access to."""
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else [value]
+    return set(map(id, items)) if isinstance(next(iter(items), None), PANDAS) else set()
 
 
 def only_computes(frame: FrameType, scope: Mapping[str, Any]) -> bool:

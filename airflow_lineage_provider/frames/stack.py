@@ -5,12 +5,13 @@ from __future__ import annotations
 import functools
 import threading
 from collections.abc import Callable
-from types import FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import Any, Literal
 
 Role = Literal["user", "pandas", "library"]
 RELAYS = {"__getattr__", "__setattr__", "apply_if_callable", "pipe"}
 """pandas' functions that only act for their caller, as in ``df.a``."""
+_STAND_IN = "<tracked call>"
 
 
 class _Thread(threading.local):
@@ -41,4 +42,18 @@ def role(module: str | None) -> Role:
 def user_frame(frame: FrameType) -> FrameType:
     while frame.f_back and role(frame.f_globals.get("__name__")) != "user":
         frame = frame.f_back
-    return frame
+    return user_frame(frame.f_back) if frame.f_back and frame.f_code.co_name == _STAND_IN else frame
+
+
+def stand_in(frame: FrameType) -> Callable[..., Any]:
+    """A function that makes a call as if from the line that ``frame`` is on.
+
+    pandas lays a warning on the first line outside it, and Python filters warnings by that line and its module.
+    """
+    return FunctionType(_code_at(frame.f_code.co_filename, frame.f_lineno or 1), frame.f_globals)
+
+
+@functools.lru_cache(4096)
+def _code_at(file: str, line: int) -> CodeType:
+    code = (lambda function, args, kwargs: function(*args, **kwargs)).__code__
+    return code.replace(co_filename=file, co_firstlineno=line, co_name=_STAND_IN)

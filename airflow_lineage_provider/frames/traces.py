@@ -148,8 +148,9 @@ class Table:
     def but(self, **changes: Any) -> Table:
         """As ``attrs.evolve``, which would take a tenth of the time of a small operation."""
         new = object.__new__(Table)
-        vars(new).update(vars(self), **changes)
-        vars(new).pop("columns", None)
+        new.__dict__.update(self.__dict__, **changes)
+        if "traces" in changes or "labels" in changes:
+            new.__dict__.pop("columns", None)
         return new
 
     @functools.cached_property

@@ -22,11 +22,11 @@ from airflow_lineage_provider.frames.stack import RELAYS, inside, role, thread, 
 _UNTOUCHED = {
     *("__class__", "__class_getitem__", "__delattr__", "__getattr__", "__getattribute__", "__init__", "__new__"),
     *("__hash__", "__init_subclass__", "__reduce__", "__reduce_ex__", "__setattr__", "__setstate__", "__dict__"),
-    *("__weakref__", "attrs", "dtype", "flags", "pipe", "obj"),
+    *("__weakref__", "attrs", "dtype", "flags", "ndim", "pipe", "obj"),
 }
 _QUIET = {
     *("__dir__", "__finalize__", "__getstate__", "__repr__", "__sizeof__", "_repr_html_", "_repr_latex_"),
-    *("boxplot", "dtypes", "hist", "info", "memory_usage", "nbytes", "ndim", "plot", "style"),
+    *("boxplot", "dtypes", "hist", "info", "memory_usage", "nbytes", "plot", "style"),
 }
 """These give out no values to compute with."""
 _EMPTY = {pd.DataFrame: pd.DataFrame(), pd.Series: pd.Series(dtype=float)}
@@ -40,10 +40,8 @@ def _intercepting(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
         frame = sys._getframe(1)
         who = role(frame.f_globals.get("__name__"))
         while who == "pandas" and frame.f_code.co_name in RELAYS and frame.f_back:
-            if (
-                name in ("columns", "index", "name") and frame.f_code.co_name == "__setattr__"
-            ):  # only to see that it exists
-                return method(self)
+            if name in ("columns", "index", "name") and frame.f_code.co_name == "__setattr__":
+                return method(self)  # only to see that it exists
             frame = frame.f_back
             who = role(frame.f_globals.get("__name__"))
         if thread.busy and who != "user":

@@ -31,7 +31,9 @@ def record(call: Call, data: Any) -> bool:
         target = file
     data.__dict__[SLOT] = call.subject.but(written=target.id)
     if running.attempt:
-        lineage = lineage_of(call.subject, _written(call, data), target.id)
+        lineage = lineage_of(
+            call.subject.but(rows=call.subject.rows | call.caller.picks()), _written(call, data), target.id
+        )
         if call.take("if_exists") in ("append", "delete_rows") or "a" in call.take("mode", "w"):
             lineage = attrs.evolve(lineage, schemas={d: s for d, s in lineage.schemas.items() if d != target.id})
         elif call.name == "to_sql":  # otherwise pandas has just created the table

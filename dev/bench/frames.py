@@ -71,8 +71,9 @@ def seconds(work: Work, data: pd.DataFrame, repeats: int) -> tuple[float, float]
             df = data.copy()
             gc.collect()
             start = time.process_time()
-            work(track(df, "/data/orders.csv") if tracked else df)
+            result = work(track(df, "/data/orders.csv") if tracked else df)
             best[tracked] = min(best[tracked], time.process_time() - start)
+            del result  # only now: ``df`` keeps a plain result alive, so freeing it would be timed on one side alone
     return best[0], best[1]
 
 

@@ -167,3 +167,19 @@ def test_appending_declares_no_schema(task):
     track(PLAIN, ORDERS.name).to_sql("Report", connection, if_exists="append")
     assert task.lineage.outputs == {DatasetId("sqlite://", "report")}
     assert task.lineage.schemas == task.lineage.changes == {}
+
+
+@pytest.mark.parametrize(
+    "combine",
+    [
+        lambda df: PLAIN[["region"]].merge(df),
+        lambda df: pd.merge(PLAIN[["region"]], df, how="left"),
+        lambda df: PLAIN[["region"]].join(df["spend"]),
+        lambda df: pd.concat([PLAIN, df]),
+    ],
+)
+def test_a_result_is_an_outlet_though_a_plain_frame_came_first(task, tmp_path, combine):
+    combine(track(PLAIN, ORDERS.name)).to_csv(tmp_path / "out.csv", index=False)
+    assert task.lineage.outputs == {DatasetId("file", str(tmp_path / "out.csv"))}
+    assert "spend > spend" in task.edges()
+    assert "region" in {gap.column for gap in task.lineage.gaps}

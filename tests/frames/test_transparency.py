@@ -115,7 +115,7 @@ def test_a_subclass_keeps_its_class_and_methods():
 def test_a_fault_in_a_rule_gives_an_unknown_result_and_no_error(monkeypatch):
     df = track(inputs()[0], SOURCE)
     monkeypatch.setattr(rules, "find", lambda call: lambda call: 1 / 0)
-    df["a"] = df["b"]
+    df.loc[:, "a"] = df["b"]
     assert df["a"].tolist() == inputs()[0]["b"].tolist()
     assert column_origins(recipe_of(df))[1].keys() == set(df.columns)
 
@@ -157,3 +157,25 @@ def test_a_long_loop_over_a_wide_frame_keeps_little_for_each_step():
     tracemalloc.stop()
     assert kept < 1200 * 500
     assert len(recipe_of(df).steps) == 1200  # deeper than Python would recurse
+
+
+def test_a_warning_points_at_the_callers_line():
+    df = track(inputs()[0], SOURCE)
+    mask = df.a > 10
+    with pytest.warns(UserWarning, match="reindexed") as caught:
+        df.head(5)[mask], (line := inspect.currentframe().f_lineno)
+    assert (caught[0].filename, caught[0].lineno) == (__file__, line)
+
+
+def test_a_profiler_is_left_in_place():
+    plain, df = inputs()[0], track(inputs()[0], SOURCE)
+    pd.concat([plain, df])
+    with pytest.raises(KeyError):
+        plain.merge(df, on="absent")
+    assert sys.getprofile() is None
+    sys.setprofile(profiler := lambda *event: None)
+    try:
+        pd.concat([plain, df])
+        assert sys.getprofile() is profiler
+    finally:
+        sys.setprofile(None)

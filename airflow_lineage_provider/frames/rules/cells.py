@@ -50,11 +50,13 @@ _ANY = object()
 def _given(call: Call, values: Sequence[Any], across: bool) -> Callable[[Hashable], Trace]:
     """What some arguments give to the column of each label."""
     tables = [value for value in values if isinstance(value, Table)]
-    plain = union(call.trace(value) for value in values if not isinstance(value, Table))
+    plain = union([call.trace(value) for value in values if not isinstance(value, Table)])
 
     def given(label: Hashable) -> Trace:
-        by_label = across and label is not _ANY
-        return plain | union(call.aligned(table, label, across=by_label and table.ndim == 1) for table in tables)
+        trace = plain
+        for table in tables:
+            trace |= call.aligned(table, label, across=across and label is not _ANY and table.ndim == 1)
+        return trace
 
     return given
 

@@ -7,16 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from airflow_lineage_provider.frames.calls import Call, Lens
+from airflow_lineage_provider.frames.calls import Call
 from airflow_lineage_provider.frames.holding import axes
 from airflow_lineage_provider.frames.traces import CONDITIONAL, CONSTANT, FILTER, NOTHING, Table, Trace, union
 
 INDEXERS = ("loc", "iloc", "at", "iat")
 _ALL = slice(None)
-
-
-def indexer(call: Call) -> Lens:
-    return Lens(call.name, None)
 
 
 def _positional(call: Call) -> bool:
@@ -84,13 +80,14 @@ def read(call: Call) -> Table | None:
         )
     by = _selector(call, rows).via(FILTER)
     if isinstance(columns, Table):
-        return call.table(call.kept(), rows=by) if call.ndim == 2 else None
+        chosen = subject.header | call.trace(columns).via(CONDITIONAL).doubted()
+        return call.table(call.kept(), rows=by, header=chosen) if call.ndim == 2 else None
     found = _positions(call, columns, subject.axis, subject.labels)
     if isinstance(found, int):
         return call.table([subject.traces[found] | call.caller.label(columns)], rows=by)
     traces = [subject.traces[position] for position in found]
     if call.ndim == 2:
-        return call.table(traces, rows=by)
+        return call.table(traces, rows=by, header=subject.header | call.caller.labels(columns))
     if call.ndim == 0 or _whole(rows):
         return call.table([union(traces)], rows=by)
     return _across(call, traces, by)

@@ -1,0 +1,76 @@
+"""The three commonest calls, as in ``df["net"] = df["spend"] * 0.85``, when nothing about them is unusual.
+
+Each gives the table that its rule would, in a fraction of the time.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from airflow_lineage_provider.frames import sharing
+from airflow_lineage_provider.frames.callers import Caller
+from airflow_lineage_provider.frames.holding import SLOT, adopt, axes, is_tracked, recorded, table_of
+from airflow_lineage_provider.frames.traces import TRANSFORMATION, Table, Trace
+
+_NAMES = ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "eq", "ne", "lt", "le", "gt", "ge", "and", "or")
+_OPERATORS = {f"__{name}__" for name in _NAMES}
+
+
+def find(name: str, data: Any, args: tuple[Any, ...], frame: FrameType) -> Callable[[Any], None] | None:
+    """What to do with the result of a call, if there is a short cut for it."""
+    if name not in _OPERATORS and name not in ("__getitem__", "__setitem__"):
+        return None
+    caller, table = Caller(frame), table_of(data)
+    if table.parts is not None or caller.circumstances():
+        return None
+    if name in _OPERATORS:
+        other = _operand(args[0], table, caller) if table.ndim == 1 else None
+        return functools.partial(_operate, table, other) if other else None
+    label = args[0]
+    if table.ndim < 2 or type(label) is not str or table.labels.count(label) > 1 or table.axis.nlevels > 1:
+        return None
+    if name == "__setitem__":
+        value = _operand(args[1], table, caller) if isinstance(args[1], pd.Series) and len(axes(data)[0]) else None
+        return functools.partial(_write, data, table, label, value) if value else None
+    return functools.partial(_read, data, table, label) if label in table.labels and not caller.label(label) else None
+
+
+def _operand(value: Any, subject: Table, caller: Caller) -> Table | None:
+    """The table of a number, or of a series that has the subject's very rows."""
+    if isinstance(value, int | float | np.number):
+        table = caller.recall(value)
+        return None if table.rows - subject.rows else table
+    if not isinstance(value, pd.Series) or not is_tracked(value):
+        return None
+    table = table_of(value)
+    alike = table.token is subject.token and table.rows is subject.rows and table.header is subject.header
+    return table if alike and table.parts is None else None
+
+
+def _read(data: Any, table: Table, label: str, result: Any) -> None:
+    adopt(result, _series(table, result, table.traces[table.labels.index(label)]))
+    sharing.relate(result, data)
+
+
+def _operate(table: Table, other: Table, result: Any) -> None:
+    trace = (table.values | other.values).via(TRANSFORMATION)
+    adopt(result, recorded("arithmetic", result, _series(table, result, trace), [table, other]))
+
+
+def _write(data: Any, table: Table, label: str, value: Table, _: None) -> None:
+    place = table.labels.index(label) if label in table.labels else len(table.labels)
+    labels = (*table.labels[:place], label, *table.labels[place + 1 :])
+    traces = (*table.traces[:place], value.values - table.rows, *table.traces[place + 1 :])
+    changed = table.but(labels=labels, traces=traces, axis=axes(data)[1], by_row=None)
+    data.__dict__[SLOT] = recorded("set", data, changed, [table, value])
+
+
+def _series(table: Table, result: Any, trace: Trace) -> Table:
+    shape = {"ndim": 1, "axis": None, "boolean": result._mgr.dtype.kind == "b", "by_row": None, "written": None}
+    return table.but(labels=(result._name,), traces=(trace,), **shape)
