@@ -87,6 +87,7 @@ _URI = re.compile(r"(?:jdbc:)?([a-z][a-z0-9.-]*)(?:\+\w+)?://(.*)", re.IGNORECAS
 # A password may hold any character, so a colon that starts no port means that it runs to the last "@".
 _USER_AND_PASSWORD = re.compile(r"^[^/:\[]*:(?!\d+(?:[/?;,]|$)).*@", re.DOTALL)
 _KEY_AND_SECRET = re.compile(r"^[^/:]*:.*@", re.DOTALL)  # a bucket has no port
+_QUOTES = frozenset('"`[')
 _PART = re.compile(r'\s*(?:"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^.]*))\s*(\.|$)')
 
 
@@ -153,6 +154,8 @@ def column(kind: Platform, name: str) -> str:
 
 def identifiers(kind: Platform, dotted: str) -> list[str]:
     """The folded parts of a dotted name, in which any part may be quoted."""
+    if _QUOTES.isdisjoint(dotted):  # the usual case, by a shorter way
+        return [kind.fold(part.strip()) for part in dotted.split(".")]
     parts = []
     for match in _PART.finditer(dotted):
         double, back, square, bare, dot = match.groups()

@@ -63,7 +63,7 @@ def _print_tables(lineage: Lineage) -> None:
         flows.add_row(*("\n".join(sorted(map(output.plain, side))) or "-" for side in (flow.outputs, flow.inputs)))
     edges = output.table("Column", "Source", "Type")
     for edge in sorted(lineage.edges, key=lambda edge: (edge.target.dataset, edge.type, edge.target, edge)):
-        ends = (output.plain(f"{column.dataset}.{column.name}") for column in (edge.target, edge.source))
+        ends = (output.plain(column.dataset) + output.column_suffix(column) for column in (edge.target, edge.source))
         edges.add_row(*ends, f"{edge.type} {edge.subtype}{' (masking)' * edge.masking}")
     console = output.console()
     console.print(flows if flows.rows else "No table is read or written.")

@@ -179,7 +179,7 @@ def merge(*parts: Lineage) -> Lineage:
         outputs=frozenset(dataset for part in parts for dataset in part.outputs),
         sources=_united(pair for part in parts for pair in part.sources.items()),
         only_read=frozenset(dataset for part in parts for dataset in part.only_read),
-        edges=frozenset(edge for part in parts for edge in part.edges),
+        edges=frozenset().union(*(part.edges for part in parts)),
         schemas={dataset: schema for part in parts for dataset, schema in part.schemas.items()},
         changes={dataset: change for part in parts for dataset, change in part.changes.items()},
         partitions=frozenset(partition for part in parts for partition in part.partitions),

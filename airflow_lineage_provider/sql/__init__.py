@@ -10,6 +10,7 @@ import attrs
 
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.model import ColumnEdge, DatasetId, Gap, Lineage, SchemaLookup
+from airflow_lineage_provider.model.garbage import uncollected
 from airflow_lineage_provider.sql.folding import folded
 from airflow_lineage_provider.sql.relations import ROWS, STAR, Relation, Table
 from airflow_lineage_provider.sql.session import Session, table_id
@@ -34,6 +35,7 @@ class Analysis:
         }
 
 
+@uncollected()
 def analyze(
     sql: str | Sequence[str],
     dialect: str | None = None,
@@ -85,6 +87,8 @@ def analyze(
             _receive(session.result, *result, session)
         elif isinstance(sql, str):
             _keep_lone_temporary(session)
+        for table in session.tables.values():
+            table.release()
         return Analysis(folded(session))
 
 
@@ -141,10 +145,9 @@ def _keep_lone_temporary(session: Session) -> None:
 
 
 def _edge(edge: ColumnEdge) -> dict[str, Any]:
-    ends = {
-        end: f"{column.dataset}.{column.name}" for end, column in (("target", edge.target), ("source", edge.source))
-    }
-    return {**ends, "type": edge.type, "subtype": edge.subtype, **({"masking": True} if edge.masking else {})}
+    target, source = f"{edge.target.dataset}.{edge.target.name}", f"{edge.source.dataset}.{edge.source.name}"
+    plain = {"target": target, "source": source, "type": edge.type, "subtype": edge.subtype}
+    return {**plain, "masking": True} if edge.masking else plain
 
 
 def _error(gap: Gap) -> str:

@@ -26,6 +26,8 @@ from airflow_lineage_provider.sql.session import Session, Step
 Flows = list[tuple[str, Origin]]
 """Each column of a step's table, or ``WHOLE``, with one of its origins."""
 
+_NO_COLUMNS = frozenset({ROWS, WHOLE, *OPEN})
+
 
 def folded(session: Session) -> Lineage:
     steps, problems = session.steps, defaultdict(list)
@@ -107,10 +109,12 @@ def _lineage(step: Step, flows: Flows, identity: Callable[[Table], DatasetId]) -
         sources.add(step.like.name)
     # A doubt passes through ``compose`` as an edge: from its statement's number, with its reason as the column.
     doubts = DatasetId(DOUBT.name.namespace, str(step.statement))
+    datasets = {table: identity(table) for table in read} | {DOUBT: doubts}
+    targets = {name: Column(output, name) for name in dict(flows)}
     edges = frozenset(
-        ColumnEdge(Column(doubts if table is DOUBT else identity(table), column), Column(output, name), *effect)
+        ColumnEdge(Column(datasets[table], column), targets[name], *effect)
         for name, (table, column, effect) in flows
-        if column not in (ROWS, WHOLE, *OPEN) and (table in read or table is DOUBT)
+        if table in datasets and column not in _NO_COLUMNS
     )
     return Lineage(
         inputs=frozenset() if step.moved else inputs,

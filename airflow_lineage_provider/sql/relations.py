@@ -71,6 +71,10 @@ class Table:
         self.names, self.learned = [field.name for field in fields] or [STAR], learned
         self.details, self._relation = {field.name: field for field in fields}, None
 
+    def release(self) -> None:
+        """Its relation refers back to it. Without that cycle, most of an analysis is freed with no collector."""
+        self._relation = None
+
     def relation(self) -> Relation:
         if self._relation:
             return self._relation

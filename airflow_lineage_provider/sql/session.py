@@ -72,6 +72,8 @@ class Session:
     problems: list[tuple[int, str]] = attrs.field(factory=list)
     result: Relation | None = None
     """What the last bare query gave."""
+    answered: int = 0
+    """Which statement that was."""
     statement: int = 0
     depth: int = 0
     """How many blocks of dynamic SQL or procedures the statement is inside."""
@@ -155,6 +157,9 @@ class Session:
 
     def variable(self, *keys: str) -> Variable | None:
         return next((self.variables[key.lower()] for key in keys if key.lower() in self.variables), None)
+
+    def previous_result(self) -> Relation | None:
+        return self.result if self.answered == self.statement - 1 else None
 
     def read(self, rows: set[Origin]) -> None:
         self.steps.append(Step(self.statement, None, Relation(rows=rows)))

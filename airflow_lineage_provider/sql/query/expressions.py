@@ -42,7 +42,7 @@ def value(node: exp.Expr, scope: Scope) -> Value:
     if isinstance(node, exp.If | exp.Case | exp.Coalesce):
         return _choice(node, scope)
     if isinstance(node, exp.Array):
-        element = either([value(element, scope) for element in node.expressions])
+        element = either([(_struct if isinstance(e, exp.Tuple) else value)(e, scope) for e in node.expressions])
         return Value(element.through(TRANSFORMATION).origins, element.fields)
     if isinstance(node, _KEEPS_FIELDS) and node.this:
         element = value(node.this, scope)
@@ -87,14 +87,15 @@ def _walk(pending: list[tuple[exp.Expr, Effect]], scope: Scope) -> set[Origin]:
             effect = then(TRANSFORMATION, effect)
             pending += (node.args["this"], effect), (node.args["expression"], effect)
         elif reader := _reader(node):
-            found |= through(reader(node, scope).origins, effect)
+            for table, column, first in reader(node, scope).origins:
+                found.add((table, column, then(first, effect)))
         else:
             pending += [(child, then(own, effect)) for child, own in operands(node, scope)]
     return found
 
 
 def _column(node: exp.Column, scope: Scope) -> Value:
-    if isinstance(this := node.this, exp.Star):
+    if isinstance(this := node.args["this"], exp.Star):
         return _star(node, scope)
     parts = _parts(node, scope)
     if len(parts) == 1 and isinstance(node.parent, exp.Func) and (row := scope.own(parts)) and _is_row(node, scope):
@@ -177,7 +178,7 @@ def _extract(node: exp.Expr, scope: Scope) -> Value:
     return Value(part.origins | origins(selectors, scope, TRANSFORMATION), part.fields)
 
 
-def _struct(node: exp.Struct, scope: Scope) -> Value:
+def _struct(node: exp.Expr, scope: Scope) -> Value:
     fields = Relation()
     for at, item in enumerate(node.expressions):
         if isinstance(item, exp.PropertyEQ):
@@ -209,6 +210,13 @@ def _variable(node: exp.Parameter | exp.Placeholder, scope: Scope) -> Value:
         return _at(owner.visible, f"${node.name}")
     variable = scope.session.variable(f"@{node.name}", f"${node.name}", node.name)
     return variable.value if variable else NOTHING if isinstance(node.this, exp.Parameter) else BOUND
+
+
+def _call(node: exp.Anonymous, scope: Scope) -> Value:
+    """PL/SQL takes an element from a collection with round brackets."""
+    found = frozenset(_walk(list(operands(node, scope)), scope))
+    collection = scope.session.variable(node.name) if scope.session.grammar.is_a("oracle") else None
+    return collection.value if collection else Value(found)
 
 
 def _comprehension(node: exp.Comprehension, scope: Scope) -> Value:
@@ -246,6 +254,7 @@ def _in(node: exp.In, scope: Scope) -> Value:
 
 _READERS: dict[type[exp.Expr], Callable[[Any, Scope], Value]] = {
     exp.Column: _column,
+    exp.Anonymous: _call,
     exp.Star: _star,
     exp.Columns: _star,
     exp.Dot: _dot,

@@ -149,10 +149,18 @@ def _result(call: exp.Expr, kind: str, alias: str, names: list[str], scope: Scop
     if kind in _PASSES_ROWS_ON and (passed := call.find(exp.Query)):
         relation = queries.query(passed, scope)
         return Relation(list(relation.columns), relation.rows)
+    latest = kind == "resultscan" and call.sql().upper().endswith(("LAST_QUERY_ID())", "LAST_QUERY_ID(-1))"))
+    if latest and (previous := session.previous_result()):
+        return previous.copied().renamed(names)
     if names and kind in ("stack", "inline"):
         return Relation(columns(call, names, scope))
     if isinstance(call, exp.Table):  # ROWS FROM (...)
-        value = either([expressions.value(_call(inner), scope) for inner in call.args.get("rows_from") or ()])
+        parts = [expressions.value(_call(inner), scope) for inner in call.args.get("rows_from") or ()]
+        value = either(parts)
+        if len(names) - bool(call.args.get("ordinality")) == len(parts):
+            return Relation(
+                [(n, part.through(TRANSFORMATION)) for n, part in zip(names, [*parts, value], strict=False)]
+            )
     else:
         value = expressions.value(call, scope)
     value = Value(value.through(TRANSFORMATION).origins, value.fields)

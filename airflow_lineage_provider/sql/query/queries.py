@@ -111,7 +111,7 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
     grammar = scope.session.grammar
     if grammar.is_a("clickhouse"):
         named = {name: body for outer in reversed([*scope.outwards()]) for name, body in outer.scalars.items()}
-        named |= {item.alias.lower(): item for item in node.expressions if isinstance(item, exp.Alias)}
+        named |= {item.alias.lower(): item for item in _own_nodes(node) if _is_global(item)}
         scope.overrides = {name: functools.partial(expressions.value, body, scope) for name, body in named.items()}
     sources.add_all(node, scope)
     if len(list(scope.visible.unlisted(STAR))) > 1:
@@ -137,9 +137,18 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
     return result
 
 
+def _own_nodes(select: exp.Select) -> Iterable[exp.Expr]:
+    return select.walk(prune=lambda inner: inner is not select and isinstance(inner, exp.Query))
+
+
+def _is_global(node: exp.Expr) -> bool:
+    """ClickHouse lets any part of any expression have an alias. ARRAY JOIN's names an element instead."""
+    return isinstance(node, exp.Alias) and not isinstance(node.parent, exp.Join)
+
+
 def _note_qualified(select: exp.Select, scope: Scope) -> None:
     """``a.x`` anywhere in a query shows whose column a bare ``x`` is."""
-    for node in select.walk(prune=lambda inner: inner is not select and isinstance(inner, exp.Query)):
+    for node in _own_nodes(select):
         if isinstance(node, exp.Column) and (source := scope.own([node.table])) and not node.db:
             source.relation.find(node.name)
 

@@ -31,6 +31,8 @@ def selected(node: exp.Expr, at: int, scope: Scope) -> Columns:
     """The columns that one item of a select list gives."""
     if (columns := expanded(node, scope)) is not None:
         return columns
+    if isinstance(node, exp.EQ) and node.this.is_string and scope.session.grammar.is_a("tsql"):  # 'name' = value
+        return [(expressions.name_of(node.this, scope), expressions.value(node.expression, scope))]
     if isinstance(node, exp.Aliases):
         return functions.columns(node.this, [expressions.name_of(alias, scope) for alias in node.expressions], scope)
     spreads = isinstance(node, exp.Inline) or (isinstance(node, exp.Explode) and scope.session.grammar.is_a("duckdb"))
@@ -50,6 +52,8 @@ def expanded(node: exp.Expr, scope: Scope) -> Columns | None:
     """The columns that a star, in any of its forms, stands for."""
     if isinstance(node, exp.Star):
         return _modified(node, scope.visible, scope)
+    if isinstance(node, exp.Like | exp.ILike) and (columns := expanded(node.this, scope)):  # DuckDB's * LIKE 'a%'
+        return _like(columns, node.expression.name, negated=bool(node.args.get("negate")))
     if isinstance(node, exp.Apply) and (columns := expanded(node.this, scope)):
         function = node.expression.name
         return [(n if n in OPEN else f"{function}({n})", v.expanded().through(TRANSFORMATION)) for n, v in columns]
@@ -76,7 +80,20 @@ def output_name(node: exp.Expr, at: int, scope: Scope) -> str:
         return expressions.name_of(inner, scope)
     if isinstance(inner, exp.Dot) and isinstance(inner.expression, exp.Identifier):
         return expressions.name_of(inner.expression, scope)
+    if session.grammar.is_a("postgres"):
+        return MadeUp(_postgres_name(inner, scope))
     return MadeUp(_default_name(node, inner, at, session))
+
+
+def _postgres_name(node: exp.Expr, scope: Scope) -> str:
+    if isinstance(node, exp.Subquery) and node.selects:
+        return output_name(node.selects[0], 0, scope)
+    if isinstance(node, exp.Bracket | exp.WithinGroup):
+        return output_name(node.this, 0, scope)
+    if isinstance(node, exp.Case) and isinstance(otherwise := node.args.get("default"), exp.Column):
+        return output_name(otherwise, 0, scope)
+    call = isinstance(node, exp.Func) and re.match(r"\w+(?=[(\[])|CASE\b", node.sql(scope.session.grammar.dialect))
+    return call[0].lower() if call else "?column?"
 
 
 def _default_name(node: exp.Expr, inner: exp.Expr, at: int, session: Session) -> str:
@@ -86,10 +103,6 @@ def _default_name(node: exp.Expr, inner: exp.Expr, at: int, session: Session) ->
         return f"_c{at}"
     if session.grammar.is_a("presto") or any(part.is_string or isinstance(part, exp.Query) for part in node.walk()):
         return f"_col{at}"  # also in place of text that could hold a secret
-    if session.grammar.is_a("postgres"):
-        return (
-            inner.sql(session.grammar.dialect).partition("(")[0].lower() if isinstance(inner, exp.Func) else "?column?"
-        )
     return session.column_name(node.sql(session.grammar.dialect, comments=False))
 
 
@@ -102,8 +115,7 @@ def _modified(star: exp.Expr, relation: Relation, scope: Scope) -> Columns:
     scope.rows |= relation.stale()
     columns = relation.columns
     if pattern := star.args.get("ilike"):
-        like = pattern.name.lower().translate(str.maketrans("%_", "*?"))
-        columns = _filtered(columns, lambda name: fnmatch.fnmatchcase(name.lower(), like))
+        columns = _like(columns, pattern.name)
     if excluded := star.args.get("except_"):
         owned = [expressions.value(column, scope) for column in excluded if column.args.get("table")]
         ambiguous = {name.lower() for name, value in columns if value in owned}  # EXCLUDE (b.id) keeps a.id
@@ -137,6 +149,11 @@ def _matching(selector: exp.Expr, scope: Scope) -> Columns:
         except re.error:
             pass
     return [(STAR, unknown("The columns that COLUMNS picks could not be worked out"))]
+
+
+def _like(columns: Columns, pattern: str, negated: bool = False) -> Columns:
+    wildcards = pattern.lower().translate(str.maketrans("%_", "*?"))
+    return _filtered(columns, lambda name: fnmatch.fnmatchcase(name.lower(), wildcards) != negated)
 
 
 def _filtered(columns: Columns, wanted: Callable[[str], object]) -> Columns:

@@ -55,6 +55,8 @@ def named(name: Name, scope: Scope) -> Source:
     if len(name) == 1 and (cte := scope.cte(scope.cte_key(*name[0]))):
         scope.session.unused.discard(cte)
         return Source(cte)
+    if name == [("@1", False)] and (piped := scope.session.previous_result()):  # Snowflake's $1
+        return Source(piped)
     if [text.lower() for text, _ in name] in _NO_TABLE:
         return Source(Relation())
     found = dataset(name, scope)

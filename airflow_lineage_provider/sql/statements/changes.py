@@ -32,7 +32,7 @@ from airflow_lineage_provider.sql.relations import (
     without,
 )
 from airflow_lineage_provider.sql.statements import inserts, state
-from airflow_lineage_provider.sql.text.repairs import edited, matches
+from airflow_lineage_provider.sql.text.repairs import dropped
 from airflow_lineage_provider.sql.text.tokens import Cursor, Name, Tokens, Unreadable
 
 _MODIFIERS = "OR|REPLACE|IGNORE|ABORT|FAIL|ROLLBACK|LOW_PRIORITY|QUICK|PERCENT|ONLY"
@@ -61,7 +61,7 @@ def delete(tokens: Tokens, outer: Scope) -> Relation | None:
     everything = len(scope.sources) == 1 and not clauses.keys() & {"WHERE", "LIMIT"} and "TOP" not in tokens.words
     output = returned(clauses.get("OUTPUT") or clauses.get("RETURNING", Tokens()), scope, targets[0])
     for target in targets:
-        table = _table_behind(target)
+        table = table_behind(target)
         emptied = Change("TRUNCATE") if everything and target.table else None
         scope.session.write(table, Relation(rows=_rows(scope, targets)), emptied)
     return output
@@ -87,7 +87,7 @@ def merge(tokens: Tokens, outer: Scope) -> Relation | None:
             scope.rows |= through(given.column(name).origins, JOIN)
     else:
         filter_by(condition, scope, JOIN)
-    table, both = _table_behind(target), scope.visible
+    table, both = table_behind(target), scope.visible
     for branch in branches:
         # A row that matched nothing has only its own side's columns.
         unmatched = target.relation if branch.starts("WHEN NOT MATCHED BY SOURCE") else given
@@ -107,7 +107,12 @@ def assign(assignments: Tokens, scope: Scope, targets: Sequence[Source]) -> None
     changed: list[Source] = []
     for assignment in assignments.split():
         left, right = assignment.cut("=|:=")
-        if left.starts("@"):
+        if left.starts("@"):  # T-SQL's ``@variable = column = value``
+            left, right = right[1:].cut("=")
+        elif left.words[-1:] == [")"] and not right:  # and its ``column.WRITE(value, ...)``
+            left, right = left.cut("(")
+            right = scope.session.grammar.joined("= method", right)
+        if not right:
             continue
         tree = scope.session.grammar.expression(right[1:])
         names = [_assigned(name, scope, targets) for name in left.inside().split()]
@@ -122,7 +127,7 @@ def assign(assignments: Tokens, scope: Scope, targets: Sequence[Source]) -> None
     for table, columns in written.items():
         scope.session.write(table, Relation(columns, _rows(scope, changed)))
     if not written:
-        scope.session.write(_table_behind(targets[0]), Relation(rows=_rows(scope, targets)))
+        scope.session.write(table_behind(targets[0]), Relation(rows=_rows(scope, targets)))
 
 
 def filter_by(clause: Tokens, scope: Scope, effect: Effect = FILTER) -> None:
@@ -140,7 +145,8 @@ def returned(clause: Tokens, scope: Scope, target: Source) -> Relation | None:
     items, into = clause[1:].cut(OUTPUT)[0].cut("BULK? COLLECT? INTO")
     select = scope.session.grammar.parse("SELECT", items)
     columns = [column for at, item in enumerate(select.expressions) for column in select_list.selected(item, at, scope)]
-    relation = Relation(columns, scope.all_rows())
+    own = any(origin[0] is target.table for _, value in columns for origin in value.origins)
+    relation = Relation(columns, scope.all_rows() if own else _rows(scope, [target]))
     if into and clause.starts("OUTPUT"):
         cursor = Cursor(into, 1)
         table = scope.session.table(cursor.name())
@@ -175,7 +181,7 @@ def _add(items: Tokens, scope: Scope) -> None:
 def _targets(head: Tokens, others: Tokens, scope: Scope) -> list[Source]:
     """Add a statement's tables, and return those that it may change. The head may only repeat names from the rest."""
     head = head.cut("ON CLUSTER", "IN PARTITION")[0]
-    head = edited(head, ((start, end, Tokens()) for start, end in matches(head, "WITH ()")))
+    head = dropped(head, "WITH ()")
     _add(others, scope)
     names = [item.name() for item in head.split() if item.starts("name end")]
     found = [scope.own([text for text, _ in name]) or _same(name, scope) for name in names if others]
@@ -213,7 +219,7 @@ def _rows(scope: Scope, targets: Sequence[Source]) -> set[Origin]:
     return scope.all_rows(but=[target for target in targets if target.table])
 
 
-def _table_behind(target: Source) -> Table:
+def table_behind(target: Source) -> Table:
     if target.table:
         return target.table
     tables = {table for table, column, _ in target.relation.rows if column == ROWS}
@@ -249,7 +255,7 @@ def _tuple(tree: exp.Expr, count: int, scope: Scope) -> list[Value]:
 
 
 def _merge_action(action: Tokens, conditions: list[Tokens], target: Source, given: Relation, scope: Scope) -> None:
-    table, grammar = _table_behind(target), scope.session.grammar
+    table, grammar = table_behind(target), scope.session.grammar
     for condition in conditions:
         filter_by(condition.cut("WHERE")[1], scope)
     if action.starts("UPDATE SET word|(") and not action.starts("UPDATE SET ALL BY"):

@@ -116,8 +116,8 @@ def _options_and_query(tokens: Tokens) -> tuple[Tokens, Tokens]:
 
 def _recursive(name: Name, options: Tokens, query: Tokens, grammar: Grammar) -> Tokens:
     """A recursive view is short for a recursive CTE of its own name."""
-    own, columns, words = grammar.tokens(f'"{name[-1][0]}"'), options[: options.match("()") or 0], grammar.tokens
-    return Tokens.joined([words("WITH RECURSIVE"), own, columns, words("AS ("), query, words(") SELECT * FROM"), own])
+    own, columns = grammar.tokens(f'"{name[-1][0]}"'), options[: options.match("()") or 0]
+    return grammar.joined("WITH RECURSIVE", own, columns, "AS (", query, ") SELECT * FROM", own)
 
 
 def _original(options: Tokens, scope: Scope) -> Table | None:

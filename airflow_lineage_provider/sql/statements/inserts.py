@@ -25,11 +25,11 @@ from airflow_lineage_provider.sql.relations import (
     stale,
 )
 from airflow_lineage_provider.sql.statements import changes, script, selects
-from airflow_lineage_provider.sql.text.repairs import UNKNOWN, edited, matches
-from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens
+from airflow_lineage_provider.sql.text.repairs import UNKNOWN, dropped, edited, matches
+from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens, listed
 
 _MODIFIERS = "OR|REPLACE|IGNORE|ABORT|FAIL|ROLLBACK|LOW_PRIORITY|HIGH_PRIORITY|DELAYED|OVERWRITE|PERCENT"
-_ROWS = ("query", "VALUE|SET|FORMAT|EXEC|EXECUTE|INFILE", "DEFAULT VALUES")
+_ROWS = ("query", "MAP|REDUCE word", "VALUE|SET|FORMAT|EXEC|EXECUTE|INFILE", "DEFAULT VALUES")
 _ENDINGS = ("ON CONFLICT", "ON DUPLICATE KEY", "RETURNING", "LOG ERRORS", "PARTITIONED BY", "CLUSTERED BY")
 
 
@@ -92,7 +92,7 @@ def _is_traced(data: Relation) -> bool:
 
 
 def insert(tokens: Tokens, scope: Scope) -> Relation | None:
-    cursor = Cursor(edited(tokens, ((*span, Tokens()) for span in matches(tokens, "OVERRIDING word VALUE"))), 1)
+    cursor = Cursor(dropped(dropped(tokens, "OVERRIDING word VALUE"), "ROW FORMAT"), 1)  # neither starts the rows
     cursor.take("TOP ()")
     overwrite = "OVERWRITE" in cursor.skip(_MODIFIERS)
     if cursor.sees("ALL|FIRST? INTO|WHEN") and not cursor.sees("INTO"):
@@ -124,6 +124,14 @@ def insert_each(tokens: Tokens, scope: Scope) -> None:
         insert(start + source + clauses, scope)
 
 
+def apply_changes(tokens: Tokens, scope: Scope) -> None:
+    """Databricks' APPLY CHANGES INTO, an upsert by name."""
+    into, source = tokens.after("INTO").cut("FROM")
+    columns = source.after("COLUMNS").cut("STORED|TRACK")[0].inside()
+    data = queries.parsed(scope, "SELECT", columns or "*", source.cut("KEYS")[0])
+    Target(scope.session.table(into.name()), by_name=True).fill(data, scope)
+
+
 def column_list(tokens: Tokens, scope: Scope) -> list[str]:
     """The names in ``(a, b)``."""
     return [scope.session.column_name(*item.name()[-1]) for item in tokens.inside().split()]
@@ -152,6 +160,10 @@ def _target(head: Tokens, overwrite: bool, scope: Scope) -> tuple[Target, list[s
         call = cursor.take("word ()")
         known = functions.READS_FILES.fullmatch(call.word(0).lower())
         return Target(session.file(call.strings()[0] if known else ""), by_name=True), []
+    if view := cursor.sees("( SELECT") and cursor.take("()"):  # Oracle inserts into the table behind a query
+        source = Source(queries.parsed(scope, view))
+        columns = [column for _, value in source.relation.listed() for _, column, _ in value.origins]
+        return Target(changes.table_behind(source), [] if STAR in columns else columns), []
     name = cursor.name()
     target, alias = Target(sources.dataset(name, scope), overwrite=overwrite), [text for text, _ in name]
     target.by_name = session.grammar.is_a("druid")
@@ -193,12 +205,7 @@ def _rows(body: Tokens, target: Target, scope: Scope) -> Relation:
     if body.starts("SET"):
         assignments = [item.cut("=") for item in body[1:].split()]
         target.columns = [column_list(name, scope)[0] for name, _ in assignments]
-        comma = grammar.tokens(",")
-        body = (
-            grammar.tokens("VALUES (")
-            + Tokens.joined(comma + value[1:] for _, value in assignments)[1:]
-            + grammar.tokens(")")
-        )
+        body = grammar.joined("VALUES (", *listed(value[1:] for _, value in assignments), ")")
     if body.starts("EXEC|EXECUTE"):
         scope.session.result = None
         script.statement(body, scope)
@@ -212,7 +219,7 @@ def _rows(body: Tokens, target: Target, scope: Scope) -> Relation:
         return Relation(rows=set(BOUND.origins))
     if body.starts("VALUE|VALUES"):
         return queries.values(body[1:], scope)
-    return selects.rows(body, scope)
+    return queries.parsed(scope, body) if body.starts("MAP|REDUCE") else selects.rows(body, scope)
 
 
 def _upsert(updates: Tokens, proposed: Relation, alias: Tokens, body: Tokens, scope: Scope) -> None:

@@ -28,6 +28,11 @@ def salvage(tokens: Tokens, scope: Scope) -> None:
     }
     written = {end for pattern in _TARGETS for start, end in matches(tokens, pattern) if _writes(tokens, start)}
 
+    if tokens.starts("SELECT|WITH") and not scope.session.grammar.is_a("oracle", "mysql"):
+        written.update(
+            at + 1 for at in tokens.find_all("INTO word FROM|.") if not scope.session.variable(tokens.word(at + 1))
+        )
+
     def tables(places: Iterator[int] | set[int]) -> Iterator[Source]:
         for at in places:
             end = tokens.match("name", at)
@@ -55,12 +60,12 @@ def _read_places(tokens: Tokens) -> Iterator[int]:
     levels = ["query"]
     for at, word in enumerate(tokens.words):
         if word == "(":
-            levels.append("call")
+            levels.append("query" if tokens.word(at + 1) == "FROM" else "call")
         elif word == ")" and len(levels) > 1:
             levels.pop()
         elif word == "SELECT" or (word in _LIST_ENDS and levels[-1] == "list"):
             levels[-1] = "query"
-        elif word == "JOIN" or (
+        elif (word == "JOIN" and tokens.word(at - 1) != "ARRAY") or (
             word in ("FROM", "USING") and levels[-1] == "query" and tokens.word(at - 1) != "DISTINCT"
         ):
             levels[-1] = "list"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from airflow_lineage_provider.sql import constants
 from airflow_lineage_provider.sql.query.scope import Scope
@@ -29,6 +29,7 @@ from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens, Unreadable
 
 MAX_LENGTH = 5_000_000
 MAX_DEPTH = 10
+_MAX_UNCOLLECTED = 50_000
 
 _Handler = Callable[[Tokens, Scope], Relation | None]
 
@@ -46,7 +47,7 @@ _NO_LINEAGE = (
     "|FLUSH|GET|GOTO|GRANT|INSTALL|INVALIDATE|ITERATE|LEAVE|LIST|LISTEN|LOAD|LOCK|LS|MSCK|NOTIFY|NULL"
     "|OPEN|OPTIMIZE|PRAGMA|PRINT|RAISE|RAISERROR|REFRESH|REINDEX|RELEASE|REMOVE|RESET|RESIGNAL|REVOKE|RM"
     "|ROLLBACK|SAVE|SAVEPOINT|SHOW|SIGNAL|START|SYSTEM|THROW|UNCACHE|UNLOCK|UNSET|VACUUM"
-    "|WAITFOR|ADD|DBMS_OUTPUT|DBMS_STATS"
+    "|WAITFOR|ADD|CLEAR|KILL|REASSIGN|REPAIR|UNLISTEN|FSCK|REORG|PURGE|SECURITY|AUDIT|REVERT|DBMS_OUTPUT|DBMS_STATS"
 )
 
 
@@ -60,8 +61,9 @@ def run(text: str, session: Session) -> None:
     tokens = session.grammar.tokens(splitting.without_delimiters(text.removeprefix("\ufeff")))
     for one in splitting.statements(tokens, session.grammar):
         session.statement += 1
-        with _uncollected():
-            _attempt(one, session)
+        if gc.get_count()[0] > _MAX_UNCOLLECTED:  # the collector is paused, and earlier statements' trees hold cycles
+            gc.collect(0)
+        _attempt(one, session)
 
 
 def run_inside(body: str | Tokens, session: Session) -> None:
@@ -103,8 +105,8 @@ def _attempt(tokens: Tokens, session: Session) -> None:
         check_nesting(tokens)
         tokens = constants.with_templates(tokens, session)
         tokens = constants.with_identifiers(repairs.without_bindings(tokens, session.grammar), session)
-        if (result := statement(tokens, Scope(session))) and tokens.starts("query"):
-            session.result = result
+        if (result := statement(tokens, Scope(session))) and tokens.starts("query") and not tokens.after("RETURNING"):
+            session.result, session.answered = result, session.statement
             session.read(result.rows)
         while session.unused:
             session.read(session.unused.pop().rows)
@@ -115,18 +117,6 @@ def _attempt(tokens: Tokens, session: Session) -> None:
         session.problem(f"Only tables could be looked for, because {reason}")
         with contextlib.suppress(Exception):
             salvage(tokens, Scope(session))
-
-
-@contextlib.contextmanager
-def _uncollected() -> Iterator[None]:
-    """A tree's nodes live until their statement ends, so to look for garbage sooner only costs time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def _on_object(tokens: Tokens, scope: Scope) -> None:
@@ -155,6 +145,7 @@ def _objects() -> dict[tuple[str, str], _Handler]:
             for kind in ("PROCEDURE", "PROC", "FUNCTION")
         },
         **{("CREATE", kind): state.create_container for kind in ("SCHEMA", "DATABASE")},
+        ("CREATE", "FLOW"): lambda tokens, scope: statement(tokens.after("AS"), scope),
         ("CREATE", "STAGE"): transfers.create_stage,
         ("CREATE", "MODEL"): definitions.create_model,
         ("ALTER", "SESSION"): state.set_,
@@ -171,6 +162,7 @@ def _statements() -> dict[str, _Handler]:
         "CREATE|ALTER|DROP": _on_object,
         "REPLACE|CACHE LAZY? TABLE|VIEW": definitions.create,
         "INSERT|INS|REPLACE|UPSERT": inserts.insert,
+        "APPLY|AUTO CHANGES|CDC INTO": inserts.apply_changes,
         "UPDATE STATISTICS word": _ignore,
         "UPDATE|UPD": changes.update,
         "DELETE|DEL": changes.delete,

@@ -8,7 +8,7 @@ from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import Relation
 from airflow_lineage_provider.sql.statements import inserts, script, state
 from airflow_lineage_provider.sql.text.repairs import matches
-from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens
+from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens, listed
 
 DML = "INSERT|UPDATE|DELETE|MERGE|REPLACE|UPSERT"
 
@@ -16,14 +16,16 @@ DML = "INSERT|UPDATE|DELETE|MERGE|REPLACE|UPSERT"
 def select(tokens: Tokens, scope: Scope) -> Relation | None:
     if end := tokens.match("WITH XMLNAMESPACES () ,?"):
         return script.statement(tokens[: tokens.word(end - 1) == ","] + tokens[end:], scope)
+    if tokens.starts("WITH FUNCTION|SESSION name =|(") and not tokens.starts("WITH word AS"):  # Trino's preambles
+        return script.statement(tokens[1:].cut("SELECT|WITH")[1], scope)
     if tokens.starts("WITH") and any(matches(tokens, f"{DML}|CREATE word|[|#|@")):
         return script.statement(_with(tokens, scope), scope)
     if tokens.starts("FROM") and tokens.after("INSERT"):
         inserts.insert_each(tokens, scope)
     elif tokens.after("INTO") and not tokens.after("UNPIVOT word|(").after("INTO NAME"):
         _into(tokens, scope)
-    elif tokens.starts("SELECT DISTINCT? TOP? ()|0? @ word =|+|:="):
-        _assignments(tokens, scope)
+    elif tokens.starts("SELECT DISTINCT? TOP? ()|0? @ word =|:=") or tokens.starts("SELECT @ word + ="):
+        return _assignments(tokens, scope)
     else:
         return queries.parsed(scope, tokens)
     return None
@@ -74,13 +76,16 @@ def _into(tokens: Tokens, scope: Scope) -> None:
         session.write(table, data, Change("CREATE"))
 
 
-def _assignments(tokens: Tokens, scope: Scope) -> None:
-    """``SELECT @a = x, @b = y FROM ...``."""
+def _assignments(tokens: Tokens, scope: Scope) -> Relation | None:
+    """``SELECT @a = x, @b = y FROM ...``. With MySQL's ``:=`` it gives rows as well."""
     head, rest = tokens.cut("@")
     items, clauses = rest.cut("FROM")
     if not clauses:
         state.set_(scope.session.grammar.tokens("SET") + items, scope)
-        return
-    pairs = [item.cut("=|:=") for item in items.split()]
-    values = [piece for _, value in pairs for piece in (",", value[1:])][1:]
-    state.receive([name[:2].text() for name, _ in pairs], queries.parsed(scope, head, *values, clauses), scope)
+        return None
+    pairs = [
+        (item[:2].text(), item.after("=|:=")) if item.starts("@ word =|+|:=") else ("", item) for item in items.split()
+    ]
+    relation = queries.parsed(scope, head, *listed(value for _, value in pairs), clauses)
+    state.receive([key for key, _ in pairs], relation, scope)
+    return relation if ":=" in items.words else None

@@ -62,7 +62,7 @@ def set_(tokens: Tokens, scope: Scope) -> None:
         session.database = _spelt(cursor.name())
     elif cursor.sees("CATALOG word|'"):
         use(tokens, scope)
-    elif cursor.take("VAR|VARIABLE") or not session.grammar.is_a("hive"):
+    elif cursor.take("VAR|VARIABLE") or not session.grammar.is_a("hive") or _is_declared(cursor.rest(), session):
         for item in cursor.rest().split():
             names, value = item.cut("=|:=")
             keys = [_key(name, session) for name in names.inside().split()]
@@ -163,6 +163,10 @@ def _search(schemas: list[str], session: Session) -> None:
     names = [name.strip() for listed in schemas for name in listed.replace("***", UNKNOWN).split(",")]
     usable = [name for name in names if name.strip('"').lower() not in _NOT_SCHEMAS]
     session.search_path = usable or session.first_search_path
+
+
+def _is_declared(assignment: Tokens, session: Session) -> bool:
+    return assignment.starts("word =") and _key(assignment, session) in session.variables
 
 
 def _key(name: Tokens, session: Session) -> str:

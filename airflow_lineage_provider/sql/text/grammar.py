@@ -18,7 +18,7 @@ from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 from sqlglot.tokens import Tokenizer
 
-from airflow_lineage_provider.sql.text import repairs
+from airflow_lineage_provider.sql.text import repairs, shorthands
 from airflow_lineage_provider.sql.text.tokens import CLOSERS, OPENERS, PADDING, Tokens, Unreadable, is_word
 
 MAX_NESTING = 200
@@ -41,11 +41,12 @@ _ALIASES = {
 }
 _RELATIVES = ("postgres", "snowflake", "databricks", "bigquery", "duckdb", "tsql", "mysql", "oracle", "clickhouse")
 _SIGNS = {
-    "tsql": ("] . [", "FROM|JOIN|INTO|TABLE [|#", "DECLARE @", "( NOLOCK )", "SELECT DISTINCT? TOP 0|("),
+    "tsql": (". [", "FROM|JOIN|INTO|TABLE [|#", "DECLARE @", "( NOLOCK )", "SELECT DISTINCT? TOP 0|("),
     "snowflake": ("COPY INTO? @", "FROM @ word|~|%"),
 }
 _SEPARATORS = CLOSERS | OPENERS | {",", "*", "||", "'", "0", "AND", "OR", "WHEN", "JOIN", "UNION"}
 _GO = re.compile(r"^GO[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
+_COMMENT = re.compile(r"^([ \t]*)(//|#[ #])", re.MULTILINE)  # elsewhere in a line, these are operators in some dialects
 _limit_lock = threading.Lock()
 
 
@@ -64,7 +65,7 @@ class Grammar:
     def tokens(self, text: str) -> Tokens:
         """After an unclosed quote or comment, reading starts again at the next semicolon."""
         items: list[Token] = []
-        unread = text
+        unread = text = text if self.name else _COMMENT.sub(r"\1--", text)
         for _ in range(_RESTARTS):
             tokenizer = self.tokenizer(self.dialect)
             try:
@@ -76,9 +77,13 @@ class Grammar:
                 unread = text[start:].rjust(len(text))
         return Tokens.of([*items, Token(TokenType.VAR, BROKEN)], text)
 
+    def joined(self, *pieces: str | Tokens) -> Tokens:
+        """Tokens, and the keywords to put between them."""
+        return Tokens.joined(_keywords(self.name, piece) if isinstance(piece, str) else piece for piece in pieces)
+
     def parse(self, *pieces: str | Tokens) -> exp.Expr:
-        """The tree of a query, given as tokens and the keywords to put between them."""
-        tokens = Tokens.joined(_keywords(self.name, piece) if isinstance(piece, str) else piece for piece in pieces)
+        """The tree of a query."""
+        tokens = self.joined(*pieces)
         for reader, attempt in self._attempts(repairs.normalized(tokens, self)):
             items = [token for token in attempt.items if token.token_type is not PADDING]
             dialect = _metered(type(reader.dialect))()
@@ -98,7 +103,7 @@ class Grammar:
     def _attempts(self, tokens: Tokens) -> Iterator[tuple[Grammar, Tokens]]:
         """Databases borrow each other's syntax faster than sqlglot follows, so other dialects get a try."""
         yield self, tokens
-        tokens = repairs.simplified(tokens, self)
+        tokens = shorthands.spelt_out(repairs.simplified(tokens, self), self)
         yield self, tokens
         for name in _RELATIVES:
             yield grammar(name), grammar(name)._adopted(tokens)
@@ -138,9 +143,8 @@ def likely_grammar(text: str) -> Grammar:
             return grammar(name)
     if _GO.search(text):
         return grammar("tsql")
-    if BROKEN in tokens.words and BROKEN not in grammar("mysql").tokens(text).words:
-        return grammar("mysql")
-    return grammar("")
+    escaping = map(grammar, ("postgres", "mysql") if BROKEN in tokens.words else ())
+    return next((other for other in escaping if BROKEN not in other.tokens(text).words), grammar(""))
 
 
 @functools.cache
@@ -171,7 +175,8 @@ def _keywords(dialect: str, text: str) -> Tokens:
 def check_nesting(tokens: Tokens) -> None:
     """Refuse what would overflow the stack, which compiled sqlglot does not survive."""
     depth = run = 0
-    for before, word in itertools.pairwise(["", *tokens.words] if len(tokens) > MAX_NESTING else []):
+    deepest = sum(map(tokens.words.count, (*OPENERS, "CASE"))) + len(tokens) // 3
+    for before, word in itertools.pairwise(["", *tokens.words] if deepest > MAX_NESTING else []):
         if word in OPENERS or word == "CASE":
             depth += 1
         elif depth and (word in CLOSERS or word == "END"):

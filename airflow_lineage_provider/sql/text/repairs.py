@@ -28,21 +28,9 @@ DATE_FUNCTIONS = "|".join(
 _CONSTANT = frozenset({"'", "0", ",", "-", "NULL", "TRUE", "FALSE", "DEFAULT"})
 _BEFORE_QUERY = frozenset({"", "(", ")", "UNION", "INTERSECT", "EXCEPT", "ALL", "DISTINCT"})
 
-_JOIN_KINDS = {
-    "INNER",
-    "OUTER",
-    "LEFT",
-    "RIGHT",
-    "FULL",
-    "CROSS",
-    "NATURAL",
-    "SEMI",
-    "ANTI",
-    "ASOF",
-    "ARRAY",
-    "POSITIONAL",
-}
-_JOIN_KINDS |= {"GLOBAL", "ANY", "ALL", "HASH", "LOOP", "MERGE"}
+_UNCONDITIONAL_JOINS = {"CROSS", "NATURAL", "ARRAY", "POSITIONAL"}
+_JOIN_KINDS = {"INNER", "OUTER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI", "ASOF", "GLOBAL", "ANY", "ALL"}
+_JOIN_KINDS |= {"HASH", "LOOP", "MERGE", *_UNCONDITIONAL_JOINS}
 
 # Time travel, hints, locks and the like, with what to put in their place. Tried only on a query that did not parse.
 _CLAUSES = {
@@ -56,6 +44,12 @@ _CLAUSES = {
     "CHANGES ()": "",
     "SAMPLE|TABLESAMPLE BLOCK|BERNOULLI|SYSTEM? () SEED|REPEATABLE? ()?": "",
     "PARTITION|SUBPARTITION FOR ()": "",
+    "PARTITION BY () LEFT|RIGHT|FULL OUTER? JOIN": "LEFT JOIN",
+    "PARTITION BY () ON": "ON",
+    "USING <|>": "",
+    "PARSE|TRY_PARSE (": "CAST(",
+    "USING ' )": ")",
+    "WITH CHECK OPTION": "",
     "OPTION ()": "",
     "FOR UPDATE|SHARE OF name NOWAIT?": "",
     "FOR READ ONLY": "",
@@ -102,6 +96,10 @@ def matches(tokens: Tokens, pattern: str) -> Iterator[tuple[int, int]]:
             yield at, end
 
 
+def dropped(tokens: Tokens, pattern: str) -> Tokens:
+    return edited(tokens, ((*span, Tokens()) for span in matches(tokens, pattern)))
+
+
 def without_bindings(tokens: Tokens, grammar: Grammar) -> Tokens:
     """Every DB-API style of placeholder becomes ``?``, but for ``:name``, which may be a variable."""
     return edited(tokens, _placeholders(tokens, grammar))
@@ -118,6 +116,7 @@ def simplified(tokens: Tokens, grammar: Grammar) -> Tokens:
     """Leave out the clauses that have no bearing on lineage."""
     for pattern, replacement in _CLAUSES.items():
         tokens = edited(tokens, ((*span, grammar.tokens(replacement)) for span in matches(tokens, pattern)))
+    tokens = edited(tokens, ((end - 2, end, Tokens()) for _, end in matches(tokens, "USING () AS word")))
     return edited(tokens, _named_placeholders(tokens, grammar))
 
 
@@ -130,7 +129,7 @@ def _placeholder(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Edit
     """The driver puts in the brackets of ``IN %s`` and ``VALUES %s``."""
     mark = Tokens.of([Token(TokenType.PLACEHOLDER, "?")])
     if tokens.word(start - 1) in ("IN", "VALUES"):
-        mark = grammar.tokens("(") + mark + grammar.tokens(")")
+        mark = grammar.joined("(", mark, ")")
     return start, end, mark
 
 
@@ -138,7 +137,7 @@ def _placeholders(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
     for at in places(tokens, "%|:|?|?::|{"):
         word = tokens.words[at]
         if word == "?::":
-            yield at, at + 1, grammar.tokens("? ::")
+            yield at, at + 1, grammar.tokens("::" if _follows_operand(tokens, at) else "? ::")
         elif word == "%" and tokens.word(at + 1) == "%":
             yield at, at + 2, tokens[at : at + 1]
         elif _follows_operand(tokens, at) and not tokens.starts("% () S", at):
@@ -177,8 +176,8 @@ def _table_queries(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
             tokens.word(start - 1) == "(" and tokens.word(start - 2) not in ("AS", "IN", "FROM", "JOIN", *_BEFORE_QUERY)
         )
         if tokens.words[start] == "TABLE" and (argument or tokens.word(start - 1) in _BEFORE_QUERY):
-            query = grammar.tokens("SELECT * FROM") + tokens[start + 1 : end]
-            yield start, end, grammar.tokens("(") + query + grammar.tokens(")") if argument else query
+            query = grammar.joined("SELECT * FROM", tokens[start + 1 : end])
+            yield start, end, grammar.joined("(", query, ")") if argument else query
 
 
 def _versions(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
@@ -221,7 +220,7 @@ def _joins(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
             if waiting[-1]:
                 owed[-1] += 1
                 yield start, start, grammar.tokens("ON 1")
-            waiting[-1] = {"CROSS", "NATURAL", "ARRAY", "POSITIONAL"}.isdisjoint(tokens.words[start:at])
+            waiting[-1] = _UNCONDITIONAL_JOINS.isdisjoint(tokens.words[start:at])
         elif word == "ON" and not waiting[-1] and owed[-1]:
             owed[-1] -= 1
             yield at, at + 1, grammar.tokens("AND")
@@ -246,20 +245,28 @@ def _array_paths(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
     """BigQuery's ``FROM t, t.items i WITH OFFSET`` is short for UNNEST."""
     for start, _ in matches(tokens, ",|JOIN name AS? word WITH OFFSET") if "OFFSET" in tokens.words else ():
         end = tokens.match("name", start + 1) or start
-        yield start + 1, end, grammar.tokens("UNNEST(") + tokens[start + 1 : end] + grammar.tokens(")")
+        yield start + 1, end, grammar.joined("UNNEST(", tokens[start + 1 : end], ")")
 
 
 def _bulk_files(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
     for start, end in matches(tokens, "OPENROWSET () WITH? ()?"):
         if tokens.starts("BULK '", start + 2):
-            yield start, end, grammar.tokens("read_files(") + tokens[start + 3 : start + 4] + grammar.tokens(")")
+            yield start, end, grammar.joined("read_files(", tokens[start + 3 : start + 4], ")")
 
 
 def _script_columns(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
     """Hive's ``TRANSFORM (...) USING 'script' AS a, b`` gets brackets around its columns."""
     for _, end in matches(tokens, "USING ' AS word"):
-        columns = tokens[end - 1 :].cut("FROM|ROW|RECORDREADER|)")[0]
-        yield end - 1, end - 1 + len(columns), grammar.tokens("(") + columns + grammar.tokens(")")
+        stop = tokens.until("FROM|ROW|RECORDREADER|CLUSTER|DISTRIBUTE|SORT", end - 1)
+        yield end - 1, stop, grammar.joined("(", tokens[end - 1 : stop], ")")
+
+
+def _double_quotes(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    """With no dialect, backticks around names show that double quotes are around strings."""
+    backticks = {at: tokens.script.startswith("`", tokens.items[at].start) for at in places(tokens, '"')}
+    for at, backtick in backticks.items() if not grammar.name and any(backticks.values()) else ():
+        if not backtick and tokens.word(at - 1) not in ("FROM", "JOIN", ".") and tokens.word(at + 1) != ".":
+            yield at, at + 1, Tokens.of([Token(TokenType.STRING, tokens.items[at].text)])
 
 
 def _ambiguous_functions(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
@@ -283,5 +290,6 @@ _REPAIRS = (
     _array_paths,
     _bulk_files,
     _script_columns,
+    _double_quotes,
     _ambiguous_functions,
 )

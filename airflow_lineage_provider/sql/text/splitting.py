@@ -62,6 +62,9 @@ def statements(tokens: Tokens, grammar: Grammar) -> Iterator[Tokens]:
 
 def _batches(tokens: Tokens, grammar: Grammar) -> Iterator[Tokens]:
     """SQL Server's tools end a batch with GO on a line of its own, and Oracle's with a slash."""
+    if grammar.is_a("snowflake"):  # its pipe chains statements
+        yield from (part[part.starts("->>") :] for part in tokens.sections("->> SELECT|INSERT|CREATE|MERGE|WITH"))
+        return
     separator = "GO" if grammar.is_a("tsql") else "/" if grammar.is_a("oracle") else None
     start = 0
     for at in (at for at, word in enumerate(tokens.words) if word == separator):

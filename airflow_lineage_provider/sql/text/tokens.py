@@ -27,7 +27,7 @@ class Unreadable(Exception):
     """Why a statement was not analysed, in words that quote none of it."""
 
 
-@attrs.frozen(slots=False)
+@attrs.frozen
 class Tokens:
     items: list[Token] = attrs.field(factory=list)
     words: list[str] = attrs.field(factory=list)
@@ -113,8 +113,9 @@ class Tokens:
         firsts = [(pattern, first_words(pattern)) for pattern in patterns]
         possible = [(pattern, first) for pattern, first in firsts if not first or not first.isdisjoint(self.vocabulary)]
         words, done = self.words, 0
+        starters = frozenset().union(*(first or self.vocabulary for _, first in possible))
         for at in self.outer() if possible else ():
-            for pattern, first in possible:
+            for pattern, first in possible if words[at] in starters else ():
                 free = (words[at] in first or not first) and at >= done and self.word(at - 1) not in (".", "@")
                 if free and (end := self.match(pattern, at)) is not None:
                     done = end
@@ -125,6 +126,11 @@ class Tokens:
         """What comes before the first of the patterns, and the rest."""
         at = next(self.find_all(*patterns), None) if self.words else None
         return (self, Tokens()) if at is None else (self[:at], self[at:])
+
+    def until(self, pattern: str, start: int) -> int:
+        """Where the pattern next starts at this depth, or else where the brackets around this place close."""
+        ends = (at for at in self.outer(start) if self.words[at] in CLOSERS or self.starts(pattern, at))
+        return next(ends, len(self))
 
     def after(self, pattern: str) -> Tokens:
         """What follows the pattern's first appearance, if it has one."""
@@ -169,6 +175,9 @@ class Tokens:
         return parts
 
 
+_NONE = Tokens()
+
+
 @attrs.define
 class Cursor:
     """Reads a statement from left to right."""
@@ -185,7 +194,7 @@ class Cursor:
     def take(self, pattern: str) -> Tokens:
         """Move past the pattern, and return it. The result is empty if the pattern is not next."""
         start, self.at = self.at, self.tokens.match(pattern, self.at) or self.at
-        return self.tokens[start : self.at]
+        return self.tokens[start : self.at] if self.at > start else _NONE
 
     def skip(self, pattern: str) -> set[str]:
         """Move past every repeat of the pattern, and return the words passed."""
@@ -199,6 +208,14 @@ class Cursor:
 
     def rest(self) -> Tokens:
         return self.tokens[self.at :]
+
+
+def listed(items: Iterable[Tokens]) -> list[str | Tokens]:
+    """The items with commas between them."""
+    pieces: list[str | Tokens] = []
+    for item in items:
+        pieces += ",", item
+    return pieces[1:]
 
 
 def is_word(word: str) -> bool:
@@ -242,8 +259,11 @@ def _query(tokens: Tokens, start: int) -> int | None:
         found = (
             at > start
             or tokens.word(at - 1) in ("", "AS")
+            or tokens.starts("WITH FUNCTION word (", at)
             or tokens.starts("WITH RECURSIVE? any ()? AS NOT|MATERIALIZED|(", at)
         )
+        end = at if found else tokens.until("SELECT|WITH", at + 1)
+        found = found or tokens.starts("AS word SELECT", end - 2)  # ClickHouse's ``WITH expression AS name``
         found = found and not tokens.starts("WITH ( word ,|)", at)
     else:
         found = tokens.starts("SELECT|SEL|VALUES|FROM|PIVOT|UNPIVOT", at) or tokens.starts("TABLE name", at)
@@ -265,7 +285,7 @@ _READERS: dict[str, _Reader] = {
 def _compiled(pattern: str) -> list[tuple[frozenset[str], list[_Reader], bool]]:
     elements = []
     for element in pattern.split():
-        choices = element.removesuffix("?").split("|")
+        choices = [element] if element == "|>" else element.removesuffix("?").split("|")
         words = frozenset(choice for choice in choices if choice not in _READERS)
         elements.append((words, [_READERS[c] for c in choices if c in _READERS], element.endswith("?")))
     return elements
