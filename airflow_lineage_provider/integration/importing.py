@@ -11,7 +11,6 @@ import requests
 
 from airflow_lineage_provider import delivery
 from airflow_lineage_provider.catalogs.datahub import DataHub, importing, recipe
-from airflow_lineage_provider.catalogs.datahub.bulk import uncollected
 from airflow_lineage_provider.catalogs.datahub.graph import Entity, Node
 from airflow_lineage_provider.catalogs.datahub.importing import Difference
 from airflow_lineage_provider.catalogs.datahub.recipe import ImportFailure
@@ -19,6 +18,7 @@ from airflow_lineage_provider.catalogs.rest import Connection
 from airflow_lineage_provider.delivery import secrecy
 from airflow_lineage_provider.delivery.configuration import Connect
 from airflow_lineage_provider.delivery.routes import DEFAULT_STORE, routes
+from airflow_lineage_provider.model.garbage import uncollected
 from airflow_lineage_provider.settings import Option, Settings
 from airflow_lineage_provider.store import Store
 

@@ -14,11 +14,10 @@ import requests
 
 from tests.support.collector import free_port, wait_for
 
-# Airflow 3.4.1's supervisor sleeps 5 s if a task's sockets close just before it can be reaped. A task that is
+# Airflow's supervisor sleeps 5 s if a task's sockets close just before it can be reaped. A task that is
 # rescheduled meanwhile is then failed by the scheduler, with or without this package.
 _PROMPT_EXIT = """
 import time
-import airflow
 from airflow.sdk.execution_time.supervisor import WatchedSubprocess
 
 def service(self, max_wait_time, _service=WatchedSubprocess._service_subprocess, **kwargs):
@@ -27,8 +26,7 @@ def service(self, max_wait_time, _service=WatchedSubprocess._service_subprocess,
     time.sleep(0.005)
     return self._check_subprocess_exit(**kwargs)
 
-if airflow.__version__ == "3.4.1":
-    WatchedSubprocess._service_subprocess = service
+WatchedSubprocess._service_subprocess = service
 """
 
 
@@ -86,12 +84,12 @@ class Airflow:
     def _owns(self, environment):
         return environment.get("AIRFLOW_HOME") == str(self.home)
 
-    def command(self, program, *arguments, check=True):
-        """Run ``airflow`` or ``airflow-lineage``, and return what it printed."""
+    def command(self, program, *arguments, check=True, errors=False):
+        """Run ``airflow`` or ``airflow-lineage``, and return what it printed, with standard error if ``errors``."""
         line = [self.bin / program, *arguments]
         done = subprocess.run(line, env=self.env, cwd=self.home, capture_output=True, text=True)
         assert not (check and done.returncode), done.stdout[-3000:] + done.stderr[-3000:]
-        return done.stdout
+        return done.stdout + done.stderr * errors
 
     def spawn(self, component, *arguments):
         with (self.home / f"{component}.log").open("a") as log:
