@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from airflow_lineage_provider.frames import sharing
+from airflow_lineage_provider.frames import escapes, sharing
 from airflow_lineage_provider.frames.callers import Caller
 from airflow_lineage_provider.frames.holding import SLOT, adopt, axes, is_tracked, recorded, table_of
 from airflow_lineage_provider.frames.traces import TRANSFORMATION, Table, Trace
@@ -27,7 +27,8 @@ def find(name: str, data: Any, args: tuple[Any, ...], frame: FrameType) -> Calla
     if name not in _OPERATORS and name not in ("__getitem__", "__setitem__"):
         return None
     caller, table = Caller(frame), table_of(data)
-    if table.parts is not None or caller.circumstances():
+    guarded = caller.statement.guards and escapes.any_from(frame)  # slow to look into, so that is done only once
+    if table.parts is not None or guarded or caller.circumstances():
         return None
     if name in _OPERATORS:
         other = _operand(args[0], table, caller) if table.ndim == 1 else None

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import datetime
 import inspect
+import itertools
 import numbers
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -21,6 +22,8 @@ from airflow_lineage_provider.frames.statements import Statement, program_of, ru
 _STATELESS = {"builtins", "datetime", "decimal", "math", "numpy", "pandas", "airflow_lineage_provider"}
 _IMMUTABLE = (numbers.Number, str, bytes, datetime.date, datetime.timedelta, range, type(None))
 _UNBOUND = object()
+_MOST_HELD = 64
+"""A list of so many frames is taken to hold any, so that a loop over it stays linear."""
 
 
 @attrs.define
@@ -103,7 +106,11 @@ def choices(frame: FrameType, scope: Mapping[str, Any]) -> Iterator[tuple[Statem
             writers = [one for one in mentions[name] if name in one.writes]
             for writer in set(writers) - seen:
                 others = (_held(value_of(frame, scope, other)) for other in writer.reads - {name})
-                if writer.lists or writer.aliases or any(held[name] <= some for some in others):
+                if (
+                    writer.lists
+                    or writer.aliases
+                    or any(held[name] <= some or len(some) == _MOST_HELD for some in others)
+                ):
                     seen.add(writer)
                     waiting.append((writer, {test for one in writers for test in one.guards}))
 
@@ -111,7 +118,7 @@ def choices(frame: FrameType, scope: Mapping[str, Any]) -> Iterator[tuple[Statem
 def _held(value: Any) -> set[int]:
     """The ids of the frames and series that a variable gives access to."""
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else [value]
-    return set(map(id, items)) if isinstance(next(iter(items), None), PANDAS) else set()
+    return set(map(id, itertools.islice(items, _MOST_HELD))) if isinstance(next(iter(items), None), PANDAS) else set()
 
 
 def only_computes(frame: FrameType, scope: Mapping[str, Any]) -> bool:
