@@ -32,9 +32,10 @@ _TOKEN = r"""(?x)
 """
 
 # A password may hold "/" and "@", so after a colon that starts no port it runs to the "@" before the host.
-# A bucket has no port.
+# A bucket has no port, and a number is one only if it is a likely one or follows a dotted host, and no other follows.
 _USER = r"""(?xi)
-    (?<=://) (?![a-z]:/) (?: (?:(?<=s3://)|(?<=s3[an]://)) \w+: | [^\s/:\["']*:(?!\d+(?:[/?;,\s"')]|$)) )
+    (?<=://) (?![a-z]:/) (?: (?:(?<=s3://)|(?<=s3[an]://)) \w+: | [^\s/:\["']*:(?!\d+(?:[/?;,\s"')]|$))
+      | [\w-]+:(?!(?:2[12]|80|443|\d{4,5})\b)(?=\d+[/?;,)]) | [\w.-]+:(?=\d+/[^\s@?=:]*@[\w.-]+:\d+(?![^/\s"'])) )
     (?:(?!://)[^\s"'@]|'(?![\s,;)]))* @ (?:(?:[^\s/"'@]|'(?=\w))*@)*
   | (?<=://)(?<!abfs://)(?<!abfss://)(?<!wasb://)(?<!wasbs://) (?:[^\s/?"'@,]*@)+
   | (?:(?<=:thin:)|(?<=:oci:)) [^\s@]{1,200}(?=@) | (?<![^\s"'=(])\w+:[^\s]{1,200}@(?=tcp\()

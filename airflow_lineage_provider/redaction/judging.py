@@ -20,10 +20,10 @@ _HARMLESS = r"""(?x)
   | (?i:(?:(?:yyyy|yy|mm|mon|dd|hh24|hh|mi|ss|%[a-z])[-/:.\ t]?){1,8})
   | (?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Za-z_]+
 """
-_LOCATION = r"""(?xi)
-    (?:s3[an]?|gc?s|abfss?|wasbs?|azure|hdfs|dbfs|file|oss|r2):/.*
-  | [\w./*{}=~-]+\.(?:[ct]sv|jsonl?|parquet|orc|avro|txt|xlsx?|gz|db|duckdb|sqlite)
-"""
+_LOCATION = r"(?i)(?:s3[an]?|gc?s|abfss?|wasbs?|azure|hdfs|dbfs|file|oss|r2):/.*"
+# Names that say "credential" only at times: stripe_key does, and customer_key does not.
+_KEY = r"(?i)(?:(?<!primary )(?<!foreign )(?<!duplicate )key|salt|pepper)\b"
+_KEY_WORDS = vocabulary.words("key salt pepper")
 _STATEMENT = r"""(?xi) (?:[\s(]|\\[nrt]|--[^\n]*\n|/\*[^*]*\*/|<<\w+>>)*
     (?: select|insert|update|delete|merge|with|create|alter|drop|truncate|copy|unload|begin|declare|call|exec|execute
       | use|set|grant|refresh|replace|rename|load|export ) (?:[\s(*]|\\[nrt])
@@ -65,6 +65,10 @@ class Script:
         return any(map(forms.names_credential, re.findall(_BEFORE_HOLE, self.text.lower())))
 
     @functools.cached_property
+    def variables(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\b(?:declare|define|let|set)\s+@?(\w+)", self.text.lower()))
+
+    @functools.cached_property
     def used_as_names(self) -> frozenset[str]:
         return frozenset(re.findall(_USED_AS_NAME, self.text.lower()))
 
@@ -103,6 +107,16 @@ def kind_of_variable(value: str, place: Place, declaration: str, script: Script)
     return "name" if qualified_name else kind_of(value, attrs.evolve(place, context="dynamic"), script.wary)
 
 
+def mentions_key(text: str) -> bool:
+    return forms.has_any(_KEY_WORDS, text.lower()) and bool(re.search(_KEY, text))
+
+
+def may_fill_key(value: str, place: Place) -> bool:
+    """Whether data, in a statement that mentions a key, is compared with one or stands as a column's value."""
+    listed = place.verb != "where" and place.word in ("", "select")
+    return bool(place.verb) and (listed or mentions_key(place.word)) and not _harmless(value)
+
+
 def follows_credential(place: Place) -> bool:
     return place.sign in ("", "=", "=>", ":=", ":") and forms.names_credential(place.word)
 
@@ -130,14 +144,14 @@ def is_identifier(token: Token, place: Place, style: Style, wary: bool) -> bool:
 def _takes_value(quoted: str, place: Place, doubtful: bool, wary: bool) -> bool:
     if place.function in vocabulary.NAME_ARGUMENTS:
         return True
-    credential = wary and follows_credential(place)
+    credential, generated = wary and follows_credential(place), bool(place.function) and forms.keylike(quoted)
     if not place.verb:
-        valued = doubtful and (place.word == "default" or place.function == "options")
-        return place.sign == "=" or credential or valued
+        valued = place.word == "default" or place.function == "options" or generated
+        return place.sign == "=" or credential or (doubtful and valued)
     if credential and place.sign == "=":
         return doubtful or bool(place.function)
     keyed = place.argument > 0 and forms.mentions_credential(place.function)
-    return doubtful and (keyed or (wary and place.verb == "values") or (bool(place.function) and forms.keylike(quoted)))
+    return doubtful and (keyed or (wary and place.verb == "values") or generated)
 
 
 def _holds_name(place: Place) -> bool:
@@ -158,6 +172,8 @@ def _holds_name(place: Place) -> bool:
 
 
 def _holds_data(value: str, place: Place) -> bool:
+    if place.function and place.verb in ("select", "values"):  # a subquery hands its values to the function
+        return False
     if place.context == "query":
         return bool(place.sign) or not place.word or place.word in vocabulary.BEFORE_DATA
     if place.context == "prose":

@@ -67,6 +67,8 @@ class Place:
         word, sign = _ending(lowered)
         if word and word in _PREFIXES and lowered.endswith((word, "u&", "array[")):
             word, sign = _ending(lowered[: lowered.rindex(word)])
+        elif word == "concat" and (option := _ending(lowered[: lowered.rindex(word)]))[0] in vocabulary.NAME_OPTIONS:
+            word, sign = option
         if word == "to" and words[-3:-2] == ["set"]:
             word, sign = words[-2], "="
         elif word and len(words) > 1:
@@ -99,6 +101,8 @@ class Place:
                 continue
             if word in ("exec", "execute") and following.lower() not in ("", "n", "e", "format", "concat"):
                 context = "options"  # a procedure, whose arguments may be anything
+            if word == "select" and self.context == "variable" and self.listed:
+                self.function = "set"  # a variable may be passed anywhere
             if context in ("query", "names", "variable"):
                 self.verb = "" if context == "variable" else word
             self.context = "prose" if prose and context == "query" else context
@@ -132,7 +136,8 @@ def walk(text: str, statement: Statement) -> Iterator[tuple[Token, Place]]:
             place.advance(code, prose)
         if raw == "(":
             outer.append(place)
-            place = Place(place.context) if prose and code.endswith(" ") else place.inside()
+            aside = prose and code.endswith(" ") and not (place.function or place.sets_variable)
+            place = Place(place.context, place.verb) if aside else place.inside()
         elif raw == ")":
             place.word = place.sign = ""
         else:

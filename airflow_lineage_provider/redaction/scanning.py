@@ -62,9 +62,9 @@ class Scanner:
 
     def _edits(self, text: str, statement: Statement) -> Iterator[Edit]:
         source = text[statement.start : statement.end]
-        wary = forms.mentions_credential(source)
+        wary, keyed = forms.mentions_credential(source), judging.mentions_key(source)
         if wary or unquoted.possible(source):
-            for start, end in unquoted.secrets(text, statement):
+            for start, end in unquoted.secrets(text, statement, self.script.variables):
                 self.taken.append(text[start:end].strip('"`[]'))
                 yield start, end, f'"{MASK}"' if text[start] == '"' else _QUOTED_MASK
         after_string, declaration = statement.start, ""
@@ -79,13 +79,15 @@ class Scanner:
             else:
                 if place.sets_variable and (place.sign in ("=", ":=") or place.word == "default"):
                     declaration = text[after_string:start][-200:]
-                if edit := self._string(token, statement, place, wary, declaration):
+                if edit := self._string(token, statement, place, declaration, wary=wary, keyed=keyed):
                     yield edit
                     if edit[1] > end:
                         return
                 after_string = end
 
-    def _string(self, token: Token, statement: Statement, place: Place, wary: bool, declaration: str) -> Edit | None:
+    def _string(
+        self, token: Token, statement: Statement, place: Place, declaration: str, *, wary: bool, keyed: bool
+    ) -> Edit | None:
         text, style, (start, end) = token.string, statement.style, token.span()
         opening, content, closing = quoting.parts(token, style)
         value = quoting.unescaped(content, opening, style)
@@ -100,6 +102,10 @@ class Scanner:
             kind = judging.kind_of_variable(value, place, declaration, self.script)
         else:
             kind = judging.kind_of(value, place, wary)
+        if kind == "data" and keyed and judging.may_fill_key(value, place):
+            kind = "secret"
+        elif kind == "data" and keyed and judging.mentions_key(value):  # in a message, it may be a quoted column
+            place.word, place.sign = value.lower(), ""
         if (new := self._value(value, kind, style)) == value:
             return None
         if kind == "secret" and statement.broken:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from airflow_lineage_provider.redaction import forms, vocabulary
 from airflow_lineage_provider.redaction.quoting import Statement
@@ -29,7 +29,7 @@ _SETTING = r"\w+\.[\w.-]+=([\w+=-]+)(?![\w./:])"
 _VALUE = r""""[^"]*"?|`[^`]*`?|\[[^\]]*\]?|(?![('])(?:[^\s,()']|[,()'](?=[^\s,()']))+"""
 _CALL = r"[\w.]+\([^()]*[()]"
 # Placeholders, quoted strings, which are judged elsewhere, and keywords.
-_NO_SECRET = r"""(?xis) [@:$&](?:[a-z_]+\d?|\d\d?) | \? | %\w | %\(\w+\)s | \$\{.* | \{\{.* | \{\w*\}
+_NO_SECRET = r"""(?xis) [@:$&]\w\w? | \? | %\w | %\(\w+\)s | \$\{.* | \{\{.* | \{\w*\}
   | (?:\w{1,2}|_\w+|u&)'.* | \$\w*\$.* | \W?\*\*\*(?:\W?|&.*)
   | null|true|false|none|default|on|off|for|to|from|by|if|as|with|in|is|expire|expired|history|policy|type|identified"""
 
@@ -39,7 +39,8 @@ def possible(text: str) -> bool:
     return forms.has_any(_HINTS, text.lower())
 
 
-def secrets(text: str, statement: Statement) -> Iterator[tuple[int, int]]:
+def secrets(text: str, statement: Statement, variables: Set[str]) -> Iterator[tuple[int, int]]:
+    """A word such as ``$name`` may be the password itself, unless it is one of the script's ``variables``."""
     code = _code(text, statement)
     starts = [found.end() for pattern in (_BEFORE_PASSWORD, _BEFORE_SECOND) for found in re.finditer(pattern, code)]
     for part in re.finditer(_OUTSIDE_QUERIES, code):
@@ -48,7 +49,8 @@ def secrets(text: str, statement: Statement) -> Iterator[tuple[int, int]]:
     for start in sorted(statement.start + start for start in starts):
         if start >= done and (value := re.compile(_VALUE).match(text, start, statement.end)):
             done = value.end()
-            if not re.fullmatch(_NO_SECRET, value[0]) and not re.match(_CALL, text[start : start + 200]):
+            variable = value[0][0] in "@:$&" and value[0][1:].lower() in variables
+            if not (variable or re.fullmatch(_NO_SECRET, value[0]) or re.match(_CALL, text[start : start + 200])):
                 yield value.span()
 
 

@@ -31,7 +31,7 @@ PLAIN_OPTIONS = words(
 
 ORDINARY_FUNCTIONS = words(
     """abs all and any array as avg between btrim by case cast ceil charindex coalesce concat concat_ws contains
-    convert convert_timezone count count_if countif decode distinct else ends_with endswith except exec execute
+    convert convert_timezone count count_if countif distinct else ends_with endswith except exec execute
     exists extract filter find_in_set first_value floor format from from_unixtime greatest group_concat having if iff
     ifnull iif ilike immediate in initcap instr intersect isnull join lag last_value lateral lead least left length
     like listagg locate lower lpad ltrim max min not nullif nvl nvl2 on or over overlay position quote_ident quotename

@@ -623,3 +623,163 @@ SELECT * FROM iceberg_scan('s3://b/k', login = '«»')
 ATTACH 'shop' AS c (TYPE iceberg, CLIENT_ID '«»', CLIENT_SECRET '«»', ENDPOINT 'https://a:«»@example.com')
 -- duckdb
 CALL load_aws_credentials('«»'); FROM postgres_query('pg', 'ALTER ROLE r PASSWORD ''«»''')
+-- postgres
+SELECT sign_it(a, (SELECT '«»')) FROM t
+-- postgres
+SELECT sign_it((SELECT lower(k) FROM (VALUES ('«»')) v(k)))
+-- snowflake
+SET k = (SELECT '«»'); SELECT sign_it(a, $k) FROM t
+-- teradata
+CREATE USER app AS PERM = 0, PASSWORD = $«»
+-- oracle
+CREATE USER app IDENTIFIED BY $«»
+-- spark
+SET fs.s3a.secret.key=@«»
+-- postgres
+SELECT sign_it(a, '«».gz') FROM t
+-- clickhouse
+SELECT * FROM s3('https://lake.s3.amazonaws.com/a.csv', 'app', '«»/«».csv')
+-- mysql
+SELECT DECODE(ssn, '«»') FROM people
+-- postgres
+SELECT decode('«»', 'escape')
+-- postgres
+INSERT INTO shops (name, stripe_key) VALUES ('Ann', '«»')
+-- postgres
+UPDATE shops SET stripe_key = '«»' WHERE "mail_key" = '«»'
+-- postgres
+INSERT INTO shops SELECT '«»' AS stripe_key, '«»' AS salt
+-- postgres
+INSERT INTO options VALUES ('stripe_key', '«»')
+-- duckdb
+ATTACH 'postgresql://app:12/«»@db/shop' AS shop
+-- duckdb
+ATTACH 'postgresql://app:1234/«»@db:5432/shop' AS shop
+-- mysql
+CHANGE REPLICATION SOURCE TO SOURCE_HOST='db1', SOURCE_USER='repl', SOURCE_PASSWORD='«»' FOR CHANNEL 'a'
+-- mysql
+START GROUP_REPLICATION USER='repl', PASSWORD='«»', DEFAULT_AUTH='plugin'
+-- mysql
+CLONE INSTANCE FROM 'donor'@'db1':3306 IDENTIFIED BY '«»'
+-- mysql
+ALTER USER app IDENTIFIED BY '«»' REPLACE '«»' RETAIN CURRENT PASSWORD
+-- mysql
+SELECT CAST(AES_DECRYPT(ssn, UNHEX(SHA2('«»', 512))) AS CHAR) FROM people
+-- mysql
+SELECT ENCODE(ssn, '«»') FROM people
+-- mysql
+SELECT keyring_key_store('k1', 'AES', '«»')
+-- mysql
+SET @k = '«»'; SELECT AES_DECRYPT(ssn, @k) FROM people
+-- postgres
+ALTER SUBSCRIPTION s CONNECTION 'host=db user=rep password=«» dbname=shop'
+-- postgres
+ALTER USER MAPPING FOR app SERVER remote OPTIONS (SET password '«»')
+-- postgres
+SELECT dblink_connect_u('c', 'postgresql://app:«»@db/shop')
+-- postgres
+SELECT encode(hmac(email, '«»', 'sha256'), 'hex') FROM people
+-- postgres
+SELECT set_config('app.signing', '«»', false)
+-- postgres
+SELECT aws_s3.table_import_from_s3('t', '', '(format csv)', 'lake', 'a.csv', 'us-east-1', '«key»', '«»', '')
+-- postgres
+COPY t FROM PROGRAM 'curl -s -H "X-Auth: «»" https://api.example.com/a.csv'
+-- postgres
+SELECT vault.create_secret('«»', 'billing')
+-- postgres
+SELECT net.http_post(url := 'https://api.example.com/a', headers := '{"X-Signature": "«»"}'::jsonb)
+-- postgres
+SELECT azure_storage.account_add('lake', '«»')
+-- postgres
+ALTER SYSTEM SET primary_conninfo = 'host=db password=''«»'''
+-- snowflake
+CREATE API INTEGRATION i API_PROVIDER = aws_api_gateway API_KEY = '«»' API_ALLOWED_PREFIXES = ('https://api.example.com/') ENABLED = TRUE
+-- snowflake
+CREATE SECRET s TYPE = GENERIC_STRING SECRET_STRING = $$«»$$
+-- snowflake
+CREATE SECURITY INTEGRATION i TYPE = API_AUTHENTICATION OAUTH_CLIENT_ID = 'app' OAUTH_CLIENT_SECRET = '«»'
+-- snowflake
+COPY INTO 's3://lake/out/' FROM t ENCRYPTION = (TYPE = 'AWS_CSE' MASTER_KEY = '«»')
+-- snowflake
+SELECT DECRYPT_RAW(c, TO_BINARY('«hex»', 'HEX'), iv) FROM t
+-- snowflake
+CREATE MANAGED ACCOUNT r ADMIN_NAME = boss, ADMIN_PASSWORD = «», TYPE = READER
+-- snowflake
+CREATE CATALOG INTEGRATION c CATALOG_SOURCE = ICEBERG_REST REST_AUTHENTICATION = (TYPE = BEARER BEARER_TOKEN = '«»')
+-- redshift
+COPY t FROM 's3://lake/a' IAM_ROLE default MASTER_SYMMETRIC_KEY '«»' ENCRYPTED
+-- redshift
+CREATE LIBRARY l LANGUAGE plpythonu FROM 's3://lake/l.zip' WITH CREDENTIALS AS 'aws_access_key_id=«key»;aws_secret_access_key=«»'
+-- redshift
+CREATE IDENTITY PROVIDER p TYPE azure NAMESPACE 'aad' PARAMETERS '{"issuer": "x", "client_secret": "«»"}'
+-- bigquery
+SELECT AEAD.DECRYPT_STRING(FROM_BASE64('«»'), c, 'aad') FROM d.t
+-- bigquery
+SELECT KEYS.ADD_KEY_FROM_RAW_BYTES(ks, 'AES_GCM', b'«»') FROM d.t
+-- bigquery
+DECLARE k BYTES DEFAULT FROM_HEX("«hex»"); SELECT DETERMINISTIC_ENCRYPT(k, c, '') FROM d.t
+-- tsql
+OPEN SYMMETRIC KEY k DECRYPTION BY CERTIFICATE c WITH PASSWORD = N'«»'
+-- tsql
+CREATE SYMMETRIC KEY k WITH KEY_SOURCE = '«»', ALGORITHM = AES_256, IDENTITY_VALUE = '«»' ENCRYPTION BY CERTIFICATE c
+-- tsql
+EXEC sp_setapprole 'sales', '«»'
+-- tsql
+SELECT * FROM OPENROWSET('Microsoft.Jet.OLEDB.4.0', 'C:\data\shop.mdb'; 'admin'; '«»', Customers)
+-- tsql
+EXEC sp_invoke_external_rest_endpoint @url = N'https://f.example.com/api/a?code=«»', @headers = N'{"x-functions-key":"«»"}'
+-- tsql
+EXEC xp_cmdshell 'net use Z: \\files\share «» /user:corp\etl'
+-- tsql
+SELECT HASHBYTES('SHA2_256', CONCAT(email, '«»')) FROM people
+-- oracle
+ADMINISTER KEY MANAGEMENT EXPORT KEYS WITH SECRET "«»" TO '/tmp/k.p12' IDENTIFIED BY «»
+-- oracle
+BEGIN DBMS_CLOUD.CREATE_CREDENTIAL('c', 'app', '«»'); END;
+-- oracle
+BEGIN UTL_HTTP.SET_WALLET('file:/etc/wallet', '«»'); END;
+-- oracle
+CREATE PLUGGABLE DATABASE p ADMIN USER boss IDENTIFIED BY «» KEYSTORE IDENTIFIED BY «»
+-- oracle
+CREATE TABLE t (ssn VARCHAR2(11) ENCRYPT USING 'AES256' IDENTIFIED BY «»)
+-- oracle
+BEGIN UTL_SMTP.AUTH(c, 'app', '«»', UTL_SMTP.ALL_SCHEMES); END;
+-- clickhouse
+CREATE NAMED COLLECTION c AS access_key_id = '«key»', secret_access_key = '«»' NOT OVERRIDABLE
+-- clickhouse
+CREATE TABLE t (k String) ENGINE = Redis('cache:6379', 0, '«»') PRIMARY KEY k
+-- clickhouse
+SELECT * FROM remote('db:9000', shop.orders, 'app', '«»')
+-- clickhouse
+SELECT * FROM remote('db:9000', numbers(3), 'app', '«»')
+-- clickhouse
+SELECT * FROM url('https://api.example.com/a', CSV, 'a String', headers('X-Key' = '«»'))
+-- clickhouse
+BACKUP TABLE t TO S3('https://lake.s3.amazonaws.com/b', '«key»', '«»') SETTINGS password = '«»'
+-- duckdb
+ATTACH 'vault.db' AS v (ENCRYPTION_KEY '«»')
+-- duckdb
+PRAGMA add_parquet_key('k', '«»')
+-- duckdb
+ATTACH 'host=db user=app passwd=«» db=shop' AS m (TYPE mysql)
+-- duckdb
+CREATE SECRET h (TYPE http, EXTRA_HTTP_HEADERS MAP {'X-Key': '«»'})
+-- sqlite
+ATTACH DATABASE 'vault.db' AS v KEY '«»'
+-- sqlite
+PRAGMA rekey = "«»"
+-- spark
+SET fs.azure.account.key.lake.dfs.core.windows.net=«»
+-- spark
+CREATE TABLE t USING kafka OPTIONS ('kafka.sasl.jaas.config' 'a.PlainLoginModule required username="app" password="«»";')
+-- databricks
+COPY INTO t FROM 'abfss://c@lake.dfs.core.windows.net/a' WITH (CREDENTIAL (AZURE_SAS_TOKEN = '«»')) FILEFORMAT = CSV
+-- trino
+CREATE CATALOG c USING postgresql WITH ("connection-url" = 'jdbc:postgresql://db/shop', "connection-password" = '«»')
+-- starrocks
+INSERT INTO t SELECT * FROM FILES("path" = "s3://lake/a", "azure.blob.shared_key" = "«»")
+-- teradata
+CREATE AUTHORIZATION a AS DEFINER TRUSTED USER '«key»' PASSWORD '«»'
+-- exasol
+IMPORT INTO t FROM CSV AT 'ftp://files/' USER 'app' IDENTIFIED BY '«»' FILE 'a.csv'

@@ -78,3 +78,9 @@ CREATE TABLE t USING delta LOCATION 'abfss://data@lake.dfs.core.windows.net/t' C
 ALTER TABLE t ADD PARTITION (country = 'Norway') LOCATION '/warehouse/t/country=Norway'
 -- trino
 CREATE TABLE t WITH (format = 'ORC', external_location = 's3://lake/t', partitioned_by = ARRAY['region']) AS SELECT 1
+-- postgres
+SELECT CASE WHEN a > 1 THEN 'large' END FROM f JOIN d USING (day_key) WHERE day_key > '2027-01-02' AND s IN ('paid', 'sent')
+-- postgres
+SELECT my_rate((SELECT rate FROM rates WHERE name = 'standard')) FROM t
+-- tsql
+DECLARE @given int; EXEC load_part @part_key = @given
