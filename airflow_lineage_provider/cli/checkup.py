@@ -21,6 +21,7 @@ from airflow_lineage_provider.settings import SECTION, Option, Settings
 from airflow_lineage_provider.store import Store
 
 _GAPS_SHOWN = 5
+_STUCK = 600
 
 
 @attrs.frozen
@@ -73,8 +74,17 @@ def _relay(outbox: Outbox, status: receipts.Status) -> Finding:
 
 def _outbox(outbox: Outbox, status: receipts.Status, settings: Settings) -> Iterator[Finding]:
     limit = f" of {settings.outbox_max_mb}" if settings.outbox_max_mb else ""
-    summary = f"{outbox.path} holds {status.size / 1e6:.1f}{limit} MB, and {status.unread} records not yet analysed."
-    yield Finding("ok", "outbox", summary)
+    unread_bytes, waited = receipts.inbox_load(outbox)
+    size = status.size + unread_bytes
+    summary = f"{outbox.path} holds {size / 1e6:.1f}{limit} MB, with {status.unread} records not yet analysed."
+    if receipts.is_filling(size, settings.outbox_max_mb):
+        yield Finding("problem", "outbox", f"{summary} At its limit, the oldest events are dropped.")
+    else:
+        yield Finding("ok", "outbox", summary)
+    if waited > _STUCK:
+        yield Finding(
+            "problem", "outbox", f"Records have waited {waited / 60:.0f} minutes for the relay: see {outbox.log}"
+        )
     if others := sorted(
         path.name for path in outbox.path.parent.glob(f"{socket.gethostname()}-*") if path != outbox.path
     ):

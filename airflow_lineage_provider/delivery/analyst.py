@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import os
 import resource
 import signal
@@ -67,14 +68,18 @@ class Analyst:
             self._fatal = (work, cause)
         return _unanalysed(observation, self.sources.settings, f"The SQL analysis {self._fatal[1]}")
 
-    def _ask(self, observation: Observation) -> Observation:
+    def start(self) -> Connection[Any, Any]:
+        """Start the child unless it runs, without waiting for it to load."""
         if not self._child:
             ours, theirs = Pipe()
             with theirs:
                 self._child = subprocess.Popen(control.python(__name__), stdin=theirs.fileno()), ours
             ours.send_bytes(msgspec.msgpack.encode(self.sources, enc_hook=str))
         self._used = time.monotonic()
-        channel = self._child[1]
+        return self._child[1]
+
+    def _ask(self, observation: Observation) -> Observation:
+        channel = self.start()
         channel.send_bytes(Record(observation).encode())
         if not channel.poll(_PATIENCE + 10):  # stopped, so that even its timers cannot end it
             raise TimeoutError
@@ -134,6 +139,8 @@ if __name__ == "__main__":
     with contextlib.suppress(ValueError, OSError):  # a lower limit stands
         resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a dump would put credentials on disk
+    with contextlib.suppress(ImportError):  # each record then reports it as a gap
+        importlib.import_module("airflow_lineage_provider.sql")  # while the relay still loads its transports
     with contextlib.suppress(EOFError, KeyboardInterrupt):
         _serve(Connection(0))
     os._exit(0)  # without waiting for a look-up that hangs

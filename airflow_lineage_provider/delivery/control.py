@@ -65,6 +65,8 @@ class Briefing:
     owner: Owner | None = None
     connections: Connections = attrs.field(factory=dict)
     order: Literal["flush", "stop"] | None = None
+    closed_runs: tuple[str, ...] = ()
+    """Runs whose closes a task has parked, so that nobody need guess how they ended."""
     version: str | None = __version__
     """A relay of another version makes way for a new one, so that an upgrade takes effect."""
 
@@ -110,16 +112,20 @@ def start(outbox: Outbox, briefing: Briefing) -> None:
     outbox.create()
     with Pipe(outbox) as pipe, open(os.open(outbox.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb") as log:
         tell(outbox, briefing)
-        subprocess.run(
-            # The shell exits at once, so the relay is no child for the caller to reap or to kill with its others.
-            ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh", *python(f"{__package__}.relay", outbox.path)],
-            stdin=pipe.descriptor,
-            stdout=subprocess.DEVNULL,
-            stderr=log,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            start_new_session=True,
-            check=True,
-        )
+        detach(python(f"{__package__}.relay", outbox.path), pipe.descriptor, log.fileno())
+
+
+def detach(command: list[str], stdin: int, stderr: int = subprocess.DEVNULL) -> None:
+    """The shell exits at once, so the command is no child for the caller to reap or to kill with its others."""
+    subprocess.run(
+        ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh", *command],
+        stdin=stdin,
+        stdout=subprocess.DEVNULL,
+        stderr=stderr,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        start_new_session=True,
+        check=False,  # a host too busy to fork must still write its records, and each one tries again
+    )
 
 
 def stop(outbox: Outbox, seconds: float) -> None:

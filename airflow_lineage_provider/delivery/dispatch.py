@@ -19,7 +19,7 @@ from airflow_lineage_provider.delivery import configuration, control, secrecy
 from airflow_lineage_provider.delivery.analyst import Analyst, Sources
 from airflow_lineage_provider.delivery.control import Connections, Context
 from airflow_lineage_provider.delivery.courier import Courier
-from airflow_lineage_provider.delivery.outbox import Outbox
+from airflow_lineage_provider.delivery.outbox import Outbox, Record
 from airflow_lineage_provider.delivery.queue import Queue
 from airflow_lineage_provider.delivery.routes import DEFAULT_STORE, Route, routes
 from airflow_lineage_provider.settings import Settings
@@ -99,19 +99,27 @@ class Dispatch:
             self._files.append(path)
             self._basis = self._state(context, connections)
         secrecy.protect(connections)
-        found = routes(settings, option, connect)
-        self._assign(found, tentative=context.tentative)
         glue = None
         if settings.glue_conn_id:
             with contextlib.suppress(LookupError):
                 glue = connect(settings.glue_conn_id)
-        self._needed = needed
         store = settings.store if configuration.store_is_written(settings, option) else None
         sources = Sources(attrs.evolve(settings, transport=None), self._queue.path, store, glue)
-        if not self.analyst or self.analyst.sources != sources:
-            if self.analyst:
-                self.analyst.close()
-            self.analyst = Analyst(sources)
+        analyst = self.analyst if self.analyst and self.analyst.sources == sources else Analyst(sources)
+        if not self.analyst:
+            self._start_early(analyst)
+        self._assign(routes(settings, option, connect), tentative=context.tentative)
+        self._needed = needed
+        if self.analyst and self.analyst is not analyst:
+            self.analyst.close()
+        self.analyst = analyst
+
+    def _start_early(self, analyst: Analyst) -> None:
+        """A task may be waiting for a new relay, so sqlglot loads while the transports do."""
+        with contextlib.suppress(OSError, ValueError):
+            records = (Record.decode((self._outbox.inbox / name).read_bytes()) for name in self._outbox.names()[:10])
+            if any(analyst.is_slow(record.observation) for record in records):
+                analyst.start()
 
     def _assign(self, found: list[Route], *, tentative: bool) -> None:
         known = self._queue.destinations()

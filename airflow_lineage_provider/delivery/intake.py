@@ -6,7 +6,7 @@ import logging
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 import attrs
 import msgspec
@@ -24,28 +24,44 @@ _SLICE = 0.1
 """Seconds of work before the relay looks up, to wake its couriers and read its briefings."""
 
 
-def take_in(outbox: Outbox, names: deque[str], queue: Queue, analyst: Analyst, wake: Callable[[], None]) -> None:
-    """Take in some of ``names``, from the left. A record is deleted only once the queue has its events."""
+def take_in(
+    outbox: Outbox,
+    names: deque[str],
+    queue: Queue,
+    analyst: Analyst,
+    wake: Callable[[], None],
+    parked_runs: Container[str] = (),
+) -> None:
+    """Take in some of ``names``, from the left. A record is deleted only once its events are on the disk."""
     destinations, deadline = queue.destinations(), time.monotonic() + _SLICE
-    while names and time.monotonic() < deadline:
-        path = outbox.inbox / names[0]
-        try:
-            data = path.read_bytes()
-            record = Record.decode(data)
-            if analyst.is_slow(record.observation):
-                wake()  # the couriers need not wait for this one
-            record = attrs.evolve(record, observation=analyst.analyse(record.observation))
-            with queue.transaction():
-                if path.exists():
-                    _enqueue(queue, destinations, record, path.name, data)
-            path.unlink()
-        except FileNotFoundError:  # its writer parked it
-            pass
-        except sqlite3.DatabaseError:
-            raise
-        except Exception as error:  # or this one record would stop all that follow
-            log.error("A record that cannot be used is kept as %s: %s", outbox.set_aside(path), type(error).__name__)
-        names.popleft()
+    taken = []
+    try:
+        while names and time.monotonic() < deadline:
+            path = outbox.inbox / names[0]
+            try:
+                data = path.read_bytes()
+                record = Record.decode(data)
+                if analyst.is_slow(record.observation):
+                    wake()  # the couriers need not wait for this one
+                record = attrs.evolve(record, observation=analyst.analyse(record.observation))
+                needless = record.observation.only_if_open and record.observation.run.id in parked_runs
+                with queue.transaction():
+                    if path.exists() and not needless:
+                        _enqueue(queue, destinations, record, path.name, data)
+                taken.append(path)
+            except FileNotFoundError:  # its writer parked it
+                pass
+            except sqlite3.DatabaseError:
+                raise
+            except Exception as error:  # or this one record would stop all that follow
+                kept = outbox.set_aside(path)
+                log.error("A record that cannot be used is kept as %s: %s", kept, type(error).__name__)
+            names.popleft()
+    finally:
+        wake()  # nor for the disk
+        queue.sync()
+        for path in taken:
+            path.unlink(missing_ok=True)
 
 
 def _enqueue(queue: Queue, destinations: dict[str, str], record: Record, name: str, data: bytes) -> None:

@@ -157,12 +157,16 @@ class Outbox:
                 if status.st_mode & 0o077:
                     folder.chmod(0o700)
 
-    def append(self, name: str, data: bytes) -> None:
+    def append(self, name: str, data: bytes, *, durable: bool = False) -> None:
         unfinished = f"{self.path}/inbox/.{name}"
         try:
             with open(unfinished, "wb", opener=private) as file:
                 file.write(data)
+            if durable:
+                sync(unfinished)
             os.rename(unfinished, f"{self.path}/inbox/{name}")
+            if durable:
+                sync(self.inbox)
         except OSError:
             with contextlib.suppress(OSError):
                 os.unlink(unfinished)
@@ -190,6 +194,15 @@ class Outbox:
             with contextlib.suppress(FileNotFoundError):
                 if path.stat().st_mtime < time.time() - 3600:
                     path.unlink()
+
+
+def sync(path: str | Path) -> None:
+    """Wait until a file, or a folder's entries, are on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def private(path: str, flags: int) -> int:

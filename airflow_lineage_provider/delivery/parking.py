@@ -63,7 +63,7 @@ def collect(database: Connection, fernet_keys: str, outbox: Outbox) -> int:
             database.execute(table.update().where(table.c.key == key).values(key=f"unreadable.{key}"[:250]))
         else:
             for record in records:
-                outbox.append(new_name("parked"), record)
+                outbox.append(new_name("parked"), record, durable=True)
             database.execute(table.delete().where(table.c.key == key))
     return len(rows)
 

@@ -15,7 +15,7 @@ from typing import Any
 
 import attrs
 
-from airflow_lineage_provider.delivery.outbox import writer_of
+from airflow_lineage_provider.delivery.outbox import sync, writer_of
 
 _VERSION = 1
 _TABLES = f"""
@@ -93,6 +93,13 @@ class Queue:
         with self._lock, self._connection:
             self.run("BEGIN IMMEDIATE")
             yield
+
+    def sync(self) -> None:
+        """Make what is committed outlast a power cut. SQLite would do this for every commit, or only at checkpoints."""
+        sync(f"{self.path}-wal")  # which, unlike the queue's other files, holds no locks
+
+    def size(self) -> int:
+        return int(self.run("SELECT size FROM totals")[0][0])
 
     def destinations(self) -> dict[str, str]:
         """The audience of each destination that new events go to."""

@@ -60,6 +60,21 @@ class Status:
         return self.unread + sum(each.waiting for each in self.destinations if each.configured)
 
 
+def is_filling(size: int, limit_mb: float) -> bool:
+    """Whether it is time to warn that events will be dropped."""
+    return 0 < limit_mb * 1_000_000 < 2 * size
+
+
+def inbox_load(outbox: Outbox) -> tuple[int, float]:
+    """The bytes that the relay has yet to take in, and for how many seconds the oldest have waited."""
+    size, oldest = 0, (now := time.time())
+    for name in outbox.names():
+        with contextlib.suppress(FileNotFoundError):
+            file = (outbox.inbox / name).stat()
+            size, oldest = size + file.st_size, min(oldest, file.st_mtime)
+    return size, now - oldest
+
+
 def _query(outbox: Outbox, statement: str, *values: object) -> list[Any]:
     """Readers neither create nor repair the queue, and do not wait for it."""
     if not outbox.database.exists():

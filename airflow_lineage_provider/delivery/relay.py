@@ -25,6 +25,7 @@ from airflow_lineage_provider.delivery.control import Briefing, Connections, Con
 from airflow_lineage_provider.delivery.dispatch import Dispatch
 from airflow_lineage_provider.delivery.outbox import Outbox, private
 from airflow_lineage_provider.delivery.queue import Queue, is_damage
+from airflow_lineage_provider.delivery.standby import Standby
 
 log = logging.getLogger("airflow_lineage_provider.delivery.relay")
 
@@ -43,6 +44,9 @@ class Relay:
         self._replace = False
         """Whether a new relay should follow this one."""
         self._collector = parking.Collector(outbox)
+        self._standby: Standby | None = None
+        self._parked_runs: deque[str] = deque(maxlen=1000)
+        self._warned = -float(_TIDY)
 
     def run(self) -> bool:
         """Returns False if another relay keeps the outbox."""
@@ -55,15 +59,21 @@ class Relay:
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: self._stop(drain=True))
             log.info("Relay %s started, as process %d", __version__, os.getpid())
+            with contextlib.suppress(OSError):
+                self._standby = None if self._service else Standby(self._outbox)
             while not self._serve_or_repair(pipe):
                 time.sleep(_TICK)
+            if self._standby:
+                self._standby.keep(None)
             log.info("Relay stopped")
         # A record may have come, and rung, between the last look and the closing of the pipe.
         missed = self._deadline == math.inf and self._outbox.names()
         if (missed or self._replace) and not control.tell(self._outbox):
-            briefing = Briefing(context=self._context, owner=self._owner, connections=self._connections, version=None)
-            control.start(self._outbox, briefing)
+            control.start(self._outbox, self._handover())
         return True
+
+    def _handover(self) -> Briefing:
+        return Briefing(context=self._context, owner=self._owner, connections=self._connections, version=None)
 
     def _stop(self, *, drain: bool) -> None:
         self._deadline = min(self._deadline, time.monotonic() + (5 if drain else 0))
@@ -94,6 +104,8 @@ class Relay:
             for briefing in pipe.briefings():
                 self._hear(briefing, dispatch)
                 busy = now
+            if self._standby:
+                self._standby.keep(self._handover())
             if self._context:
                 dispatch.follow(self._context, self._connections)
             if now > tidied + _TIDY:
@@ -121,14 +133,19 @@ class Relay:
     def _take_in(self, names: deque[str], queue: Queue, dispatch: Dispatch) -> None:
         assert dispatch.analyst
         try:
-            intake.take_in(self._outbox, names, queue, dispatch.analyst, dispatch.wake)
+            intake.take_in(self._outbox, names, queue, dispatch.analyst, dispatch.wake, self._parked_runs)
         except sqlite3.OperationalError as error:  # a full disk, which the couriers may yet make room on
             log.error("Records stay in the inbox: %s", error)
             time.sleep(_TICK)
-        limit = dispatch.settings.outbox_max_mb
-        if limit and (dropped := queue.trim(limit * 1_000_000)):
+        if limit := dispatch.settings.outbox_max_mb:
+            self._keep_within(limit, queue)
+
+    def _keep_within(self, limit: int, queue: Queue) -> None:
+        if dropped := queue.trim(limit * 1_000_000):
             log.error("The outbox is at its limit of %d MB, so its %d oldest events were dropped", limit, dropped)
-        dispatch.wake()
+        elif receipts.is_filling(queue.size(), limit) and time.monotonic() > self._warned + _TIDY:
+            self._warned = time.monotonic()
+            log.warning("The outbox is over half of its limit of %d MB, at which its oldest events are dropped", limit)
 
     def _revive_siblings(self) -> None:
         """A container that comes back under another host name has left its outbox behind on the same volume."""
@@ -159,6 +176,7 @@ class Relay:
                 self._context = attrs.evolve(context, variables={**context.variables, **own})
         if briefing.order == "flush":
             dispatch.hurry()
+        self._parked_runs += briefing.closed_runs
         if briefing.connections:
             self._connections = {**self._connections, **briefing.connections}
             dispatch.note_connections()

@@ -49,6 +49,8 @@ class _Stay:
     lasting: bool = True
     """The host will outlive it."""
     ending: Ending = "stay"
+    closed: deque[str] = attrs.field(factory=lambda: deque(maxlen=4))
+    """The runs that it closed last. At a task's end, the task's own is among them."""
     confirmed: dict[int, str] = attrs.field(factory=dict)
     """By thread: the name after which its records have not been asked about."""
 
@@ -104,6 +106,8 @@ class Writer:
     def append(self, observation: Observation) -> None:
         data = Record(observation, awaited=self._stay.reclaims).encode()
         with self._lock:
+            if observation.closes and not observation.from_outside:
+                self._stay.closed.append(observation.run.id)
             if self._held_bytes > _HELD_BYTES and self._write_held():
                 raise OSError(errno.ENOSPC, f"{self.outbox.path} cannot be written, and no more is held in memory")
             self._held.append((new_name(self._stay.token), data))
@@ -217,6 +221,7 @@ class Writer:
                     records |= receipts.undelivered(self.outbox, self._stay.token)
             for key, value, names in parking.parcels(records):
                 park(key, value)
+                control.tell(self.outbox, Briefing(closed_runs=tuple(self._stay.closed)))
                 with contextlib.suppress(OSError, sqlite3.Error):
                     receipts.withdraw(self.outbox, names)
             self._held.clear()

@@ -1,4 +1,5 @@
 import json
+import os
 
 from airflow_lineage_provider.delivery.outbox import Record, new_name
 from airflow_lineage_provider.model import Gap, Lineage, merge
@@ -50,6 +51,15 @@ def test_doctor_reports_what_fails_waits_and_was_refused(host, collector):
 
     host.command("flush", "--discard", "--timeout", "0")
     assert (host.destination(collector.url).refused, host.destination(dead).waiting) == (0, 2)
+
+
+def test_doctor_counts_records_that_are_not_taken_in_and_warns_before_any_is_dropped(host):
+    host.configure(outbox_max_mb=1, transport={"type": "console"})
+    host.outbox.append(name := new_name("w"), bytes(600_000))
+    os.utime(host.outbox.inbox / name, (0, 0))
+    problems = doctor(host)["problem"]
+    assert "holds 0.6 of 1 MB" in problems
+    assert "minutes for the relay" in problems
 
 
 def test_doctor_asks_for_a_shared_store_under_a_remote_executor(host, postgres):

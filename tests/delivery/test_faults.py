@@ -1,5 +1,6 @@
 """Backends that fail, in each way, and a host whose relay, disk or outbox does."""
 
+import contextlib
 import itertools
 import os
 import random
@@ -8,13 +9,15 @@ import signal
 import sys
 import threading
 import time
+from collections import deque
 
 import psutil
 import pytest
 
-from airflow_lineage_provider.delivery import control
+from airflow_lineage_provider.delivery import control, intake
 from airflow_lineage_provider.delivery.analyst import Analyst, Sources
 from airflow_lineage_provider.delivery.outbox import Record, new_name
+from airflow_lineage_provider.delivery.queue import Queue
 from airflow_lineage_provider.model import Query
 from tests.support.collector import Collector, free_port, wait_for
 from tests.support.events import NAMESPACE, statements
@@ -138,7 +141,33 @@ def test_an_event_that_always_breaks_the_server_holds_up_only_its_own_run(host, 
     assert list(histories(collector.events).values()) == [WHOLE] * 12
 
 
-def test_a_killed_relay_is_replaced_by_the_next_record(host, collector):
+def test_a_killed_relay_comes_back_by_itself_with_its_credentials(host, collector):
+    collector.answer = lambda *_: 503
+    host.configure(transport=http(collector, auth={"type": "api_key", "apiKey": "a\\b %s t0ken"}))
+    host.send(whole("before"))
+    failing(host, collector.url)
+    host.relay().kill()
+    collector.answer = lambda _, headers: 200 if headers["Authorization"] == "Bearer a\\b %s t0ken" else 401
+    host.drained()
+    assert jobs(collector) == ["before"]
+    assert host.outbox.log.read_text().count(" started, ") == 2
+
+
+def test_a_record_stays_in_the_inbox_until_its_events_are_on_the_disk(host, monkeypatch):
+    with contextlib.closing(Queue(host.outbox.database)) as queue:
+        queue.route({"store": "own"}, heirs=(), move=False)
+        for _ in range(2):
+            host.outbox.append(new_name("w"), Record(whole()).encode())
+        synced, analyst = [], Analyst(Sources(host.settings, queue.path, None, None))
+        monkeypatch.setattr(intake, "_SLICE", 60)
+        monkeypatch.setattr(
+            os, "fsync", lambda _: synced.append((host.status().unread, len(queue.waiting("store", 9))))
+        )
+        intake.take_in(host.outbox, deque(host.outbox.names()), queue, analyst, wake=lambda: None)
+    assert (synced, host.outbox.names()) == ([(2, 4)], [])
+
+
+def test_a_relay_killed_with_its_standby_is_replaced_by_the_next_record(host, collector):
     """S4."""
     collector.answer = lambda *_: 503
     host.configure(transport=http(collector))
@@ -220,7 +249,11 @@ def test_a_relay_whose_disk_is_full_goes_on_when_there_is_room(host, collector):
 def test_at_its_limit_the_outbox_drops_its_oldest_runs_and_says_so(host, collector):
     collector.answer = lambda *_: 503
     host.configure(transport=http(collector), outbox_max_mb=1)
-    host.send(*(whole(str(n), run_facets={"x": {"v": os.urandom(20_000).hex()}}) for n in range(40)))
+    large = [whole(str(n), run_facets={"x": {"v": os.urandom(20_000).hex()}}) for n in range(40)]
+    host.send(*large[:15])
+    wait_for(lambda: "over half of its limit" in host.outbox.log.read_text())
+    assert host.status().dropped == 0
+    host.send(*large[15:])
     wait_for(lambda: not host.outbox.names() and host.status().size <= 1_000_000)
     collector.answer = lambda *_: 200
     assert host.command("flush").returncode == 0

@@ -93,6 +93,7 @@ def test_a_vanishing_worker_parks_only_what_each_destination_lacks(host, collect
         task.begin(dict, "park")
         pod.send(seen(run, "START"), whole(), seen(run, "COMPLETE"))
         wait_for(lambda: getattr(pod.destination(collector.url), "delivered", 0) == 4)
+        wait_for(lambda: pod.destination(down.url).error and not pod.outbox.names())
         assert f"by {down.url}: HTTP 503" in task.leave(variables.set)
         assert pod.status().waiting == 0
 
@@ -132,6 +133,21 @@ def test_a_task_whose_disk_is_full_parks_its_records(host, collector, variables)
         variables.set(key, value)
     variables.collect(host)
     assert list(histories(collector.events).values()) == [WHOLE]
+
+
+def test_a_retry_does_not_close_a_run_whose_own_close_is_parked(host, collector, variables):
+    task, run, parked = host.configure(transport=http(collector)), new_run(), {}
+    task.attend()
+    task.begin(dict, "park")
+    task.append(seen(run, "START"))
+    host.drained()
+    with full_disk():
+        task.append(seen(run, "FAIL"))
+        task.leave(parked.__setitem__)
+    host.send(seen(run, "ABORT", from_outside=True, only_if_open=True))
+    variables.set(*parked.popitem())
+    variables.collect(host)
+    assert histories(collector.events) == {run.id: ["START", "FAIL"]}
 
 
 def test_a_server_whose_disk_was_full_writes_its_records_later_and_in_order(host, collector):

@@ -84,10 +84,13 @@ class Host:
     def drained(self, seconds=60):
         wait_for(lambda: not self.status().waiting, seconds, "the outbox to empty", pause=0.03)
 
+    def _processes(self):
+        """Those that were started for this outbox."""
+        return [p for p in psutil.process_iter(["cmdline"]) if str(self.outbox.path) in (p.info["cmdline"] or ())]
+
     def relays(self):
-        """The processes that were started for this outbox."""
-        named = (p for p in psutil.process_iter(["cmdline"]) if str(self.outbox.path) in (p.info["cmdline"] or ()))
-        return [process for process in named if "sh" not in process.info["cmdline"]]
+        others = {"/bin/sh", "airflow_lineage_provider.delivery.standby"}
+        return [process for process in self._processes() if others.isdisjoint(process.info["cmdline"])]
 
     def relay(self):
         def running():
@@ -96,12 +99,15 @@ class Host:
         return wait_for(running, 30, "a relay", pause=0.02)
 
     def kill_relay(self):
-        while True:
-            for process in self.relays():
-                with contextlib.suppress(psutil.Error):
-                    process.kill()
-            if not control.tell(self.outbox):
-                return
+        """With the standby that would bring it back."""
+        while self._kill_all() or control.tell(self.outbox):
+            pass
+
+    def _kill_all(self):
+        for process in (found := self._processes()):
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        return found
 
     def line(self, *arguments):
         return [Path(sys.executable).with_name("airflow-lineage"), *arguments]
@@ -121,6 +127,5 @@ class Host:
         return self
 
     def __exit__(self, *_):
-        for process in self.relays():
-            with contextlib.suppress(psutil.Error):
-                process.kill()
+        while self._kill_all():
+            pass

@@ -1,4 +1,4 @@
-"""Events written by many processes while backends, writers and the relay fail at random."""
+"""Events written by many processes while backends, writers, their scheduler and the relay fail at random."""
 
 import collections
 import contextlib
@@ -11,12 +11,14 @@ import uuid
 
 import psutil
 
+from airflow_lineage_provider.delivery.control import Owner
 from airflow_lineage_provider.model import JobId, Query, Run
 from tests.support.collector import Collector
 from tests.support.events import NAMESPACE
 from tests.support.host import http, seen
 
 STATES = ("START", "RUNNING", "COMPLETE")
+FAULTS = ("backend", "backend", "writer", "writer", "scheduler", "relay", "analyst")
 
 
 class Backend(Collector):
@@ -48,6 +50,8 @@ def _run(writer, number):
 
 def _write(host, writer, runs, journal, pause):
     """Resumes where a killed predecessor last noted its progress, so it may write a record again."""
+    if writer == 0:  # it stands for the scheduler, which replaces the relay at each of its starts
+        host.writer.own(Owner(os.getpid(), psutil.Process().create_time(), "sqlite://", ""))
     for number in range(int(os.pread(journal, 12, 12 * writer).strip(b"\0") or 0), runs):
         sql = f"INSERT INTO t{number % 50} SELECT a, b + {number} FROM s"
         queries = (Query(sql, NAMESPACE, "shop", "public"),) if number % 20 == 0 else ()
@@ -74,17 +78,20 @@ def soak(host, events, *, writers=8, rate=300, fault_every=1.0, seed=0):
                 os._exit(1)
 
         children = {fork(writer): writer for writer in range(writers)}
+        deck = []
         while children:
             time.sleep(chance.uniform(0, 2 * fault_every))
             for relay in host.relays():
                 with contextlib.suppress(psutil.Error):
                     memory.append(relay.memory_info().rss)
-            faults[fault := chance.choice(["backend", "backend", "writer", "writer", "relay", "analyst"])] += 1
+            deck = deck or chance.sample(FAULTS, len(FAULTS))  # so that even a short run has each kind
+            faults[fault := deck.pop()] += 1
             if fault == "backend":
                 moody.mood = chance.choice(["flaky", "forgetful", 401, 429, 500, 503])
                 threading.Timer(chance.uniform(0, fault_every), setattr, (moody, "mood", 200)).start()
-            elif fault == "writer":
-                os.kill(chance.choice(list(children)), signal.SIGKILL)
+            elif fault in ("writer", "scheduler"):
+                victim = min(children, key=children.get) if fault == "scheduler" else chance.choice(list(children))
+                os.kill(victim, signal.SIGKILL)
             else:
                 for relay in host.relays():
                     with contextlib.suppress(psutil.Error):
