@@ -109,11 +109,18 @@ class Airflow:
         wait_for(self._answers, 240, "the API server")
         return self
 
+    def _check_alive(self):
+        """Fail at once, rather than at a time limit, if a server has crashed. One killed on purpose has not."""
+        for component, process in self.processes.items():
+            assert (process.poll() or 0) <= 0, (self.home / f"{component}.log").read_text()[-3000:]
+
     def _answers(self):
+        self._check_alive()
         with contextlib.suppress(requests.ConnectionError):
             return requests.get(f"{self.url}/api/v2/version", timeout=60).ok
 
     def api(self, method, path, body=None):
+        self._check_alive()
         token = requests.get(f"{self.url}/auth/token", timeout=60).json()["access_token"]
         headers = {"Authorization": f"Bearer {token}"}
         response = requests.request(method, f"{self.url}/api/v2{path}", json=body, headers=headers, timeout=60)
