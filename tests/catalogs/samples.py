@@ -1,17 +1,15 @@
 """Short ways to write runs and DataHub names."""
 
 import json
-import os
 import subprocess
 import uuid
 from datetime import datetime, timezone
 from pathlib import Path
 
-import pytest
-
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.events import write_events
 from airflow_lineage_provider.model import Column, ColumnEdge, JobId, Lineage, Observation, Run
+from tests.support.venvs import programs
 
 
 def table(name, namespace="postgres://db:5432"):
@@ -51,9 +49,7 @@ def field(name, column, **more):
 
 def oracle(files=(), proposals=()):
     """What DataHub's own code makes of lineage files, and of our proposals."""
-    python = Path(os.environ.get("LINEAGE_VENVS", ""), "datahub", "bin", "python")
-    if not python.exists():
-        pytest.skip("needs a virtualenv with acryl-datahub at $LINEAGE_VENVS/datahub")
+    python = programs("datahub") / "python"
     question = json.dumps({"files": list(map(str, files)), "proposals": proposals})
     script = Path(__file__).with_name("datahub_oracle.py")
     done = subprocess.run([python, "-I", script], input=question, capture_output=True, text=True)

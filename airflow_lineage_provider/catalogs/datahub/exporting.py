@@ -10,13 +10,13 @@ import attrs
 import yaml
 
 from airflow_lineage_provider.catalogs.datahub import declarations
-from airflow_lineage_provider.catalogs.datahub.bulk import uncollected
 from airflow_lineage_provider.catalogs.datahub.document import escaped
 from airflow_lineage_provider.catalogs.datahub.graph import Entity, Node, united, write_node
 from airflow_lineage_provider.catalogs.datahub.joining import is_apart
 from airflow_lineage_provider.catalogs.datahub.platforms import Platforms
 from airflow_lineage_provider.events import read_lineage
 from airflow_lineage_provider.model import DatasetId
+from airflow_lineage_provider.model.garbage import uncollected
 from airflow_lineage_provider.settings import Settings
 
 if TYPE_CHECKING:

@@ -11,11 +11,11 @@ from typing import Any
 import attrs
 import requests
 
-from airflow_lineage_provider.catalogs.datahub.bulk import uncollected
 from airflow_lineage_provider.catalogs.datahub.document import MAX_BYTES, Fault, Value, parse
 from airflow_lineage_provider.catalogs.datahub.graph import Entity, Node
 from airflow_lineage_provider.catalogs.datahub.lineage_file import read_nodes
 from airflow_lineage_provider.catalogs.rest import Connection
+from airflow_lineage_provider.model.garbage import uncollected
 
 _MAX_SHOWN = 50
 _PATHS = ("ca_certificate_path", "client_certificate_path", "client_key_path")
