@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import sys
-from pathlib import Path
 
 import msgspec
 
@@ -45,7 +44,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _read(file: str) -> str:
     try:
-        return (sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()).decode("utf-8-sig")
+        with open(sys.stdin.fileno() if file == "-" else file, encoding="utf-8-sig") as text:
+            return text.read()
     except UnicodeDecodeError:
         raise CommandError(f"{file} is not UTF-8 text") from None
 

@@ -52,3 +52,10 @@ def test_what_cannot_be_read_is_named(content, options, message, tmp_path, monke
     (tmp_path / "in").write_bytes(content)
     assert main(["sql", "in", *options]) != 0
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_any_line_ending_separates_batches(newline, tmp_path, capsys):
+    (tmp_path / "a.sql").write_text("USE d\nGO\nINSERT o (a) SELECT x FROM t\nGO\n", newline=newline)
+    assert main(["sql", str(tmp_path / "a.sql")]) == 0
+    assert json.loads(capsys.readouterr().out)["inputs"] == ["d.t"]

@@ -81,7 +81,7 @@ def operands(node: exp.Expr, scope: Scope) -> Iterator[tuple[exp.Expr, Effect]]:
     if isinstance(node, exp.Window):
         yield from ((window, WINDOW) for window in _named_windows(node, scope))
     for key, argument in node.args.items():
-        if isinstance(argument, exp.Expr) and key != "return_type":
+        if isinstance(argument, exp.Expr) and key not in ("return_type", "returning"):
             yield argument, special.get(key, usual)
         elif isinstance(argument, list):
             conditions, unit = _conditions(node, name, len(argument)), _unit(name, argument)

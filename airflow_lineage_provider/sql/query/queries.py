@@ -116,6 +116,9 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
     sources.add_all(node, scope)
     if len(list(scope.visible.unlisted(STAR))) > 1:
         _note_qualified(node, scope)
+    for key in node.args["group"].expressions if node.args.get("group") else ():
+        if isinstance(key, exp.Anonymous) and key.name == "time_window":  # Spark's GROUP BY window(...) adds a column
+            scope.add(Source(Relation([("window", expressions.value(key, scope))])), [])
     scope.windows = {window.name.lower(): window for window in node.args.get("windows") or ()}
     result = Relation()
     for at, item in enumerate(node.expressions):

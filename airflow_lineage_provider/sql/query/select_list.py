@@ -31,10 +31,11 @@ def selected(node: exp.Expr, at: int, scope: Scope) -> Columns:
     """The columns that one item of a select list gives."""
     if (columns := expanded(node, scope)) is not None:
         return columns
-    if isinstance(node, exp.EQ) and node.this.is_string and scope.session.grammar.is_a("tsql"):  # 'name' = value
+    if isinstance(node, exp.EQ) and scope.session.grammar.is_a("tsql"):  # name = value
         return [(expressions.name_of(node.this, scope), expressions.value(node.expression, scope))]
     if isinstance(node, exp.Aliases):
-        return functions.columns(node.this, [expressions.name_of(alias, scope) for alias in node.expressions], scope)
+        names, star = [expressions.name_of(alias, scope) for alias in node.expressions], expanded(node.this, scope)
+        return Relation(star).renamed(names).columns if star else functions.columns(node.this, names, scope)
     spreads = isinstance(node, exp.Inline) or (isinstance(node, exp.Explode) and scope.session.grammar.is_a("duckdb"))
     if spreads and (fields := expressions.value(node.this, scope).fields):
         return list(fields.columns)
@@ -71,8 +72,8 @@ def expanded(node: exp.Expr, scope: Scope) -> Columns | None:
 def output_name(node: exp.Expr, at: int, scope: Scope) -> str:
     """The name that the database gives to an item of the select list."""
     session = scope.session
-    if isinstance(node, exp.Alias):
-        return expressions.name_of(node.args["alias"], scope)
+    if isinstance(node, exp.Alias | exp.Subquery) and (alias := node.args.get("alias")):
+        return expressions.name_of(alias.this if isinstance(alias, exp.TableAlias) else alias, scope)
     inner = node
     while isinstance(inner, exp.Paren | exp.Cast | exp.Window | exp.Filter | exp.Collate):
         inner = inner.this

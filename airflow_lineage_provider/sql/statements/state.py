@@ -95,6 +95,7 @@ def declare(tokens: Tokens, scope: Scope) -> None:
         return
     for item in rest.split() if rest.starts("@") else [rest]:
         names, value = item.cut("=|:=|DEFAULT")
+        names = names.cut("<")[0]  # the commas of STRUCT<a INT, b INT> do not separate variables
         keys = [name[: name.match("@? word")].text() for name in names.split() if name.starts("@? word")]
         for key in keys:
             session.variables.pop(key.lower(), None)

@@ -18,7 +18,7 @@ from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 from sqlglot.tokens import Tokenizer
 
-from airflow_lineage_provider.sql.text import repairs, shorthands
+from airflow_lineage_provider.sql.text import fallbacks, repairs
 from airflow_lineage_provider.sql.text.tokens import CLOSERS, OPENERS, PADDING, Tokens, Unreadable, is_word
 
 MAX_NESTING = 200
@@ -44,6 +44,7 @@ _SIGNS = {
     "tsql": (". [", "FROM|JOIN|INTO|TABLE [|#", "DECLARE @", "( NOLOCK )", "SELECT DISTINCT? TOP 0|("),
     "snowflake": ("COPY INTO? @", "FROM @ word|~|%"),
 }
+_ORACLE_QUOTES = ("[]", "{}", "()", "<>", *"!#|~")
 _SEPARATORS = CLOSERS | OPENERS | {",", "*", "||", "'", "0", "AND", "OR", "WHEN", "JOIN", "UNION"}
 _GO = re.compile(r"^GO[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
 _COMMENT = re.compile(r"^([ \t]*)(//|#[ #])", re.MULTILINE)  # elsewhere in a line, these are operators in some dialects
@@ -103,7 +104,7 @@ class Grammar:
     def _attempts(self, tokens: Tokens) -> Iterator[tuple[Grammar, Tokens]]:
         """Databases borrow each other's syntax faster than sqlglot follows, so other dialects get a try."""
         yield self, tokens
-        tokens = shorthands.spelt_out(repairs.simplified(tokens, self), self)
+        tokens = fallbacks.simplified(tokens, self)
         yield self, tokens
         for name in _RELATIVES:
             yield grammar(name), grammar(name)._adopted(tokens)
@@ -127,10 +128,14 @@ def grammar(name: str) -> Grammar:
     dialect = Dialect.get_or_raise("trino" if name == "athena" else name)
     # The tokenizer would turn what follows a "command" such as CALL or BEGIN into one string.
     settings: dict[str, object] = {"COMMANDS": set()}
+    settings["BYTE_STRING_ESCAPES"] = dialect.tokenizer_class.BYTE_STRING_ESCAPES  # older sqlglot would reset it
     if name in ("", "athena"):
         settings["IDENTIFIERS"] = ['"', "`"]
     if not name:
         settings["RAW_STRINGS"] = ["$$", "$body$", "$BODY$", "$function$"]
+    if name == "oracle":  # older sqlglot lacks q'[...]'
+        quotes = [(f"{q}'{pair[0]}", f"{pair[-1]}'") for q in ("q", "Q", "nq", "NQ") for pair in _ORACLE_QUOTES]
+        settings["RAW_STRINGS"] = [*dialect.tokenizer_class.RAW_STRINGS, *quotes]
     family = {kind.__name__.lower() for kind in type(dialect).__mro__} | {name}
     return Grammar(name, frozenset(family), dialect, type("Tokenizer", (dialect.tokenizer_class,), settings))
 

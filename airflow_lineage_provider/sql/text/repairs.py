@@ -32,47 +32,6 @@ _UNCONDITIONAL_JOINS = {"CROSS", "NATURAL", "ARRAY", "POSITIONAL"}
 _JOIN_KINDS = {"INNER", "OUTER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI", "ASOF", "GLOBAL", "ANY", "ALL"}
 _JOIN_KINDS |= {"HASH", "LOOP", "MERGE", *_UNCONDITIONAL_JOINS}
 
-# Time travel, hints, locks and the like, with what to put in their place. Tried only on a query that did not parse.
-_CLAUSES = {
-    "XML|JSON PATH|AUTO|RAW ()? , TYPE|ROOT|ELEMENTS ()?": "XML PATH",
-    "AS OF SCN|TIMESTAMP|SYSTEM TIME? -|:? any '|()?": "",
-    "AS OF PERIOD FOR word any '|()?": "",
-    "VERSIONS BETWEEN SCN|TIMESTAMP any '|()? AND any '|()?": "",
-    "FOR SYSTEM_TIME ALL": "",
-    "FOR SYSTEM_TIME|SYSTEM_VERSION|TIMESTAMP|VERSION AS OF @|:? any '|()?": "",
-    "AT|BEFORE|END ( TIMESTAMP|OFFSET|STATEMENT|STREAM|VERSION => any '|()? )": "",
-    "CHANGES ()": "",
-    "SAMPLE|TABLESAMPLE BLOCK|BERNOULLI|SYSTEM? () SEED|REPEATABLE? ()?": "",
-    "PARTITION|SUBPARTITION FOR ()": "",
-    "PARTITION BY () LEFT|RIGHT|FULL OUTER? JOIN": "LEFT JOIN",
-    "PARTITION BY () ON": "ON",
-    "USING <|>": "",
-    "PARSE|TRY_PARSE (": "CAST(",
-    "USING ' )": ")",
-    "WITH CHECK OPTION": "",
-    "OPTION ()": "",
-    "FOR UPDATE|SHARE OF name NOWAIT?": "",
-    "FOR READ ONLY": "",
-    "WITH UR|CS|RS|RR end": "",
-    "WITH ORDINALITY": "",
-    "WITH TIES": "",
-    "BULK COLLECT": "",
-    "SEARCH DEPTH|BREADTH FIRST BY word ,? word? SET word": "",
-    "CYCLE word SET word USING word": "",
-    "CYCLE word SET word TO any DEFAULT any": "",
-    "ORDER SIBLINGS BY": "ORDER BY",
-    "MINUS": "EXCEPT",
-    "SEL": "SELECT",
-    "VALUES ROW": "VALUES",
-    ", ROW": ",",
-    "MULTISET (": "ARRAY(",
-    "CURSOR (": "ARRAY(",
-    "ONLY": "",
-    "ON OVERFLOW TRUNCATE|ERROR '? WITH|WITHOUT? COUNT?": "",
-    "DEFAULT any ON CONVERSION ERROR": "",
-    "INTERVAL word|() YEAR|MONTH|WEEK|DAY|HOUR|MINUTE|SECOND TO word": "NULL",
-}
-
 
 def edited(tokens: Tokens, edits: Iterator[Edit]) -> Tokens:
     """Apply edits that come in order. One that overlaps the one before it is left out."""
@@ -112,14 +71,6 @@ def normalized(tokens: Tokens, grammar: Grammar) -> Tokens:
     return tokens
 
 
-def simplified(tokens: Tokens, grammar: Grammar) -> Tokens:
-    """Leave out the clauses that have no bearing on lineage."""
-    for pattern, replacement in _CLAUSES.items():
-        tokens = edited(tokens, ((*span, grammar.tokens(replacement)) for span in matches(tokens, pattern)))
-    tokens = edited(tokens, ((end - 2, end, Tokens()) for _, end in matches(tokens, "USING () AS word")))
-    return edited(tokens, _named_placeholders(tokens, grammar))
-
-
 def _follows_operand(tokens: Tokens, at: int) -> bool:
     before = tokens.word(at - 1)
     return tokens.touches(at) and (is_word(before) or before in CLOSERS or before in ("0", "'"))
@@ -151,7 +102,7 @@ def _placeholders(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
             yield (at, end, grammar.tokens(UNKNOWN)) if named else _placeholder(tokens, at, end, grammar)
 
 
-def _named_placeholders(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+def named_placeholders(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
     for start, end in matches(tokens, ":|$|@ word|0"):
         named = tokens.touches(start + 1) and not _follows_operand(tokens, start)
         if named and tokens.word(start - 1) not in ("FROM", "JOIN"):
@@ -257,8 +208,21 @@ def _bulk_files(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
 def _script_columns(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
     """Hive's ``TRANSFORM (...) USING 'script' AS a, b`` gets brackets around its columns."""
     for _, end in matches(tokens, "USING ' AS word"):
-        stop = tokens.until("FROM|ROW|RECORDREADER|CLUSTER|DISTRIBUTE|SORT", end - 1)
+        stop = tokens.until("FROM|ROW|RECORDREADER|CLUSTER|DISTRIBUTE|SORT|USING", end - 1)
         yield end - 1, stop, grammar.joined("(", tokens[end - 1 : stop], ")")
+
+
+def _table_options(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    """Older sqlglot takes ``t (NOLOCK)`` for a call, and ``t PARTITION (p)`` for an alias."""
+    pattern = "WITH? ( NOLOCK )" if grammar.is_a("tsql") else "PARTITION|SUBPARTITION ()"
+    for span in matches(tokens, pattern) if grammar.is_a("tsql", "oracle") else ():
+        yield *span, Tokens()
+
+
+def _identities(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    """T-SQL's ``IDENTITY(int, 1, 1)`` numbers rows. Its first argument is a type."""
+    for span in matches(tokens, "IDENTITY ()") if grammar.is_a("tsql") else ():
+        yield *span, grammar.joined("0")
 
 
 def _double_quotes(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
@@ -290,6 +254,8 @@ _REPAIRS = (
     _array_paths,
     _bulk_files,
     _script_columns,
+    _table_options,
+    _identities,
     _double_quotes,
     _ambiguous_functions,
 )
