@@ -101,11 +101,10 @@ def _listed(
     }
 
     def look_up(dataset: DatasetId) -> Table:
-        names = [
-            platform.fold(name, column=True) if name.isidentifier() else naming.column(platform, name)
-            for name in tables.get(dataset.name.lower(), ())
-        ]
-        return Table(dataset, names or [STAR])
+        names = list(tables.get(dataset.name.lower(), ())) or [STAR]
+        if "_".join(names).isidentifier():  # none is quoted, so all fold alike
+            return Table(dataset, platform.fold(" ".join(names), column=True).split())
+        return Table(dataset, [name if name == STAR else naming.column(platform, name) for name in names])
 
     return look_up
 

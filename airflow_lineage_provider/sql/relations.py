@@ -157,8 +157,10 @@ class Relation:
         return [column for column in self.columns if column[0] not in (FIELDS, UNLISTED)]
 
     def known(self, name: str) -> Value | None:
-        self._index()
-        if (value := self._exact.get(name)) is None:
+        if (value := self._exact.get(name)) is None:  # what is indexed already cannot be hidden by later columns
+            self._index()
+            value = self._exact.get(name)
+        if value is None:
             self._folded = self._folded or {key.lower(): value for key, value in self._exact.items()}
             return self._folded.get(name.lower())
         return value

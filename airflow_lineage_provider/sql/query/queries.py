@@ -122,7 +122,7 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
     scope.windows = {window.name.lower(): window for window in node.args.get("windows") or ()}
     result = Relation()
     for at, item in enumerate(node.expressions):
-        if isinstance(item, exp.Alias) and item.alias.lower() in scope.overrides:
+        if scope.overrides and isinstance(item, exp.Alias) and item.alias.lower() in scope.overrides:
             columns = [(select_list.output_name(item, at, scope), scope.column([item.alias]))]
         else:
             columns = select_list.selected(item, at, scope)

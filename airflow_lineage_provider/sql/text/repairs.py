@@ -150,7 +150,7 @@ def _methods(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
     """sqlglot forgets that the names before ``).method(`` are columns. As an operand they stay so."""
     for at in places(tokens, "."):
         if tokens.words[at - 1] == ")" and tokens.starts(". word (", at):
-            yield at, at + 2, grammar.tokens("+ method")
+            yield at, at + 2, grammar.joined("+ method")
 
 
 def _joins(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:

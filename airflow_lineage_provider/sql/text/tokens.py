@@ -27,7 +27,7 @@ class Unreadable(Exception):
     """Why a statement was not analysed, in words that quote none of it."""
 
 
-@attrs.frozen
+@attrs.define  # not frozen, which would double the cost of each of the many slices
 class Tokens:
     items: list[Token] = attrs.field(factory=list)
     words: list[str] = attrs.field(factory=list)
@@ -51,6 +51,9 @@ class Tokens:
 
     @classmethod
     def joined(cls, runs: Iterable[Tokens]) -> Tokens:
+        runs = list(runs)
+        if len(runs) == 1:
+            return runs[0]
         items, words, script = [], [], ""
         for run in runs:
             items += run.items
@@ -80,8 +83,9 @@ class Tokens:
 
     def match(self, pattern: str, at: int = 0) -> int | None:
         """Where the pattern ends, if it starts here."""
+        own = self.words
         for words, readers, optional in _compiled(pattern):
-            if self.word(at) in words:
+            if 0 <= at < len(own) and own[at] in words:
                 at += 1
                 continue
             if not (readers or optional):
