@@ -85,7 +85,12 @@ _HOSTED = {"ftp", "http", "https", "kafka", "sftp"}
 _FILE_DATABASES = {"sqlite", "duckdb"}
 _URI = re.compile(r"(?:jdbc:)?([a-z][a-z0-9.-]*)(?:\+\w+)?://(.*)", re.IGNORECASE | re.DOTALL)
 # A password may hold any character, so a colon that starts no port means that it runs to the last "@".
-_USER_AND_PASSWORD = re.compile(r"^[^/:\[]*:(?!\d+(?:[/?;,]|$)).*@", re.DOTALL)
+_USER_AND_PASSWORD = re.compile(
+    r"""^[^/:\[]*:(?!\d+(?:[/?;,]|$)).*@
+      | ^[\w-]+:(?!(?:2[12]|80|443|\d{4,5})\b).*@              # digits, but no likely port
+      | ^[\w.-]+:\d+/[^\s@?=:]*@(?=[\w.-]+:\d+(?:/|$))          # the real host and port follow""",
+    re.DOTALL | re.VERBOSE,
+)
 _KEY_AND_SECRET = re.compile(r"^[^/:]*:.*@", re.DOTALL)  # a bucket has no port
 _QUOTES = frozenset('"`[')
 _PART = re.compile(r'\s*(?:"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^.]*))\s*(\.|$)')

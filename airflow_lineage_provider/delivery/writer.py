@@ -33,6 +33,7 @@ Ending = Literal["stay", "park", "park all"]
 
 _HELD_BYTES = 64_000_000
 _BRIEF_EVERY = 1
+_HURRIED = 0.2
 _BLOCK = 4096
 
 
@@ -161,9 +162,11 @@ class Writer:
             stay.budget = max(0, stay.budget - (time.monotonic() - began))
             raise DeliveryError(f"Lineage {_explain(left[0])}")
 
-    def leave(self, park: Park) -> str | None:
+    def leave(self, park: Park, *, hurried: bool = False) -> str | None:
         """Returns what went wrong, if anything did."""
         stay = self._stay
+        if hurried:
+            stay.budget = min(stay.budget, _HURRIED)
         with self._lock:
             error = self._write_held() if self._held else None
         try:

@@ -91,9 +91,12 @@ def confirm() -> None:
     _writer().confirm(_park)
 
 
-def leave() -> None:
-    """At a task's exit: wait for its records if this host may not outlive it, and park those that remain."""
-    if problem := _writer().leave(_park):
+def leave(*, paused: bool = False) -> None:
+    """At a task's exit: wait for its records if this host may not outlive it, and park those that remain.
+
+    A task that has ``paused`` hardly waits: if it came due again while its process lived, the scheduler would fail it.
+    """
+    if problem := _writer().leave(_park, hurried=paused):
         log.warning("Lineage %s", problem)
 
 

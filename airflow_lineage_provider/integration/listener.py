@@ -34,7 +34,7 @@ def before_stopping(component: Any) -> None:
             with guarded("keep what the task has done so far"):
                 attempt.pause(state)
         with guarded("hand over the task's records"):
-            handoff.leave()
+            handoff.leave(paused=state in _PAUSES)
     running.attempt = None
 
 

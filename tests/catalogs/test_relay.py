@@ -33,7 +33,6 @@ def delivered(tmp_path_factory, moto):
             "AIRFLOW_CONN_AWS": {"conn_type": "aws", "login": "dummy", "password": "dummy-secret", "extra": aws},
         }
         config = {f"LINEAGE_PROVIDER__{key}": value for key, value in options.items()}
-        config["CORE__FERNET_KEY"] = ""  # with a key, Airflow 3.1.8 cannot read a password on recent `cryptography`
         with Airflow(home, [Path(__file__).with_name("dags") / "lake.py"], config, env) as airflow:
             airflow.migrate().command("airflow", "dags", "test", "lake")
             with Store(url) as store:

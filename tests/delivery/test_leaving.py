@@ -70,6 +70,15 @@ def test_a_task_that_started_the_relay_waits_for_its_records_and_its_forks(host,
     assert (len(collector.events), variables.names()) == (4, [])
 
 
+def test_a_paused_task_parks_rather_than_waits(host, collector, variables):
+    collector.answer = lambda *_: 503
+    task = host.configure(transport=http(collector), flush_timeout=3600)
+    task.begin(dict, "park")
+    task.append(whole())
+    assert "It is parked" in task.leave(variables.set, hurried=True)
+    assert len(variables.names()) == 1
+
+
 def test_a_task_on_a_lasting_host_leaves_while_the_backend_hangs(host, collector, variables):
     """S1."""
     release = threading.Event()

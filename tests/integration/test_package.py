@@ -50,7 +50,7 @@ def test_installing_is_all_the_set_up(source, tmp_path):
         if source == "wheel":
             airflow.env["AIRFLOW__LINEAGE_PROVIDER__TRANSPORT"] = "the demo must not read this"
             printed = airflow.command("airflow-lineage", "demo", "--home", tmp_path / "demo")
-            assert "orders.csv.unit_price" in printed
+            assert "orders.csv » unit_price" in printed
             assert "airflow-lineage serve" in printed
 
 

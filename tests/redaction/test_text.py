@@ -87,6 +87,8 @@ def test_ordinary_text_is_untouched(text):
         "s3://key:se/cret@lake/a.csv",
         "https://lake.example.com/a.csv?sig=abc&se=2027",
         "postgres://app:p@ss@db/shop/public/t",
+        "sftp://app:12/pw@host/a.csv",
+        "sftp://app:1234/pw@host:22/a.csv",
         "hdfs://user@nn:8020/token=5/part",
         "s3://lake/logs/2027-01-0?/a1b2c3d4.csv",
         '/data/it\'s "here"/secret.csv',
