@@ -6,6 +6,7 @@ bytecode tells them apart.
 
 from __future__ import annotations
 
+import dis
 import functools
 import sys
 from collections.abc import Iterable
@@ -18,12 +19,13 @@ import pandas as pd
 
 from airflow_lineage_provider.frames import escapes, slices
 from airflow_lineage_provider.frames.escapes import ARRAYS, Escape
-from airflow_lineage_provider.frames.holding import PANDAS, UNTRACKED
+from airflow_lineage_provider.frames.holding import PANDAS, UNTRACKED, is_tracked
 from airflow_lineage_provider.frames.stack import user_frame
 from airflow_lineage_provider.frames.statements import Statement, program_of, running
 from airflow_lineage_provider.frames.traces import (
     CONDITIONAL,
     CONSTANT,
+    EXPORTED,
     NOTHING,
     TRANSFORMATION,
     Table,
@@ -35,6 +37,7 @@ from airflow_lineage_provider.frames.traces import (
 _OUTSIDE = unknown("its values come from an array that was made outside pandas")
 _MISSING = {id(np.nan), id(pd.NA), id(pd.NaT)}
 _PICKERS = {"max", "min", "sorted"}
+_COLLECTORS = {"dict", "list", "set", "zip"}
 
 
 @attrs.define(slots=False)
@@ -77,6 +80,36 @@ class Caller:
         sites, found = self._sites(names)  # the array may have been written to since
         doubts = _all(sites).doubted() | self._beside(found, value)
         return table.but(labels=(None,), traces=(table.values | doubts,))
+
+    def collected(self, value: object) -> Table | None:
+        """The lineage of a list, set or dict that was made of series alone, as ``dict(zip(df.k, df.v))`` is."""
+        if type(value) not in (list, set, dict) or not escapes.any_from(self.frame):
+            return None
+        names = self._names(value)
+        sites, found = self._sites(names)
+        makers = [one for one in found.data if not names or one.writes.intersection(names)]
+        if len(makers) != 1 or found.control or found.outside:
+            return None
+        [maker] = makers
+        reads = maker.reads.union(*(one.reads for one in found.data - {self.statement} if one.reads & set(names)))
+        others = [slices.value_of(self.frame, self.scope, name) for name in reads - _COLLECTORS - set(names)]
+        every = [escape for site in sites for escape in site]
+        # Any more than these left in another part of the statement, or on an earlier run of it.
+        if len(every) != 1 + ("zip" in maker.reads) or maker.results > 1 or not maker.single:
+            return None
+        if not all(map(is_tracked, others)):
+            return None
+        if any(one.kind is not None or len(one.table.traces) > 1 or not one.table.values.notes for one in every):
+            return None
+        trace = (_all(sites) - EXPORTED) | self._beside(found, value)
+        return Table(traces=(trace,), nodes=tuple(n for one in every for n in one.table.nodes), sources=_sources(sites))
+
+    def unpacks(self) -> bool:
+        """Whether the running instruction is the one that spreads a value over variables, as in ``low, high = s``."""
+        return self._runs("UNPACK_SEQUENCE")
+
+    def _runs(self, operation: str) -> bool:
+        return dis.opname[self.frame.f_code.co_code[self.frame.f_lasti]] == operation
 
     def circumstances(self) -> Trace:
         """What may have decided that this statement runs at all, and what its variables hold."""
@@ -162,8 +195,19 @@ class Caller:
         every = [escape for site in valued for escape in site]
         # It is no guess if what left is of the value's kind, and there is one column or one value that it went into.
         kind = escapes.kind_of(type(value))
-        fitting = kind is not None and all(len(one.table.traces) == 1 and one.kind == kind for one in every)
         single = all(one.single or (one.loops and one is not self.statement) for one in found.data)
+        kinds, simple = {kind}, single and all(one.results < 2 for one in found.data)
+        if (
+            kind in escapes.SCALAR_KINDS
+            and simple
+            and (names or (self.statement.target and self._runs("STORE_SUBSCR")))
+        ):
+            kinds |= escapes.SCALAR_KINDS  # all that left went into this one value, as in df.day.max().year
+        if isinstance(value, np.number) and not any(one.table.values.notes for one in every):
+            here = any(escapes.at(self.frame, self.statement, stale=False))
+            if names or not (here or any(isinstance(one, ARRAYS) for one in found.values)):
+                kinds.add(escapes.kind_of(np.ndarray))  # no array is at hand, so it is an item of one that left
+        fitting = kind is not None and all(len(one.table.traces) == 1 and one.kind in kinds for one in every)
         one_value = single and getattr(value, "ndim", 0) < 2 and all(map(_one_column, valued))
         if every and fitting and (one_value or _one_column(every)):
             trace = union(one.table.values for one in every).via(TRANSFORMATION)

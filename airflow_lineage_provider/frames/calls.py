@@ -34,6 +34,8 @@ class Lens:
     names: tuple[Hashable, ...] = ()
     indexed: bool = True
     """The keys become the index of a result, and not its first columns."""
+    keyed: bool = True
+    """The keys go in front of whatever index a function gives to ``apply``."""
     selection: tuple[Hashable, ...] | None = None
     on: Hashable = None
     frame: Trace = NOTHING

@@ -20,6 +20,7 @@ from airflow_lineage_provider.frames.traces import CONSTANT, NOTHING, Table, Tra
 
 ARRAYS = (np.ndarray, pd.Index, pd.api.extensions.ExtensionArray)
 _KINDS: tuple[Any, ...] = (numbers.Number, str, (datetime.date, datetime.timedelta), (*ARRAYS, pd.Series), pd.DataFrame)
+SCALAR_KINDS = frozenset(range(3))
 _SCALARS_KEPT = 1024
 _CAUGHT = -1
 """In place of an offset, for errors: they may be caught anywhere in a function."""

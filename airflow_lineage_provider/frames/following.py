@@ -149,9 +149,10 @@ def _give(call: Call, rule: rules.Rule | None, owner: Any) -> None:
         adopt(result, attrs.evolve(found, owner=owner))
     elif not isinstance(result, PANDAS):
         direct = not found.values.notes and call.name != "__array__"
-        escapes.leave(
-            result[0] if call.name in ("factorize", "shape") else result, found, call.caller.frame, alone=direct
-        )
+        value = result[0] if call.name in ("factorize", "shape") else result
+        if call.name == "__iter__" and owner.ndim == 1 and call.caller.unpacks():
+            value = owner.dtype.type
+        escapes.leave(value, found, call.caller.frame, alone=direct)
         if sharing.writable(result) and not call.caller.only_computes():
             sharing.lend(owner, result)
     elif result is not owner:

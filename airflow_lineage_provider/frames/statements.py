@@ -40,6 +40,8 @@ class Statement:
     loops: bool = False
     single: bool = True
     """It works out one value, and not several side by side."""
+    results: int = 0
+    """How many values it stores or throws away. Statements that share a line are read as one."""
     rounds: bool = False
     """It calls ``int`` or the like, whose result cannot be told from a literal."""
     fetches: bool = False
@@ -135,6 +137,7 @@ def _parse(code: CodeType) -> Program:
 def _read(statement: Statement, instruction: dis.Instruction) -> None:
     operation, argument = instruction.opname, instruction.argval
     statement.end = instruction.offset
+    statement.results += operation.startswith(("STORE_", "POP_TOP"))
     statement.loops |= operation == "FOR_ITER"
     if operation.startswith(_SEVERAL) or (operation in ("LOAD_ATTR", "LOAD_METHOD") and argument == "assign"):
         statement.single = False

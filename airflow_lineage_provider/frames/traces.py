@@ -96,6 +96,7 @@ def unknown(why: str) -> Trace:
 
 
 UNSEEN = unknown("it was changed in a way that was not seen")
+EXPORTED = unknown("its values left pandas as an array or a list")
 
 
 @attrs.frozen(eq=False)

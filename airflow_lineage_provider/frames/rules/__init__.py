@@ -32,7 +32,6 @@ _OPERATORS = "add sub mul truediv floordiv mod pow and or xor"
 _IN_PLACE = " ".join(f"__i{name}__" for name in _OPERATORS.split())
 _ARITHMETIC = " ".join(f"{name} r{name} __{name}__ __r{name}__" for name in _OPERATORS.split())
 _COMPARISONS = " ".join(f"{name} __{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge"))
-_RUNNING = " ".join(sums.RUNNING)
 
 WRITES = {*f"__setitem__ __delitem__ columns= index= insert isetitem pop update {_IN_PLACE}".split()}
 """The methods that change their object without being told ``inplace=True``."""
@@ -46,7 +45,7 @@ _METHODS = _by_name(
         cells.choose: "where mask",
         cells.case_when: "case_when",
         cells.look_up: "map applymap isin",
-        cells.run: _RUNNING,
+        cells.run: sums.RUNNING,
         cells.apply: "apply transform combine",
         cells.ufunc: "__array_ufunc__",
         cells.array_function: "__array_function__",
@@ -99,7 +98,7 @@ _GROUPED = _by_name(
         groups.aggregate: f"{sums.SUMMARIES} agg aggregate describe first last ohlc unique",
         groups.size: "size",
         groups.value_counts: "value_counts",
-        groups.transform: f"{_RUNNING} fillna transform",
+        groups.transform: f"{sums.RUNNING} fillna transform",
         groups.number: "cumcount ngroup",
         groups.pick: "filter get_group head sample tail",
         groups.nth: "nth",

@@ -12,6 +12,7 @@ from airflow_lineage_provider.frames.holding import axes
 from airflow_lineage_provider.frames.traces import (
     AGGREGATION,
     CONDITIONAL,
+    EXPORTED,
     FILTER,
     JOIN,
     NOTHING,
@@ -20,10 +21,8 @@ from airflow_lineage_provider.frames.traces import (
     Table,
     Trace,
     union,
-    unknown,
 )
 
-EXPORTED = unknown("its values left pandas as an array or a list")
 _NUMPY_CELLWISE = {"around", "clip", "fix", "isclose", "isin", "nan_to_num", "round", "select", "where"}
 _NUMPY_WRITES = {"copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask"}
 
@@ -138,11 +137,19 @@ def look_up(call: Call) -> Table:
     """The argument is a table to look values up in, so its rows are not lined up with the subject's."""
     values = _drain(call)
     tables = [value for value in values if isinstance(value, Table)]
-    found = union(call.trace(value) for value in values)
+    found = union(_entries(call, value) for value in values)
     if call.name == "isin" and call.subject.ndim == 1:
         return _columnwise(call, lambda _, own: (own | found).via(TRANSFORMATION))
     found |= union(table.keys for table in tables).via(JOIN)
     return _columnwise(call, lambda _, own: (own | found).via(TRANSFORMATION))
+
+
+def _entries(call: Call, value: Any) -> Trace:
+    trace = call.trace(value)
+    if not trace.doubts or (table := call.caller.collected(value)) is None:
+        return trace
+    call.used.append(table)
+    return table.values | Trace(notes=trace.notes)
 
 
 def run(call: Call) -> Table:

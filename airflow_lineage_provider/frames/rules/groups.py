@@ -67,8 +67,8 @@ def group_by(call: Call) -> Lens | None:
     else:
         keys = [_key(call, one) for one in (by if type(by) is list else [by])]
     names, traces = zip(*keys, strict=True)
-    indexed = call.take("as_index", True)
-    return Lens("groupby", None, traces, names, indexed, frame=call.rest(), used=tuple(call.used))
+    indexed, keyed = call.take("as_index", True), bool(call.arguments.get("group_keys", True))
+    return Lens("groupby", None, traces, names, indexed, keyed, frame=call.rest(), used=tuple(call.used))
 
 
 def resample(call: Call) -> Lens | None:
@@ -189,9 +189,7 @@ def transform(call: Call) -> Table | None:
     else:
         own = [_selected(call)] * len(call.labels) if _single(call) else list(call.kept())
     value = call.take("value")
-    extra = (
-        NOTHING if isinstance(function, str) and function in RUNNING else by_function(call, function)
-    ) | call.rest()
+    extra = (NOTHING if function in RUNNING.split() else by_function(call, function)) | call.rest()
     link = AGGREGATION if call.name == "transform" else TRANSFORMATION
     filled = [NOTHING if value is None else call.aligned(value, label) for label in call.labels]
     return call.table((trace | extra | fill).via(link) | groups for trace, fill in zip(own, filled, strict=True))
@@ -227,12 +225,16 @@ def largest(call: Call) -> Table:
 
 
 def apply(call: Call) -> Table | None:
-    if not _single(call) or not _lens(call).indexed:
+    if not _lens(call).indexed:
         return None
     function = by_function(call, call.take("func")) | call.rest()
+    by_key = _lens(call).keyed and call.names == _lens(call).names
+    if not _single(call):  # a Python function may read any column, but a row for each group is still under its key
+        known = by_key and function.notes
+        return _summary(call, [function] * len(call.labels)).but(header=function) if known else None
     made = _selected(call) | function
     trace, index, rows = made.via(AGGREGATION), list(_lens(call).keys), _grouping(call).via(GROUP_BY)
-    if call.names != _lens(call).names:  # the function made rows of its own
+    if not by_key:  # the function made rows of its own
         trace, index = trace | _grouping(call).via(WINDOW), _prefixed(call)
         own = len(index) - len(call.subject.index)
         index[own:] = [level | made for level in index[own:]]

@@ -97,4 +97,6 @@ def header(call: Call) -> Table:
     call.arguments.clear()
     if call.subject.ndim == 2 or call.name == "name":
         return Table(traces=(call.subject.header,))
-    return export(call) if call.name == "__iter__" else index(call)
+    if call.name != "__iter__":
+        return index(call)
+    return call.table([call.subject.values]) if call.subject.parts is None and call.caller.unpacks() else export(call)

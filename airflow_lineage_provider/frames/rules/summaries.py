@@ -21,23 +21,7 @@ from airflow_lineage_provider.frames.traces import (
 SUMMARIES = (
     "all any count idxmax idxmin kurt kurtosis max mean median min nunique prod product quantile sem skew std sum var"
 )
-RUNNING = [
-    "bfill",
-    "backfill",
-    "cumcount",
-    "cummax",
-    "cummin",
-    "cumprod",
-    "cumsum",
-    "diff",
-    "ffill",
-    "interpolate",
-    "ngroup",
-    "pad",
-    "pct_change",
-    "rank",
-    "shift",
-]
+RUNNING = "bfill backfill cumcount cummax cummin cumprod cumsum diff ffill interpolate ngroup pad pct_change rank shift"
 _BY_NAME = {*SUMMARIES.split(), "describe", "first", "last", "ohlc", "size", "unique"}
 
 
