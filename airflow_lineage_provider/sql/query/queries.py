@@ -55,7 +55,10 @@ def query(node: exp.Expr, outer: Scope) -> Relation:
 
 
 def parsed(scope: Scope, *pieces: str | Tokens) -> Relation:
-    return query(scope.session.grammar.parse(*pieces), scope)
+    relation = query(tree := scope.session.grammar.parse(*pieces), scope)
+    for node in tree.dfs():  # without its cycles, the tree is freed at once rather than by the collector
+        node.parent = None
+    return relation
 
 
 def values(rows: Tokens, scope: Scope) -> Relation:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -46,7 +47,9 @@ def edited(tokens: Tokens, edits: Iterator[Edit]) -> Tokens:
 def places(tokens: Tokens, pattern: str) -> list[int]:
     """Every position, at any depth, that holds a word with which the pattern can start."""
     first = first_words(pattern)
-    return [] if first.isdisjoint(tokens.vocabulary) else [at for at, word in enumerate(tokens.words) if word in first]
+    if first.isdisjoint(tokens.vocabulary):
+        return []
+    return list(itertools.compress(itertools.count(), map(first.__contains__, tokens.words)))
 
 
 def matches(tokens: Tokens, pattern: str) -> Iterator[tuple[int, int]]:
