@@ -100,7 +100,7 @@ class Writer:
         stay.lasting = self.owned or (running and not self._started_relay)
         if running and stay.lasting:
             stay.ending = "park"  # another process's relay writes the store that is read
-        if stay.relayed and (not running or control.wants_connections(self.outbox)):
+        if stay.relayed and (not stay.lasting or not running or control.wants_connections(self.outbox)):
             self._connections = fetch()
             control.tell(self.outbox, Briefing(connections=self._connections))
 

@@ -32,6 +32,7 @@ __all__ = [
     "redacted_name",
     "send",
     "serve",
+    "warm_up",
 ]
 
 log = logging.getLogger(__name__)
@@ -73,6 +74,12 @@ def serve() -> None:
 
     database, keys = airflow_settings.SQL_ALCHEMY_CONN or "", option("core", "fernet_key") or ""
     _writer().own(control.Owner(os.getpid(), psutil.Process().create_time(), database, keys))
+
+
+def warm_up() -> None:
+    """In a task, before its DAG is parsed: a relay that it will have to wait for can load meanwhile."""
+    if not _writer().owned and not _store_is_elsewhere():
+        _writer().attend()
 
 
 def begin() -> None:

@@ -21,7 +21,11 @@ _PAUSES = ("deferred", "up_for_reschedule", "awaiting_input")
 @hookimpl
 def on_starting(component: Any) -> None:
     with guarded("start the relay"):
-        if servers.is_scheduler() and hasattr(component, "job_type") and not settings().disabled:
+        if settings().disabled:
+            return
+        if not hasattr(component, "job_type"):
+            handoff.warm_up()
+        elif servers.is_scheduler():
             official.warn_of_double_sending()
             handoff.serve()
 

@@ -96,9 +96,9 @@ def time_handoff(home, count):
             show(f"hand-off of a {kind} run, with redaction", f"{median(times):.3f} ms")
 
 
-def time_tasks(official, rounds):
+def time_tasks(official, rounds, kinds):
     """The providers take turns. A task makes one emit_query_lineage call, or 1,000, and the backend takes 20 ms."""
-    for fresh in (False, True):
+    for fresh in kinds:
         with contextlib.ExitStack() as stack:
             arms = {}
             for name, python in providers(official).items():
@@ -125,11 +125,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--scheduler", action="store_true", help="time whole tasks instead")
+    parser.add_argument("--fresh", action="store_true", help="of those, only the ones in a fresh interpreter")
     parser.add_argument("--official", metavar="VENV", help="a virtualenv with apache-airflow-providers-openlineage")
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     if args.scheduler:
-        time_tasks(args.official, args.rounds)
+        time_tasks(args.official, args.rounds, [True] if args.fresh else [False, True])
         return
     with tempfile.TemporaryDirectory() as folder:
         time_relay(Path(folder, "relay"), args.runs)
