@@ -3,6 +3,7 @@
     python dev/examples.py WITHOUT_VENV WITH_VENV
 
 Examples that wait for a person, a clock or another DAG, or that call outside the machine, are left out.
+One that takes over 15 seconds is stopped, and compared as far as it got.
 """
 
 import argparse
@@ -18,6 +19,23 @@ from pathlib import Path
 LEFT_OUT = re.compile(
     r"HITL|Sensor|\.sensor|TriggerDagRun|requests|httpx|urllib|irtualenv|ObjectStoragePath|kubernetes|Smtp"
 )
+RUN_EACH = """
+import os, signal, sys
+import airflow.cli.commands.dag_command, airflow.api_fastapi.execution_api.app, airflow.api_fastapi.execution_api.routes
+from airflow.__main__ import main
+
+for dag_id, file in zip(sys.argv[1::2], sys.argv[2::2]):
+    if not (child := os.fork()):  # so that Airflow is imported only once
+        sys.argv = ["airflow", "dags", "test", dag_id, "2027-01-01", "--dagfile-path", file]
+        try:
+            main()
+        finally:
+            os._exit(0)
+    signal.signal(signal.SIGALRM, lambda *_: os.kill(child, signal.SIGKILL))
+    signal.alarm(15)
+    os.waitpid(child, 0)
+    signal.alarm(0)
+"""
 OUTCOMES = """
 import json, sqlite3, sys
 rows = sqlite3.connect(sys.argv[1]).execute("SELECT dag_id, task_id, state FROM task_instance ORDER BY 1, 2, 3")
@@ -31,16 +49,14 @@ def outcomes(venv: Path) -> dict[str, list[list[str]]]:
         environment["AWS_EC2_METADATA_DISABLED"] = "true"
 
         def run(*command: str) -> str:
-            line = ["timeout", "120", *command]
-            return subprocess.run(line, env=environment, cwd=home, capture_output=True, text=True).stdout
+            return subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True).stdout
 
         run("airflow", "db", "migrate")
         run("airflow", "dags", "reserialize")
         dags = json.loads(run("airflow", "dags", "list", "-o", "json").splitlines()[-1])
         found: dict[str, list[list[str]]] = {dag["dag_id"]: [] for dag in dags}
-        for dag in dags:
-            if not LEFT_OUT.search(Path(dag["fileloc"]).read_text()):
-                run("airflow", "dags", "test", dag["dag_id"], "2027-01-01", "--dagfile-path", dag["fileloc"])
+        chosen = {d["dag_id"]: d["fileloc"] for d in dags if not LEFT_OUT.search(Path(d["fileloc"]).read_text())}
+        run("python", "-c", RUN_EACH, *(word for pair in chosen.items() for word in pair))
         for dag_id, *outcome in json.loads(run("python", "-c", OUTCOMES, f"{home}/airflow.db")):
             found[dag_id].append(outcome)
         return found
