@@ -8,7 +8,6 @@ import logging
 import os
 from typing import Any
 
-import attrs
 from airflow._shared.secrets_masker import redact as core_mask
 from airflow.sdk._shared.secrets_masker import redact as sdk_mask
 
@@ -24,7 +23,6 @@ from airflow_lineage_provider.settings import SECTION, Settings
 __all__ = [
     "DeliveryError",
     "begin",
-    "borrows_transport",
     "collect_parked",
     "confirm",
     "leave",
@@ -38,16 +36,7 @@ __all__ = [
 log = logging.getLogger(__name__)
 
 _SENSITIVE = ((SECTION, "transport"), (SECTION, "store_url"), ("openlineage", "transport"))
-_current: _Host | None = None
-
-
-@attrs.frozen
-class _Host:
-    """What follows from one reading of the settings. Tasks that the scheduler forks inherit its own."""
-
-    settings: Settings
-    writer: Writer
-    borrows: bool
+_current: tuple[Settings, Writer] | None = None
 
 
 def redacted(observation: Observation) -> Observation:
@@ -61,10 +50,6 @@ def redacted_name(text: str) -> str:
 def send(observation: Observation) -> None:
     """Redact and append, from any thread or fork. It waits for nothing."""
     _writer().append(redacted(observation))
-
-
-def borrows_transport() -> bool:
-    return _host().borrows
 
 
 def serve() -> None:
@@ -122,19 +107,16 @@ def collect_parked(dag_run: Any) -> None:
             writer.attend()
 
 
-def _host() -> _Host:
+def _writer() -> Writer:
+    """One for each reading of the settings. Tasks that the scheduler forks inherit its own."""
     global _current
     current = settings()
-    if _current is None or _current.settings is not current:
+    if _current is None or _current[0] is not current:
         secret = {f"{s}.{key}": option(s, key) or "" for s, key in _SENSITIVE if option(s, f"{key}_secret")}
         context = control.Context(control.variables(current), os.getcwd(), secret)
         writer = Writer(Outbox.for_writing(current, guest=_impersonated()), context, current)
-        _current = _Host(current, writer, configuration.borrows_transport(current, option))
-    return _current
-
-
-def _writer() -> Writer:
-    return _host().writer
+        _current = current, writer
+    return _current[1]
 
 
 def _mask(text: str) -> str:

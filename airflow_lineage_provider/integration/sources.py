@@ -59,10 +59,14 @@ class Sources:
 
     def statements(self) -> list[hooks.Statement]:
         """The SQL that hooks ran, but for the operator's own, which an extractor has given."""
-        return [statement for statement in self._all_statements() if not self._is_operators(statement)]
+        return self._split_statements()[0]
 
-    def _all_statements(self) -> list[hooks.Statement]:
-        return self._collected.statements(self.places)
+    def _split_statements(self) -> tuple[list[hooks.Statement], list[hooks.Statement]]:
+        others: list[hooks.Statement] = []
+        operators: list[hooks.Statement] = []
+        for statement in self._collected.statements(self.places):
+            (operators if self._is_operators(statement) else others).append(statement)
+        return others, operators
 
     def _is_operators(self, statement: hooks.Statement) -> bool:
         held = any(statement.hook is value for value in vars(self._ti.task).values()) if self._extracted else False
@@ -74,10 +78,10 @@ class Sources:
         return Findings(merge(lineage, Lineage(gaps=tuple(extracted.gaps))), tuple(extracted.queries), *facets)
 
     def _hooked(self) -> Findings:
-        statements = self.statements()
+        statements, operators = self._split_statements()
         assets = self.declarations.lineage_of(*map(self._collected.assets, ("inputs", "outputs")))
         gaps = Lineage(gaps=(*self._collected.gaps(), *hooks.doubts(statements)))
-        own = [each for each in self._all_statements() if each.query_id and self._is_operators(each)]
+        own = [each for each in operators if each.query_id]
         return Findings(
             merge(assets, *(statement.files for statement in statements), gaps),
             tuple(statement.query for statement in statements),
