@@ -13,6 +13,9 @@ Slot = Literal["run", "job", "facets", "inputFacets", "outputFacets"]
 PRODUCER = f"pkg:pypi/airflow-lineage-provider@{__version__}"
 SPEC = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/"
 
+COLUMNS_READ = "lineageProvider_columnsRead"
+"""Our own input or output facet, since the standard ones name a column only where an output depends on it."""
+
 _BASES: dict[Slot, str] = {
     "run": "RunFacet",
     "job": "JobFacet",

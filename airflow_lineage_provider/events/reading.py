@@ -12,7 +12,7 @@ import attrs
 from dateutil.parser import isoparse
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.events.facets import PRODUCER
+from airflow_lineage_provider.events.facets import COLUMNS_READ, PRODUCER
 from airflow_lineage_provider.model import (
     WHOLE,
     Change,
@@ -66,7 +66,7 @@ def read_lineage(event: Json) -> Lineage:
 
     inputs = [(name(entry), entry) for entry in event.get("inputs") or ()]
     outputs = [(name(entry), entry) for entry in event.get("outputs") or ()]
-    schemas, changes, facets = {}, {}, []
+    schemas, changes, columns_read, facets = {}, {}, {}, []
     edges: set[ColumnEdge] = set()
     symlinks: set[Symlink] = set()
     partitions: set[Partition] = set()
@@ -91,12 +91,15 @@ def read_lineage(event: Json) -> Lineage:
             for key, body in (entry.get(slot) or {}).items():
                 if key == "subset" and (found := _partitions(dataset, body)):
                     partitions.update(found)
+                elif key == COLUMNS_READ:
+                    columns_read[dataset] = frozenset([*body["fields"], *([WHOLE] if body["partial"] else [])])
                 else:
                     facets.append(DatasetFacet(dataset, slot, key, body))
     lineage = Lineage(
         inputs=frozenset(dataset for dataset, _ in inputs),
         outputs=frozenset(dataset for dataset, _ in outputs),
         edges=frozenset(edges),
+        columns_read=columns_read,
         schemas=schemas,
         changes=changes,
         partitions=frozenset(partitions),

@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from airflow_lineage_provider.events.facets import PRODUCER, SPEC, Event, Slot, stamped
+from airflow_lineage_provider.events.facets import COLUMNS_READ, PRODUCER, SPEC, Event, Slot, stamped
 from airflow_lineage_provider.model import (
     WHOLE,
     Column,
@@ -66,6 +66,9 @@ def write_datasets(lineage: Lineage) -> dict[str, list[Json]]:
         condition = {"type": "partition", "partitions": partitions}
         subset = {"outputCondition" if written else "inputCondition": condition}
         facets[dataset, "outputFacets" if written else "inputFacets"]["subset"] = subset
+    for dataset, names in lineage.columns_read.items():
+        body = {"fields": sorted(names - {WHOLE}), "partial": WHOLE in names}
+        facets[dataset, "inputFacets" if dataset in lineage.inputs else "outputFacets"][COLUMNS_READ] = body
 
     as_output: dict[DatasetId, Json] = defaultdict(dict)
     for dataset, columns in _by_target(lineage.edges).items():

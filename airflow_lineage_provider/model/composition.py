@@ -69,6 +69,7 @@ def compose(steps: Iterable[Lineage], hidden: Set[DatasetId]) -> Lineage:
                 sources={out: sources[out] for out in step.sources if out not in hidden},
                 only_read=(step.inputs if step.outputs & hidden else step.only_read) - hidden,
                 edges=frozenset(e for e in edges if e.target.dataset not in hidden),
+                columns_read={d: names for d, names in step.columns_read.items() if d not in hidden},
                 schemas={d: schema for d, schema in step.schemas.items() if d not in hidden},
                 changes={d: change for d, change in step.changes.items() if d not in hidden},
             )

@@ -5,12 +5,14 @@ from __future__ import annotations
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeVar
 
 import attrs
 
 WHOLE = "*"
 """In place of a column's name: the dataset as a whole, which joins, filters and sorts act on."""
+
+_Item = TypeVar("_Item")
 
 
 @attrs.frozen(order=True)
@@ -125,6 +127,11 @@ class Lineage:
     only_read: frozenset[DatasetId] = frozenset()
     """Inputs of a query that wrote nothing. Without this they would be taken to feed every output."""
     edges: frozenset[ColumnEdge] = frozenset()
+    columns_read: Mapping[DatasetId, frozenset[str]] = attrs.field(factory=dict)
+    """The columns that the work needs, even if it writes nothing from them. Of a dataset not here, nothing is known.
+
+    ``WHOLE`` among them means that others may be read too. An output is here if the work filters its rows.
+    """
     schemas: Mapping[DatasetId, Schema] = attrs.field(factory=dict)
     """Only those that this work declared or created."""
     changes: Mapping[DatasetId, Change] = attrs.field(factory=dict)
@@ -163,6 +170,7 @@ class Lineage:
             sources=_united((new(out), map(new, found)) for out, found in self.sources.items()),
             only_read=frozenset(map(new, self.only_read)),
             edges=frozenset(attrs.evolve(e, source=column(e.source), target=column(e.target)) for e in self.edges),
+            columns_read=_united((new(dataset), names) for dataset, names in self.columns_read.items()),
             schemas={new(dataset): schema for dataset, schema in self.schemas.items()},
             changes={new(d): Change(c.kind, c.previous and new(c.previous)) for d, c in self.changes.items()},
             partitions=frozenset(attrs.evolve(p, dataset=new(p.dataset)) for p in self.partitions),
@@ -180,6 +188,7 @@ def merge(*parts: Lineage) -> Lineage:
         sources=_united(pair for part in parts for pair in part.sources.items()),
         only_read=frozenset(dataset for part in parts for dataset in part.only_read),
         edges=frozenset().union(*(part.edges for part in parts)),
+        columns_read=_united(pair for part in parts for pair in part.columns_read.items()),
         schemas={dataset: schema for part in parts for dataset, schema in part.schemas.items()},
         changes={dataset: change for part in parts for dataset, change in part.changes.items()},
         partitions=frozenset(partition for part in parts for partition in part.partitions),
@@ -189,8 +198,8 @@ def merge(*parts: Lineage) -> Lineage:
     )
 
 
-def _united(pairs: Iterable[tuple[DatasetId, Iterable[DatasetId]]]) -> dict[DatasetId, frozenset[DatasetId]]:
-    united: dict[DatasetId, set[DatasetId]] = defaultdict(set)
-    for output, inputs in pairs:
-        united[output].update(inputs)
-    return {output: frozenset(inputs) for output, inputs in united.items()}
+def _united(pairs: Iterable[tuple[DatasetId, Iterable[_Item]]]) -> dict[DatasetId, frozenset[_Item]]:
+    united: dict[DatasetId, set[_Item]] = defaultdict(set)
+    for dataset, items in pairs:
+        united[dataset].update(items)
+    return {dataset: frozenset(items) for dataset, items in united.items()}

@@ -121,6 +121,7 @@ def _start_afresh(session: Session) -> None:
     kept = [step for step in session.steps if step.table and step.table.folded]
     session.steps = [attrs.evolve(step, moved=True) for step in kept]
     session.problems.clear()
+    session.needed.clear()
     session.result = None
     for table in session.tables.values():
         table.created = table.folded

@@ -50,12 +50,14 @@ def folded(session: Session) -> Lineage:
     traced = frozenset().union(*lineage.sources.values())
     sources = {output: inputs for output, inputs in lineage.sources.items() if PROGRAM.name not in inputs}
     inputs = (lineage.inputs | traced) - {PROGRAM.name}
+    edges = lineage.edges - doubts
     return attrs.evolve(
         lineage,
         inputs=inputs,
         sources=sources,
         only_read=inputs.difference(*sources.values()),
-        edges=lineage.edges - doubts,
+        edges=edges,
+        columns_read=_columns_read(session, edges, inputs | lineage.outputs),
         schemas={table.name: Schema(table.fields) for table in outputs if _established(table)},
         symlinks=frozenset(
             Symlink(t.name, files, "LOCATION") for t, files in session.locations.items() if t in outputs
@@ -126,6 +128,28 @@ def _lineage(step: Step, flows: Flows, identity: Callable[[Table], DatasetId]) -
             [Partition(output, True, step.partition)] if step.partition and not step.table.folded else []
         ),
     )
+
+
+def _columns_read(
+    session: Session, edges: frozenset[ColumnEdge], datasets: frozenset[DatasetId]
+) -> dict[DatasetId, frozenset[str]]:
+    """In a statement that left any doubt, each table may have had other columns read as well."""
+    troubled = {statement for statement, _ in session.problems}
+    by_table: dict[Table, set[str]] = defaultdict(set)
+    for statement, origins in session.needed.items():
+        for table, column, _ in origins:
+            by_table[table].add(column)
+        tables = {origin[0] for origin in origins}
+        for table in tables if DOUBT in tables or statement in troubled else ():
+            by_table[table].add(STAR)
+    names: dict[DatasetId, set[str]] = defaultdict(set)
+    for table, columns in by_table.items():
+        if not table.folded and table.name in datasets:
+            names[table.name].update(WHOLE if column in OPEN else column for column in columns - {ROWS})
+    for edge in edges:  # a star that filled a temporary table is resolved only by the statements that read it
+        if edge.source.dataset in names:
+            names[edge.source.dataset].add(edge.source.name)
+    return {dataset: frozenset(columns) for dataset, columns in names.items()}
 
 
 def _established(table: Table) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 
 import attrs
@@ -70,6 +71,8 @@ class Session:
     """The files behind external tables and stages."""
     steps: list[Step] = attrs.field(factory=list)
     problems: list[tuple[int, str]] = attrs.field(factory=list)
+    needed: dict[int, set[Origin]] = attrs.Factory(lambda: defaultdict(set))
+    """By statement, the origins of every value that it computes, whether or not the value is written anywhere."""
     result: Relation | None = None
     """What the last bare query gave."""
     answered: int = 0
@@ -161,13 +164,17 @@ class Session:
     def previous_result(self) -> Relation | None:
         return self.result if self.answered == self.statement - 1 else None
 
-    def read(self, rows: set[Origin]) -> None:
-        self.steps.append(Step(self.statement, None, Relation(rows=rows)))
+    def need(self, data: Relation) -> None:
+        """Note that the statement reads all that is behind the relation's rows and columns."""
+        self.needed[self.statement].update(data.rows, *[value.origins for _, value in data.columns])
 
-    def write(
-        self, table: Table, data: Relation, change: Change | None = None, partition: tuple[tuple[str, str], ...] = ()
-    ) -> None:
-        self.steps.append(Step(self.statement, table, data, change, partition))
+    def read(self, data: Relation) -> None:
+        self.need(data)
+        self.steps.append(Step(self.statement, None, Relation(rows=data.rows)))
+
+    def write(self, table: Table, data: Relation, change: Change | None = None) -> None:
+        self.need(data)
+        self.steps.append(Step(self.statement, table, data, change))
 
     def problem(self, reason: str) -> None:
         """Note a gap that concerns the whole statement."""

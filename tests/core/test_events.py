@@ -54,6 +54,7 @@ def statements(draw):
         "partitions": frozenset([Partition(source, False, (("dt", "1"),)), Partition(target, True, (("dt", "2"),))]),
         "symlinks": frozenset([Symlink(target, DatasetId("s3://lake", "t"), "LOCATION")]),
         "gaps": (Gap("unclear", target, "x", 1),),
+        "columns_read": {draw(st.sampled_from([source, target])): draw(st.frozensets(st.sampled_from("xz*")))},
         "sources": {target: frozenset([source])},
     }
     edge = ColumnEdge(Column(source, "x"), Column(target, kind[0]), *kind[1:], draw(st.booleans()))

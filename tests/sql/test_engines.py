@@ -62,9 +62,13 @@ class Generator:
 
 
 def reads(query, dialect):
+    """The sources of a view's edges, which are also the columns that the bare query reads."""
     found = analyze(f"CREATE VIEW result AS {query}", dialect, schemas=TABLES).to_dict()
     assert found["errors"] == [], query
-    return {edge["source"] for edge in found["columns"]}
+    sources = {edge["source"] for edge in found["columns"]}
+    bare = analyze(query, dialect, schemas=TABLES).lineage.columns_read
+    assert {f"{table}.{name}" for table, names in bare.items() for name in names} == sources, query
+    return sources
 
 
 @pytest.fixture(scope="module")

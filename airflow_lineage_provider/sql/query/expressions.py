@@ -33,6 +33,12 @@ _LEAVES = frozenset({exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.Nul
 
 
 def value(node: exp.Expr, scope: Scope) -> Value:
+    found = _value(node, scope)
+    scope.session.needed[scope.session.statement] |= found.origins
+    return found
+
+
+def _value(node: exp.Expr, scope: Scope) -> Value:
     while isinstance(node, (exp.Alias, exp.Paren)):
         node = node.this
     if reader := _reader(node):

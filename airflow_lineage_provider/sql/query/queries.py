@@ -123,6 +123,8 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
         if isinstance(key, exp.Anonymous) and key.name == "time_window":  # Spark's GROUP BY window(...) adds a column
             scope.add(Source(Relation([("window", expressions.value(key, scope))])), [])
     scope.windows = {window.name.lower(): window for window in node.args.get("windows") or ()}
+    for window in scope.windows.values():  # its columns must exist even if no function uses it
+        expressions.value(window, scope)
     result = Relation()
     for at, item in enumerate(node.expressions):
         if scope.overrides and isinstance(item, exp.Alias) and item.alias.lower() in scope.overrides:
@@ -220,9 +222,12 @@ def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
                 for n in names
             ]
         else:
+            scope.session.need(Relation(branch.columns))  # to lose a column would put the branches out of step
             matched = branch.by_position(names)
         for column, value in zip(branches, matched, strict=True):
             column.append(value)
+    if not all(operation.args.get("by_name") for operation in operations):
+        scope.session.need(first)
     result = Relation([(name, either(column)) for name, column in zip(names, branches, strict=True)], rows)
     if any(operation.args.get("distinct") for operation in operations):
         rows |= _listed(result, GROUP_BY)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import itertools
 import re
 from collections.abc import Callable
 
@@ -115,6 +116,10 @@ def _modified(star: exp.Expr, relation: Relation, scope: Scope) -> Columns:
     """The relation's columns after EXCEPT, REPLACE, RENAME and ILIKE."""
     scope.rows |= relation.stale()
     columns = relation.columns
+    for item in itertools.chain.from_iterable(star.args.get(key) or () for key in ("except_", "replace", "rename")):
+        name = item.args["alias"] if item.arg_key == "replace" else item.unalias()
+        if not name.args.get("table"):
+            scope.session.need(Relation(rows=set(relation.column(expressions.name_of(name, scope)).origins)))
     if pattern := star.args.get("ilike"):
         columns = _like(columns, pattern.name)
     if excluded := star.args.get("except_"):

@@ -60,6 +60,7 @@ def named(name: Name, scope: Scope) -> Source:
     if [text.lower() for text, _ in name] in _NO_TABLE:
         return Source(Relation())
     found = dataset(name, scope)
+    scope.session.need(Relation(rows=found.relation().rows))
     return Source(found.relation(), found)
 
 

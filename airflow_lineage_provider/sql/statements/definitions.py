@@ -64,6 +64,7 @@ def create(tokens: Tokens, scope: Scope) -> None:
     if files:
         session.locations[table] = files[0].name
     change = Change("OVERWRITE" if modifiers & {"REPLACE", "ALTER"} else "CREATE")
+    session.need(data)
     session.steps.append(Step(session.statement, table, data, None if optional else change, like=like))
     if destination:
         inserts.Target(session.table(destination.name()), by_name=True).fill(data, scope)
@@ -71,7 +72,7 @@ def create(tokens: Tokens, scope: Scope) -> None:
 
 def create_model(tokens: Tokens, scope: Scope) -> None:
     if query := tokens.after("AS query"):
-        scope.session.read(selects.rows(query, scope).rows)
+        scope.session.read(selects.rows(query, scope))
 
 
 def drop(tokens: Tokens, scope: Scope) -> None:

@@ -24,6 +24,7 @@ from airflow_lineage_provider.sql.relations import (
     doubt,
     stale,
 )
+from airflow_lineage_provider.sql.session import Step
 from airflow_lineage_provider.sql.statements import changes, script, selects
 from airflow_lineage_provider.sql.text.repairs import UNKNOWN, dropped, edited, matches
 from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens, listed
@@ -52,7 +53,9 @@ class Target:
         self.table.proven.update(map(str.lower, self.columns))
         whole = self.overwrite and not (self.static or self.dynamic)
         partition = tuple((name, value) for name, value in self.static.items() if value != UNKNOWN)
-        scope.session.write(self.table, placed, Change("OVERWRITE") if whole else None, partition)
+        change = Change("OVERWRITE") if whole else None
+        scope.session.need(data)  # and not what was placed, whose doubts concern the target's columns
+        scope.session.steps.append(Step(scope.session.statement, self.table, placed, change, partition))
         return placed
 
     def placed(self, data: Relation) -> Relation:

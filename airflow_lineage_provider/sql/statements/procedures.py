@@ -18,7 +18,7 @@ def condition(tokens: Tokens, scope: Scope) -> None:
     if "SELECT" in tokens.words:
         expression = tokens[tokens.match("any QUERY|TABLE|WHEN?") :].cut("AS '")[0]
         expressions.value(session.grammar.expression(expression), scope)
-        session.read(scope.rows)
+        session.read(Relation(rows=scope.rows))
 
 
 def perform(tokens: Tokens, scope: Scope) -> None:

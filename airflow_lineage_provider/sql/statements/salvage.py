@@ -43,7 +43,7 @@ def salvage(tokens: Tokens, scope: Scope) -> None:
 
     read = tables(at for at in _read_places(tokens) if at not in written)
     rows = {origin for source in read for origin in source.relation.rows if origin[1] == ROWS}
-    scope.session.read(rows)
+    scope.session.read(Relation(rows=rows))
     for target in tables(written):
         if target.table:
             scope.session.write(target.table, Relation(rows=rows))

@@ -107,9 +107,9 @@ def _attempt(tokens: Tokens, session: Session) -> None:
         tokens = constants.with_identifiers(repairs.without_bindings(tokens, session.grammar), session)
         if (result := statement(tokens, Scope(session))) and tokens.starts("query") and not tokens.after("RETURNING"):
             session.result, session.answered = result, session.statement
-            session.read(result.rows)
+            session.read(result)
         while session.unused:
-            session.read(session.unused.pop().rows)
+            session.read(Relation(rows=session.unused.pop().rows))
     except Exception as error:  # its message may quote the text
         del session.steps[recorded:]
         session.unused.clear()

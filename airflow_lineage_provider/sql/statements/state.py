@@ -134,7 +134,7 @@ def variable_names(into: Tokens) -> list[str]:
 
 def receive(keys: list[str], relation: Relation, scope: Scope, row: bool = False) -> None:
     """Give each variable its column of a query. One variable for many columns holds the row."""
-    scope.session.read(relation.rows)
+    scope.session.read(relation)
     if row or (len(keys) == 1 and len(relation.listed()) > 1):
         fields = [(name, Value(value.origins | relation.rows)) for name, value in relation.columns]
         scope.session.assign(keys[0], Relation(fields).whole())
@@ -156,7 +156,7 @@ def _assign(keys: list[str], tokens: Tokens, scope: Scope, appended: bool = Fals
         value, text = expressions.value(node, inner), constants.text(node, session)
         if appended:
             text = constants.text(exp.Parameter(this=exp.var(key[1:])), session) + text
-        session.read(inner.rows)
+        session.read(Relation(rows=inner.rows))
         session.assign(key, Value(value.origins | inner.rows, value.fields), text if len(text) < 10**6 else UNKNOWN)
 
 

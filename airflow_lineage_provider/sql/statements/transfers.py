@@ -116,7 +116,7 @@ def _export(data: Relation, file: Table | None, scope: Scope) -> None:
     if file:
         scope.session.write(file, data)
     else:
-        scope.session.read(data.rows)
+        scope.session.read(data)
 
 
 def _load(table: Tokens, file: Table | None, scope: Scope, overwrite: bool = False) -> None:
