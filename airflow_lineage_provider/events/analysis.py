@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Sequence
 import attrs
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.events.transfers import Transfer
 from airflow_lineage_provider.model import (
     DatasetFacet,
     DatasetId,
@@ -83,15 +82,17 @@ def _analyse(session: list[Query], schemas: _Schemas) -> Lineage:
         return Lineage(gaps=(Gap("The query's tables cannot be named, because its namespace is not known"),))
     from airflow_lineage_provider.sql import analyze  # a relay that sees no SQL need not load sqlglot
 
-    def run(texts: list[str], lookup: SchemaLookup, since: int = 0) -> Lineage:
-        defaults = (query.database, query.schema)
-        return analyze(texts, _dialect(query), *defaults, lookup, namespace=query.namespace or "", since=since).lineage
-
-    if query.into:
-        transfer = Transfer(query, query.into, schemas)
-        return transfer.restored(run([transfer.statement()], transfer))
     own = [query for query in session if not query.earlier]
-    lineage = run([query.text for query in session], schemas, len(session) - len(own))
+    lineage = analyze(
+        [query.text for query in session],
+        _dialect(query),
+        query.database,
+        query.schema,
+        schemas,
+        namespace=query.namespace,
+        since=len(session) - len(own),
+        into=session[-1].into,
+    ).lineage
     if len(own) == 1 and own[0].rows is not None and len(lineage.outputs) == 1:
         statistics = DatasetFacet(min(lineage.outputs), "outputFacets", "outputStatistics", {"rowCount": own[0].rows})
         return attrs.evolve(lineage, facets=(*lineage.facets, statistics))

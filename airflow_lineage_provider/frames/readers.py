@@ -18,7 +18,7 @@ from airflow_lineage_provider.frames.holding import PANDAS, adopt, axes, is_trac
 from airflow_lineage_provider.frames.stack import inside
 from airflow_lineage_provider.frames.traces import HERE, NOTHING, Node, Source, Table, Trace, origin, unknown
 from airflow_lineage_provider.integration import running
-from airflow_lineage_provider.model import WHOLE, Column, DatasetId, Lineage, Query
+from airflow_lineage_provider.model import WHOLE, Column, DatasetId, Lineage, Query, Receiver
 
 log = logging.getLogger(__name__)
 
@@ -114,7 +114,7 @@ def _from_query(text: str, database: places.Database, data: Any) -> Table:
     blank = uniform(data, NOTHING)
     names = [str(name) for name in (*blank.names, *blank.labels) if name is not None]
     where = {"default_database": database.name, "default_schema": database.schema, "namespace": database.namespace}
-    found = analyze(text, **where, result=(_RESULT, names)).lineage  # type: ignore[arg-type]
+    found = analyze(text, **where, into=Receiver(_RESULT, tuple(names), by_name=True)).lineage  # type: ignore[arg-type]
 
     def trace(label: Hashable) -> Trace:
         edges = [attrs.evolve(e, target=HERE) for e in found.edges if e.target == Column(_RESULT, str(label))]

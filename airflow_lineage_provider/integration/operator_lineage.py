@@ -12,7 +12,7 @@ from airflow_lineage_provider.datasets import Dataset, File, HadoopFile, Table
 from airflow_lineage_provider.integration import running
 from airflow_lineage_provider.integration.extractors import Extracted, extractor
 from airflow_lineage_provider.integration.places import Place
-from airflow_lineage_provider.model import Gap
+from airflow_lineage_provider.model import Gap, Receiver
 
 _SQL = "airflow.providers.common.sql.operators"
 
@@ -52,9 +52,7 @@ def generic_transfer(operator: Any) -> Extracted:
             gaps=[Gap("rows_processor may change any column on the way", table)],
         )
     columns = tuple(operator.insert_args.get("target_fields") or ())
-    return Extracted(
-        queries=[*before, *(source.query(t, into=table, into_columns=columns) for t in _texts(operator.sql))]
-    )
+    return Extracted(queries=[*before, *(source.query(t, into=Receiver(table, columns)) for t in _texts(operator.sql))])
 
 
 @extractor("airflow.providers.amazon.aws.operators.athena.AthenaOperator")
@@ -81,7 +79,9 @@ def bigquery(operator: Any) -> Extracted:
         default = job.get("defaultDataset") or {}
         query = Place("bigquery", default.get("projectId") or project, default.get("datasetId")).query(job["query"])
         destinations = tables(job, "destinationTable")
-        return Extracted(queries=[attrs.evolve(query, into=destinations[0].id) if destinations else query])
+        return Extracted(
+            queries=[attrs.evolve(query, into=Receiver(destinations[0].id, by_name=True)) if destinations else query]
+        )
     job = next(filter(None, map(operator.configuration.get, ("load", "extract", "copy"))), dict[str, Any]())
     written = [*job.get("destinationUris", ()), *filter(None, [job.get("destinationUri")])]
     return Extracted(

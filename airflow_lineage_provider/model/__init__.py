@@ -18,7 +18,7 @@ from airflow_lineage_provider.model.lineage import (
     Symlink,
     merge,
 )
-from airflow_lineage_provider.model.observation import Facets, JobId, Observation, Query, Run, State
+from airflow_lineage_provider.model.observation import Facets, JobId, Observation, Query, Receiver, Run, State
 
 __all__ = [
     "WHOLE",
@@ -36,6 +36,7 @@ __all__ = [
     "Observation",
     "Partition",
     "Query",
+    "Receiver",
     "Run",
     "Schema",
     "SchemaLookup",

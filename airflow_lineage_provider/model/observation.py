@@ -29,6 +29,17 @@ class Run:
 
 
 @attrs.frozen
+class Receiver:
+    """The dataset, perhaps in another database, that a program put the rows of a SELECT into."""
+
+    dataset: DatasetId
+    columns: tuple[str, ...] = ()
+    """Its columns that took the rows, in order. By default, all of them."""
+    by_name: bool = False
+    """Its columns have the names of the SELECT's, whatever they were before."""
+
+
+@attrs.frozen
 class Query:
     """SQL that a run sent to a database, not yet analysed."""
 
@@ -43,10 +54,7 @@ class Query:
     earlier: bool = False
     """It ran before this run, and is here only for what it left in the session."""
     rows: int | None = None
-    into: DatasetId | None = None
-    """The table, perhaps in another database, that the rows of this SELECT were inserted into."""
-    into_columns: tuple[str, ...] | None = None
-    """Its columns that took the rows: empty for all of them in order, None if they are named as in the SELECT."""
+    into: Receiver | None = None
 
 
 @attrs.frozen(kw_only=True)

@@ -9,10 +9,11 @@ from typing import Any
 import attrs
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.model import ColumnEdge, DatasetId, Gap, Lineage, SchemaLookup
+from airflow_lineage_provider.model import ColumnEdge, DatasetId, Gap, Lineage, Receiver, SchemaLookup
 from airflow_lineage_provider.model.garbage import uncollected
 from airflow_lineage_provider.sql.folding import folded
-from airflow_lineage_provider.sql.relations import ROWS, STAR, Relation, Table
+from airflow_lineage_provider.sql.receiving import receive
+from airflow_lineage_provider.sql.relations import ROWS, STAR, Table
 from airflow_lineage_provider.sql.session import Session, table_id
 from airflow_lineage_provider.sql.statements import script
 from airflow_lineage_provider.sql.text.grammar import grammar, likely_grammar, parsing
@@ -45,7 +46,7 @@ def analyze(
     *,
     namespace: str = "",
     since: int = 0,
-    result: tuple[DatasetId, Sequence[str]] | None = None,
+    into: Receiver | None = None,
 ) -> Analysis:
     """What the SQL reads and writes. Never raises: what cannot be worked out becomes a gap.
 
@@ -54,7 +55,7 @@ def analyze(
     :param schemas: Columns by table, as in ``{"db.s.t": {"id": "int"}}`` or ``{"t": ["id"]}``, or a look-up.
     :param namespace: The OpenLineage namespace of the tables.
     :param since: How many of the texts only set up the session, and are left out of the result.
-    :param result: A dataset that received the last bare query's rows, and the names that its columns had.
+    :param into: Where the program put the rows of the last bare query.
     """
     texts, problems = [sql] if isinstance(sql, str) else list(sql), []
     with parsing():
@@ -83,8 +84,8 @@ def analyze(
             _start_afresh(session)
         for text in texts[since:]:
             script.run(text, session)
-        if result and session.result:
-            _receive(session.result, *result, session)
+        if into:
+            receive(into, session)
         elif isinstance(sql, str):
             _keep_lone_temporary(session)
         for table in session.tables.values():
@@ -125,14 +126,6 @@ def _start_afresh(session: Session) -> None:
     session.result = None
     for table in session.tables.values():
         table.created = table.folded
-
-
-def _receive(rows: Relation, dataset: DatasetId, names: Sequence[str], session: Session) -> None:
-    """The names that came back tell what a star stood for."""
-    listed, values = [name for name, _ in rows.listed()], rows.by_position(names)
-    if STAR in listed or len(listed) != len(names):
-        values = [rows.column(session.column_name(name, quoted=True)) for name in names]
-    session.write(Table(dataset), Relation(list(zip(names, values, strict=True)), rows.rows))
 
 
 def _keep_lone_temporary(session: Session) -> None:

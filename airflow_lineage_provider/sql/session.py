@@ -75,7 +75,7 @@ class Session:
     """By statement, the origins of every value that it computes, whether or not the value is written anywhere."""
     result: Relation | None = None
     """What the last bare query gave."""
-    answered: int = 0
+    result_statement: int = 0
     """Which statement that was."""
     statement: int = 0
     depth: int = 0
@@ -162,7 +162,7 @@ class Session:
         return next((self.variables[key.lower()] for key in keys if key.lower() in self.variables), None)
 
     def previous_result(self) -> Relation | None:
-        return self.result if self.answered == self.statement - 1 else None
+        return self.result if self.result_statement == self.statement - 1 else None
 
     def need(self, data: Relation) -> None:
         """Note that the statement reads all that is behind the relation's rows and columns."""

@@ -2,6 +2,7 @@ import json
 from datetime import datetime, timezone
 
 import attrs
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -21,6 +22,7 @@ from airflow_lineage_provider.model import (
     Observation,
     Partition,
     Query,
+    Receiver,
     Run,
     Schema,
     Symlink,
@@ -116,10 +118,30 @@ def test_temp_tables_fold_only_within_a_session():
 
 
 def test_rows_carried_to_another_database_keep_their_columns():
-    event = event_of(Query("SELECT x, y + 1 FROM d.a", "mysql://m", into=B, into_columns=("P", '"Q"')))
+    event = event_of(Query("SELECT x, y + 1 FROM d.a", "mysql://m", into=Receiver(B, ("P", '"Q"'))))
     assert ids(event, "outputs") == [(DB, "b")]
     assert direct_edges(event) == {("b.p", "a.x"), ("b.Q", "a.y")}
     assert not gaps(event)
+
+
+def carried(sql, **receiver):
+    known = Lineage(schemas={B: Schema((Field("Id"), Field("total")))})
+    return event_of(Query(sql, "snowflake://acme", into=Receiver(B, **receiver)), lineage=known)
+
+
+def test_carried_rows_fill_the_known_columns_by_position_or_by_name():
+    sql = "USE SCHEMA s; SELECT total, id, extra FROM a"
+    assert direct_edges(carried(sql)) == {("b.Id", "A.TOTAL"), ("b.total", "A.ID")}
+    by_name = {("b.Id", "A.ID"), ("b.total", "A.TOTAL"), ("b.extra", "A.EXTRA")}
+    assert direct_edges(carried(sql, by_name=True)) == by_name
+
+
+@pytest.mark.parametrize("sql", ["SELECT 1 AS id FROM z; SELECT x FROM a WHERE ) (", "CALL report()"])
+def test_carried_rows_of_unknown_origin_keep_their_receiver_and_get_a_gap(sql):
+    event = carried(sql)
+    assert ids(event, "outputs") == [(DB, "b")]
+    assert gaps(event)
+    assert not direct_edges(event)
 
 
 def test_sql_text_can_be_left_out_at_no_cost_in_lineage():

@@ -26,6 +26,7 @@ from airflow_lineage_provider.model import (
     Lineage,
     Partition,
     Query,
+    Receiver,
     Run,
     Schema,
     Symlink,
@@ -44,7 +45,7 @@ def filled_with(text):
         root=job,
         run_facets=facets,
         job_facets=facets,
-        queries=(Query(text, text, text, text, text, text, into=table, into_columns=(text,)),),
+        queries=(Query(text, text, text, text, text, text, into=Receiver(table, (text,))),),
         lineage=Lineage(
             inputs=frozenset([file]),
             outputs=frozenset([table]),

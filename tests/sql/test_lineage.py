@@ -3,7 +3,7 @@
 import pytest
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.model import WHOLE, Change, DatasetId, Field, Gap, Partition, Schema, Symlink
+from airflow_lineage_provider.model import WHOLE, Change, DatasetId, Field, Gap, Partition, Receiver, Schema, Symlink
 from airflow_lineage_provider.sql import analyze
 from tests.sql.casefile import CASES
 
@@ -184,7 +184,7 @@ def test_texts_share_a_session_and_earlier_ones_can_be_left_out():
     ],
 )
 def test_a_bare_query_can_be_given_a_target(sql, expected):
-    assert pairs(lineage(sql, result=(table("frame"), ["A", "b"]))) == expected
+    assert pairs(lineage(sql, into=Receiver(table("frame"), ("A", "b"), by_name=True))) == expected
 
 
 def test_listed_schemas_are_named_as_sql_would_name_them():

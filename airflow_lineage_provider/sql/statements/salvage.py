@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from airflow_lineage_provider.sql.query import sources
 from airflow_lineage_provider.sql.query.scope import Scope, Source
-from airflow_lineage_provider.sql.relations import ROWS, Relation
+from airflow_lineage_provider.sql.relations import ROWS, STAR, Relation, unknown
 from airflow_lineage_provider.sql.text.repairs import matches
 from airflow_lineage_provider.sql.text.tokens import Tokens
 
@@ -44,6 +44,9 @@ def salvage(tokens: Tokens, scope: Scope) -> None:
     read = tables(at for at in _read_places(tokens) if at not in written)
     rows = {origin for source in read for origin in source.relation.rows if origin[1] == ROWS}
     scope.session.read(Relation(rows=rows))
+    if tokens.starts("query") and not written:
+        scope.session.result = Relation([(STAR, unknown("The query could not be read"))], rows)
+        scope.session.result_statement = scope.session.statement
     for target in tables(written):
         if target.table:
             scope.session.write(target.table, Relation(rows=rows))

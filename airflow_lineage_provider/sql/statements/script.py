@@ -106,7 +106,7 @@ def _attempt(tokens: Tokens, session: Session) -> None:
         tokens = constants.with_templates(tokens, session)
         tokens = constants.with_identifiers(repairs.without_bindings(tokens, session.grammar), session)
         if (result := statement(tokens, Scope(session))) and tokens.starts("query") and not tokens.after("RETURNING"):
-            session.result, session.answered = result, session.statement
+            session.result, session.result_statement = result, session.statement
             session.read(result)
         while session.unused:
             session.read(Relation(rows=session.unused.pop().rows))
