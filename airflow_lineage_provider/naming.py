@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 import attrs
 
+from airflow_lineage_provider import uris
 from airflow_lineage_provider.model import DatasetId
 
 Case = Literal["lower", "upper", "insensitive", "sensitive"]
@@ -67,56 +68,34 @@ PLATFORMS = {
 _GLUE = Platform("glue", "athena", "insensitive", depth=2)
 _UNKNOWN = Platform("", None)
 
-_SCHEMES = {
-    "postgresql": "postgres",
-    "sqlserver": "mssql",
-    "mariadb": "mysql",
-    "athena": "awsathena",
-    "s3a": "s3",
-    "s3n": "s3",
-    "gcs": "gs",
-    "abfs": "abfss",
-    "wasb": "wasbs",
-}
-_BUCKETS = {"s3", "gs", "wasbs"}  # their keys have no leading slash
-_AZURE = {"abfss", "wasbs"}  # where "container@account" is not a user
-_FILE_SYSTEMS = _BUCKETS | _AZURE | {"file", "hdfs"}
 _HOSTED = {"ftp", "http", "https", "kafka", "sftp"}
-_FILE_DATABASES = {"sqlite", "duckdb"}
-_URI = re.compile(r"(?:jdbc:)?([a-z][a-z0-9.-]*)(?:\+\w+)?://(.*)", re.IGNORECASE | re.DOTALL)
-# A password may hold any character, so a colon that starts no port means that it runs to the last "@".
-_USER_AND_PASSWORD = re.compile(
-    r"""^[^/:\[]*:(?!\d+(?:[/?;,]|$)).*@
-      | ^[\w-]+:(?!(?:2[12]|80|443|\d{4,5})\b).*@              # digits, but no likely port
-      | ^[\w.-]+:\d+/[^\s@?=:]*@(?=[\w.-]+:\d+(?:/|$))          # the real host and port follow""",
-    re.DOTALL | re.VERBOSE,
-)
-_KEY_AND_SECRET = re.compile(r"^[^/:]*:.*@", re.DOTALL)  # a bucket has no port
+"""Other schemes whose authority is a host name, and so has no case."""
 _QUOTES = frozenset('"`[')
-_PART = re.compile(r'\s*(?:"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^.]*))\s*(\.|$)')
+_NAME_PART = r'\s*(?:"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^.]*))\s*(\.|$)'
 
 
+@functools.lru_cache(1024)
 def platform(namespace: str | None = None, dialect: str | None = None) -> Platform:
-    """The platform that a namespace, or else a sqlglot dialect, stands for."""
+    """The platform that a namespace, or else a sqlglot dialect, stands for. If neither does, its scheme is empty."""
     if namespace and namespace.startswith("arn:aws:glue:"):
         return _GLUE
     by_dialect = (known for known in PLATFORMS.values() if known.dialect == dialect)
-    return PLATFORMS.get(_scheme((namespace or "").partition(":")[0])) or next(by_dialect, _UNKNOWN)
+    return PLATFORMS.get(uris.scheme((namespace or "").partition(":")[0])) or next(by_dialect, _UNKNOWN)
 
 
 @functools.lru_cache(1024)
 def namespace(text: str) -> str:
     """A namespace cut down to scheme, host and port."""
     text = text.strip()
-    scheme, authority, path = _split(text)
+    scheme, authority, path = uris.split(text)
     if not scheme:
         return text.lower() if text.lower() in {*PLATFORMS, "file"} else text
-    if scheme in _FILE_DATABASES:
+    if scheme in uris.FILE_DATABASES:
         location = authority + path
         return f"{scheme}://{_absolute(location) if location.strip('/') not in ('', ':memory:') else ''}"
     if scheme == "bigquery" or (scheme == "file" and authority in ("", "localhost")):
         return scheme
-    if scheme not in PLATFORMS and scheme not in _FILE_SYSTEMS:
+    if scheme not in PLATFORMS and scheme not in uris.FILE_SYSTEMS:
         return f"{scheme}://{authority.lower() if scheme in _HOSTED else authority}{path.rstrip('/')}"
     host = authority.lower()
     if scheme == "wasbs" and "@" in host:
@@ -130,7 +109,7 @@ def namespace(text: str) -> str:
 
 def file(location: str) -> DatasetId:
     """A file, folder or object, from its local path or URI."""
-    scheme, authority, path = _split(re.sub(r"^(\w\w+):/(?!/)", r"\1:///", location.strip()))  # as in dbfs:/mnt
+    scheme, authority, path = uris.split(re.sub(r"^(\w\w+):/(?!/)", r"\1:///", location.strip()))  # as in dbfs:/mnt
     if not scheme:
         return DatasetId("file", _absolute(location))
     return _path(namespace(f"{scheme}://{authority}"), unquote(path) if scheme == "file" else path)
@@ -162,7 +141,7 @@ def identifiers(kind: Platform, dotted: str) -> list[str]:
     if _QUOTES.isdisjoint(dotted):  # the usual case, by a shorter way
         return [kind.fold(part.strip()) for part in dotted.split(".")]
     parts = []
-    for match in _PART.finditer(dotted):
+    for match in re.finditer(_NAME_PART, dotted):
         double, back, square, bare, dot = match.groups()
         quoted = double.replace('""', '"') if double else back or square
         parts.append(kind.fold(quoted or (bare or "").strip(), bool(quoted)))
@@ -184,7 +163,7 @@ def qualify(kind: Platform, parts: Sequence[str], database: str | None, schema: 
 def dataset(space: str, name: str) -> DatasetId:
     """Any dataset, from an OpenLineage namespace and name."""
     space = namespace(space)
-    if space.partition(":")[0] in _FILE_SYSTEMS:
+    if space.partition(":")[0] in uris.FILE_SYSTEMS:
         return _path(space, name)
     if platform(space).scheme in PLATFORMS:
         return table(space, name)
@@ -193,12 +172,12 @@ def dataset(space: str, name: str) -> DatasetId:
 
 def from_uri(uri: str) -> DatasetId:
     """A dataset from one string, such as an Airflow asset's URI (``postgres://host/db/schema/table``)."""
-    scheme, authority, path = _split(uri)
+    scheme, authority, path = uris.split(uri)
     if not scheme:
         return file(uri) if uri.startswith(("/", "file:")) else DatasetId("airflow", uri)
     if scheme == "bigquery":
         return table(scheme, f"{authority}{path}".strip("/").replace("/", "."))
-    if scheme in _FILE_DATABASES:
+    if scheme in uris.FILE_DATABASES:
         database, _, name = f"{authority}{path}".rpartition("/")
         return table(f"{scheme}://{database}", name)
     if scheme in PLATFORMS:
@@ -207,7 +186,7 @@ def from_uri(uri: str) -> DatasetId:
 
 
 def is_file(dataset: DatasetId) -> bool:
-    return dataset.namespace.partition(":")[0] in _FILE_SYSTEMS
+    return dataset.namespace.partition(":")[0] in uris.FILE_SYSTEMS
 
 
 def to_uri(dataset: DatasetId) -> str:
@@ -247,31 +226,12 @@ def rewrite(rules: Iterable[Rule], old: DatasetId) -> DatasetId:
     return old
 
 
-def _scheme(text: str) -> str:
-    text = text.lower().partition("+")[0]
-    return _SCHEMES.get(text, text)
-
-
-def _split(uri: str) -> tuple[str, str, str]:
-    """Scheme, authority and path, without user or query. urlsplit would cut a password or key at "#" or "/"."""
-    if not (match := _URI.fullmatch(uri)):
-        return "", "", uri
-    scheme, rest = _scheme(match[1]), match[2]
-    if scheme not in _FILE_DATABASES and scheme != "file":
-        rest = (_KEY_AND_SECRET if scheme in _BUCKETS else _USER_AND_PASSWORD).sub("", rest)
-    query = r"\?[^?=/]*=.*" if scheme in _FILE_SYSTEMS else r"[?;#][^?;#=/]*=.*"  # a key may hold ";" and "#"
-    authority, slash, path = re.sub(query, "", rest, flags=re.DOTALL).partition("/")
-    if scheme not in _AZURE:
-        authority = authority.rpartition("@")[2]
-    return scheme, authority, slash + path
-
-
 def _absolute(path: str) -> str:
     return "/" + os.path.abspath(os.path.expanduser(path)).lstrip("/")
 
 
 def _path(space: str, path: str) -> DatasetId:
     scheme = space.partition(":")[0]
-    if scheme in _BUCKETS or scheme == "kafka":
+    if scheme in uris.BUCKETS or scheme == "kafka":  # keys and topics have no leading slash
         return DatasetId(space, path.strip("/") or "/")
     return DatasetId(space, posixpath.normpath("/" + path.lstrip("/")))

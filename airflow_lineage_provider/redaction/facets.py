@@ -1,4 +1,4 @@
-"""Facets, which may hold anything, as plain JSON values with each string cleaned by what its key says it is."""
+"""Turn a facet, which may hold any object, into plain JSON values, and redact each string as its key suggests."""
 
 from __future__ import annotations
 
@@ -13,69 +13,68 @@ from typing import Any
 
 import attrs
 
-from airflow_lineage_provider.redaction import forms
-from airflow_lineage_provider.redaction.cleaner import Cleaner
-from airflow_lineage_provider.redaction.forms import MASK
+from airflow_lineage_provider.redaction.patterns import MASK, names_credential
+from airflow_lineage_provider.redaction.redactor import Redactor
 
-_DEEPEST = 40
-_STAMPS = frozenset(["_producer", "_schemaURL"])
-_NAMES = frozenset(["namespace", "name", "field"])
-_ERRORS = frozenset(["message", "stackTrace", "errorMessage", "error"])
-
-
-def cleaned(value: Any, cleaner: Cleaner, key: str = "") -> Any:
-    return _Walk(cleaner).value(value, key, False, ())
+_MAX_DEPTH = 40
+_URL_KEYS = frozenset(["_producer", "_schemaURL"])
+_NAME_KEYS = frozenset(["namespace", "name", "field"])
+_ERROR_KEYS = frozenset(["message", "stackTrace", "errorMessage", "error"])
 
 
-@attrs.define
-class _Walk:
-    """``secret`` says that a key on the way here names a credential, and ``outer`` holds the containers' ids."""
+def redact_facet(value: Any, redactor: Redactor, key: str = "") -> Any:
+    return _Walker(redactor).value(value, key, False, ())
 
-    cleaner: Cleaner
-    cyclic: set[int] = attrs.field(factory=set)
-    """These are not entered again, since the paths through a web of objects are too many to follow."""
 
-    def value(self, value: Any, key: str, secret: bool, outer: tuple[int, ...]) -> Any:
+class _Walker:
+    """``secret`` says that a key on the way here names a credential; ``parents`` holds the ids of the containers."""
+
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+        self._in_cycle: set[int] = set()  # not entered again, since a web of objects has too many paths to follow
+
+    def value(self, value: Any, key: str, secret: bool, parents: tuple[int, ...]) -> Any:
         if type(value) is str:
             return self._string(value, key, secret)
         if value is None or value is True or value is False:
             return value
-        if id(value) in outer:
-            self.cyclic.update(outer[outer.index(id(value)) :])
-        if id(value) in self.cyclic or len(outer) > _DEEPEST:
+        if id(value) in parents:
+            self._in_cycle.update(parents[parents.index(id(value)) :])
+        if id(value) in self._in_cycle or len(parents) > _MAX_DEPTH:
             return "..."
-        outer += (id(value),)
-        value = value if type(value) is dict else _plain(value)
+        parents += (id(value),)
+        value = value if type(value) in (dict, list) else _plain(value)
         if type(value) is dict:
-            return self._mapping(value, key, secret, outer)
+            return self._mapping(value, key, secret, parents)
         if type(value) is list:
-            return [self.value(item, key, secret, outer) for item in value]
+            return [self.value(item, key, secret, parents) for item in value]
         if type(value) is str:
             return self._string(value, key, secret)
         # A number under "password" is a secret, and one under "token_count" is not.
         return MASK if secret and re.search(r"(?i)(?:pass\w*|pwd|secret|token|key)$", key) else value
 
-    def _mapping(self, value: dict[Any, Any], key: str, secret: bool, outer: tuple[int, ...]) -> dict[str, Any]:
+    def _mapping(self, value: dict[Any, Any], key: str, secret: bool, parents: tuple[int, ...]) -> dict[str, Any]:
         result = {}
         for name, item in value.items():
             name = name if type(name) is str else str(_plain(name))
-            label = value.get("name", value.get("key")) if name == "value" else name  # as in a list of variables
-            column = key == "fields" and type(item) is dict
-            hide = secret or (type(label) is str and label is not item and not column and forms.names_credential(label))
+            # In {"name": "DB_PASSWORD", "value": ...}, it is the name that says what the value is.
+            label = value.get("name", value.get("key")) if name == "value" else name
+            is_column = key == "fields" and type(item) is dict  # the lineage of a column called "password"
+            hide = secret or (type(label) is str and label is not item and not is_column and names_credential(label))
             if name == "query" and type(item) is str and not hide:
-                result[name] = self.cleaner.sql(item, str(_plain(value.get("dialect"))))
+                result[name] = self._redactor.sql(item, str(_plain(value.get("dialect"))))
             else:
-                result[self.cleaner.label(name)] = self.value(item, name, hide, outer)
+                result[self._redactor.name(name)] = self.value(item, name, hide, parents)
         return result
 
     def _string(self, value: str, key: str, secret: bool) -> str:
-        if key in _STAMPS:
-            return self.cleaner.label(value)
+        if key in _URL_KEYS:
+            return self._redactor.name(value)
         if secret:
             return MASK
-        if key in _NAMES:
-            return self.cleaner.path(value)
-        return self.cleaner.error(value) if key in _ERRORS else self.cleaner.prose(value)
+        if key in _NAME_KEYS:
+            return self._redactor.path(value)
+        return self._redactor.error(value) if key in _ERROR_KEYS else self._redactor.prose(value)
 
 
 def _plain(value: Any) -> Any:

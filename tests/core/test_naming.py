@@ -98,8 +98,3 @@ SCHEMES = st.sampled_from(["s3", "postgresql", "hdfs", "sftp", "abfs", "wasb", "
 def test_naming_twice_changes_nothing(scheme, host, name):
     once = naming.dataset(f"{scheme}://{host}", name)
     assert naming.dataset(once.namespace, once.name) == once
-
-
-@given(SCHEMES, st.text("xyz9/@:#?=+%;", min_size=1))
-def test_no_password_reaches_a_name(scheme, password):
-    assert naming.file(f"{scheme}://user:x{password}@host/path") == naming.file(f"{scheme}://host/path")

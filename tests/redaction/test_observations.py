@@ -51,6 +51,7 @@ def filled_with(text):
             outputs=frozenset([table]),
             sources={table: frozenset([file])},
             only_read=frozenset([file]),
+            columns_read={file: frozenset([text])},
             edges=frozenset([ColumnEdge(Column(file, text), Column(table, text))]),
             schemas={table: Schema((Field(text, text, text),))},
             changes={table: Change("RENAME", file)},
@@ -72,6 +73,14 @@ def facet(body):
 )
 def test_every_string_is_covered(text, known):
     assert b"Zq7" not in msgspec.msgpack.encode(redaction.redact(filled_with(text), masker(*known)))
+
+
+@pytest.mark.parametrize(
+    "name", ["X-Auth: swordfish", "pw=swordfish" + "x" * 90, "a://b:swordfish...", "/a?b=swordfish"]
+)
+def test_a_name_is_masked_whatever_else_the_observation_holds(name):
+    seen = observation(lineage=Lineage(inputs=frozenset([DatasetId("api", name)])))
+    assert "swordfish" not in repr(redaction.redact(seen, masker()))
 
 
 def test_an_observation_without_secrets_is_unchanged_and_costs_one_call_to_the_masker():

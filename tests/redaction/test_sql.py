@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from airflow_lineage_provider import redaction
 from airflow_lineage_provider.model import Query
 from tests.redaction.cases import CREDENTIALS, ORDINARY, leaked, masker, observation, planted
+from tests.support.manual import blocks
 
 DIALECTS = [None, "postgres", "mysql", "snowflake", "bigquery", "tsql", "oracle", "spark", "clickhouse", "sqlite"]
 
@@ -86,6 +87,11 @@ def test_ordinary_sql_is_untouched(dialect, text):
 )
 def test_what_takes_a_secrets_place(dialect, text, expected):
     assert redaction.sql(text, dialect) == expected
+
+
+@pytest.mark.parametrize("masked", "".join(blocks("secrets.md", "sql")).splitlines())
+def test_the_manuals_examples(masked):
+    assert redaction.sql(masked.replace("***", "swordfish")) == masked
 
 
 def test_a_variable_stays_if_a_later_query_makes_a_name_of_it():

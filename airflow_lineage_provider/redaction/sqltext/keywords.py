@@ -1,9 +1,6 @@
-"""Words that show a string to be a name or plain data. A word missing here means more masking, never less."""
+"""SQL words that show a string to be a name or plain data. A word missing here means more masking, never less."""
 
-
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
+from airflow_lineage_provider.redaction.patterns import words
 
 QUERY_VERBS = words("select insert update delete merge values where case")
 OPTION_VERBS = words(
@@ -11,12 +8,14 @@ OPTION_VERBS = words(
     restore settings unload"""
 )
 NAMING_VERBS = words("pivot unpivot search_path sp_rename sys.sp_rename dbo.sp_rename")
+"""After these verbs, strings are data, options that may be secret, and names, respectively."""
 
 BEFORE_DATA = words(
     """all and between by collate contains date datetime distinct else escape glob ilike interval is json like not or
     regexp rlike select separator then time timestamp timestamptz to when where zone"""
 )
 BEFORE_NAME = words("directory dumpfile from infile inpath into join location outfile table")
+"""The string right after one of these words is data, or a name."""
 
 NAME_OPTIONS = words(
     """attach bulk catalog column columns current_schema data_source database dataset dataset_id dataset_project_id
@@ -28,6 +27,7 @@ PLAIN_OPTIONS = words(
     inputformat language mode null on_error outputformat provider query_tag quote region role sep serde
     timeformat timezone type user username warehouse"""
 )
+"""Options whose value names a dataset or a column, and options whose value only describes something."""
 
 ORDINARY_FUNCTIONS = words(
     """abs all and any array as avg between btrim by case cast ceil charindex coalesce concat concat_ws contains
@@ -48,6 +48,7 @@ NAMING_FUNCTIONS = words(
     nextval object_id parquet_scan pivot query_table setval sqlite_scan st_read stack stream table table_changes
     unpivot"""
 )
+"""Every string passed to one of these is a name."""
 NAME_ARGUMENTS = {
     **dict.fromkeys(words("s3 gcs oss cosn url hdfs iceberg icebergs3 deltalake hudi external_query extern"), range(1)),
     **dict.fromkeys(words("postgres_query mysql_query s3cluster urlcluster hdfscluster sqlite"), range(2)),
@@ -55,13 +56,13 @@ NAME_ARGUMENTS = {
     **dict.fromkeys(words("azureblobstorage jdbc odbc postgres_scan postgres_scan_pushdown mysql_scan"), range(1, 3)),
     "read_": range(1),
 }
-"""Functions that take names and credentials side by side, with the names' positions. "read_" stands for its kin."""
+"""Functions that take names and credentials side by side, with the names' positions. "read_" is any read_*."""
 STRUCT_FUNCTIONS = words(
     "named_struct object_construct object_construct_keep_null json_build_object jsonb_build_object"
 )
 """Every other argument is a field's name."""
 
-HARMLESS = words(
+HARMLESS_VALUES = words(
     """true false yes off none null auto utc gmt utf8 utf-8 latin1 csv tsv csvwithnames tsvwithnames tabseparated json
     jsoneachrow parquet orc avro delta iceberg text gzip zstd snappy bzip2 append overwrite year quarter month week day
     hour minute second epoch int integer bigint double float varchar string date timestamp boolean hex base64 nosign"""

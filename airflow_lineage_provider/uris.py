@@ -1,0 +1,91 @@
+"""Take a URI apart. ``urlsplit`` cannot, as people leave "/", "#" and "@" unescaped in passwords and object keys."""
+
+from __future__ import annotations
+
+import re
+
+BUCKETS = frozenset(["s3", "gs", "wasbs"])
+AZURE = frozenset(["abfss", "wasbs"])
+FILE_SYSTEMS = BUCKETS | AZURE | {"file", "hdfs"}
+FILE_DATABASES = frozenset(["sqlite", "duckdb"])
+
+_ALIASES = {
+    "postgresql": "postgres",
+    "sqlserver": "mssql",
+    "mariadb": "mysql",
+    "athena": "awsathena",
+    "s3a": "s3",
+    "s3n": "s3",
+    "gcs": "gs",
+    "abfs": "abfss",
+    "wasb": "wasbs",
+}
+# The schemes whose paths may well hold an "@", and the ports on which their servers are usually found.
+_USUAL_PORTS = {
+    **dict.fromkeys(["http", "https"], (80, 443, 3000, 4566, 5000, 8000, 8080, 8081, 8443, 8888, 9000, 9200, 9870)),
+    **dict.fromkeys(["ftp", "ftps", "sftp", "ssh", "smb"], (21, 22, 445, 990, 2022, 2121, 2222)),
+    **dict.fromkeys(["hdfs", "webhdfs"], (8020, 9000, 9820, 9870, 14000, 50070)),
+    "abfss": (443,),
+}
+
+# Patterns stay strings until their first use, so that a task compiles only those it needs.
+_URI = r"(?s)(?:(?i:jdbc):)?([A-Za-z][A-Za-z0-9.-]*)(?:\+\w+)?://(.*)"
+_PARAMETER = r"[?;#][^?;#=/]*="
+_NAME_AND_COLON = r"([^/:\[=]*):(\d+(?=[/?;,)]|$))?"
+_AT_EVIDENT_HOST = r"@(?=(?:(?:[a-z\d-]+\.)+[a-z\d]+(?::\d+)?|[\w-]+:\d{4,5})(?:/|[?;]\w+=)|[\w-]+/\w+\?[a-z_]{4,}=)"
+_AT_BUCKET = r"@(?=[a-z\d][a-z\d.-]{2,}/)"
+
+
+def scheme(text: str) -> str:
+    """The one spelling of a scheme: ``postgres`` for ``PostgreSQL+psycopg2``."""
+    text = text.lower().partition("+")[0]
+    return _ALIASES.get(text, text)
+
+
+def split(uri: str) -> tuple[str, str, str]:
+    """Scheme, host and path, without user information or query. What is not a URI is all path."""
+    if "://" not in uri or not (match := re.fullmatch(_URI, uri)):
+        return "", "", uri
+    kind, rest = scheme(match[1]), match[2]
+    rest = rest.removeprefix(user_info(kind, rest))
+    parameter = r"\?[^?=/]*=" if kind in FILE_SYSTEMS else _PARAMETER  # an object's key may hold ";" and "#"
+    if "=" in rest and (query := re.search(parameter, rest)):
+        rest = rest[: query.start()]
+    host, slash, path = rest.partition("/")
+    return kind, host, slash + path
+
+
+def user_info(kind: str, rest: str) -> str:
+    """The ``user@`` or ``user:password@`` at the start of ``rest``, which is what follows ``<kind>://``."""
+    if "@" not in rest:
+        return ""
+    if _has_password(kind, rest):
+        # The password may hold "@" and "/" itself, so it runs to the last "@" unless a host clearly comes earlier.
+        at = re.search(_AT_BUCKET if kind in BUCKETS else _AT_EVIDENT_HOST, rest)
+        return rest[: at.end() if at else rest.rindex("@") + 1]
+    if kind in AZURE:  # "container@account" names no user
+        return ""
+    authority = re.split(f"/|{_PARAMETER}", rest, maxsplit=1)[0]
+    return authority[: authority.rfind("@") + 1]
+
+
+def _has_password(kind: str, rest: str) -> bool:
+    """Whether a colon before the first slash starts a password. It does, unless there is a sign that it is a port."""
+    if not (start := re.match(_NAME_AND_COLON, rest)) or "@" not in rest[start.end() :]:
+        return False
+    name, number = start.groups()
+    if kind in FILE_DATABASES or kind == "file":
+        return len(name) != 1  # a Windows drive
+    if not number or kind in BUCKETS or len(number) > 5:
+        return True
+    # What is left reads both ways: "user:1234/pw@host", and "host:8080/mail/ann@example.com".
+    path, _, after = rest[start.end() :].partition("@")
+    named_like_host = "." in name or name == "localhost"
+    usual_port = int(number) in _USUAL_PORTS.get(kind, ())
+    if re.search(_PARAMETER, path):  # as in "db:5432/shop?user=ann@example.com"
+        return not (named_like_host or usual_port or len(number) >= 4)
+    if re.match(r"[\w.-]+:\d+(?:/|$)", after):  # the real host and port follow
+        return True
+    if kind in _USUAL_PORTS:
+        return not (named_like_host or usual_port)
+    return not (named_like_host and path.count("/") > 1)
