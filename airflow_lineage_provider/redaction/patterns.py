@@ -41,9 +41,9 @@ _TOKEN = r"""(?x)
                  | (?:AIza|ya29\.|gh[ps]_|github_pat_|xox[a-z]-|sk_(?:live|test)_|sk-(?=[\w-]{32}))[\w-]{16,} )
 """
 
-# A scheme, and the rest of a URI that holds an "@". An apostrophe may be part of a password, or end a string.
+# A scheme, and the rest of a URI that holds an "@", up to the next URI. A password may start with "//" or hold a "'".
 _URI_WITH_AT = r"""(?x) (?<![\w+.-]) ([\w+.-]*)://
-    ( (?:(?!://)[^\s"'@]|'(?![\s,;)]))* @ (?:(?![\w+]{1,30}://)[^\s"']|'(?=\w))* )"""
+    ( (?:[\w.-]+://)? (?:(?!://)[^\s"'@]|'(?![\s,;)]))* @ (?:(?![\w+]{1,30}://)[^\s"']|'(?=\w))* )"""
 # The logins of Oracle's JDBC driver and of Go's MySQL driver, whose addresses are not URIs.
 _DRIVER_LOGIN = r"""(?i)(?:(?<=:thin:)|(?<=:oci:))[^\s@]{1,200}(?=@)|(?<![^\s"'=(])\w+:[^\s]{1,200}@(?=tcp\()"""
 # What is left of a password when a message shortens the URI.

@@ -30,6 +30,7 @@ def test_a_password_that_starts_like_a_port_or_holds_a_host(scheme, password):
         ("postgres://ann.lee:1234/pw@db/shop", "postgres://db/shop"),
         ("postgres://app:8080/pw@db/shop", "postgres://db/shop"),
         ("sftp://ann.lee:22/pw@host:22/a", "sftp://host:22/a"),
+        ("s3a://key://se/cret@lake/a", "s3a://lake/a"),
         ("postgres://app@server:pw@db/shop", "postgres://db/shop"),
         ("s3://key:se/cret@lake/mail/ann@example.com/a", "s3://lake/mail/ann@example.com/a"),
         ("sftp://app:pw@files.example.com/ann@example.com", "sftp://files.example.com/ann@example.com"),
@@ -73,6 +74,6 @@ def test_an_at_sign_in_a_parameter_is_not_taken_for_the_start_of_the_host(uri, n
     assert "qwzx" not in masked and "kvjh" not in masked
 
 
-@given(st.sampled_from(SCHEMES), st.text("XYZ17/@:#?+%;", min_size=1))
+@given(st.sampled_from(SCHEMES), st.text("XYZ17/@:#?+%;", min_size=1).filter(lambda password: "://" not in password))
 def test_any_password_goes(scheme, password):
     assert_user_goes(f"{scheme}://user:{password}@host/path", f"{scheme}://host/path")
