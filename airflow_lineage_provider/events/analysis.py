@@ -69,7 +69,10 @@ def query_lineage(queries: Iterable[Query], schemas: _Schemas | None = None) -> 
     for session in sessions.values():
         parts.append(_analyse(session, schemas))
         schemas.known.update(parts[-1].schemas)
-    return merge(*parts)
+    # What one session fills with the program's rows may come from anywhere, even if another only truncates it.
+    untraced = {output for part in parts for output in part.outputs if output not in part.sources}
+    lineage = merge(*parts)
+    return attrs.evolve(lineage, sources={out: found for out, found in lineage.sources.items() if out not in untraced})
 
 
 def _dialect(query: Query) -> str | None:

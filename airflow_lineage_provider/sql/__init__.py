@@ -15,8 +15,10 @@ from airflow_lineage_provider.sql.folding import folded
 from airflow_lineage_provider.sql.receiving import receive
 from airflow_lineage_provider.sql.relations import ROWS, STAR, Table
 from airflow_lineage_provider.sql.session import Session, table_id
-from airflow_lineage_provider.sql.statements import script
-from airflow_lineage_provider.sql.text.grammar import grammar, likely_grammar, parsing
+from airflow_lineage_provider.sql.statements import procedures, script
+from airflow_lineage_provider.sql.text.detection import likely_grammar
+from airflow_lineage_provider.sql.text.grammar import grammar
+from airflow_lineage_provider.sql.text.limits import parsing
 
 __all__ = ["Analysis", "analyze"]
 
@@ -57,40 +59,45 @@ def analyze(
     :param since: How many of the texts only set up the session, and are left out of the result.
     :param into: Where the program put the rows of the last bare query.
     """
-    texts, problems = [sql] if isinstance(sql, str) else list(sql), []
+    texts = [sql] if isinstance(sql, str) else list(sql)
     with parsing():
-        try:
-            named = grammar(dialect or naming.platform(namespace).dialect or "")
-        except ValueError:
-            named = grammar("")
-            problems.append((1, f"The dialect {dialect} is not known, so the common forms of all were accepted"))
-        platform = naming.platform(namespace, named.name or None)
-        if isinstance(schemas, Mapping) or schemas is None:
-            look_up = _listed(schemas or {}, platform, namespace, default_database, default_schema)
-        else:
-            look_up = functools.partial(_looked_up, schemas)
-        session = Session(
-            named if named.name else likely_grammar(";\n".join(texts)[: script.MAX_LENGTH]),
-            platform,
-            namespace,
-            look_up,
-            default_database,
-            [default_schema] if default_schema else [],
-            problems=problems,
-        )
-        for text in texts[:since]:
-            script.run(text, session)
+        session = _session(dialect, namespace, default_database, default_schema, schemas)
+        scripts = [script.tokenized(text, session.grammar) for text in texts]
+        if (likely := likely_grammar(session.grammar, scripts)) is not session.grammar:
+            session.grammar, scripts = likely, [script.tokenized(text, likely) for text in texts]
+        for tokens in scripts[:since]:
+            script.run(tokens, session)
         if since:
-            _start_afresh(session)
-        for text in texts[since:]:
-            script.run(text, session)
+            session.forget_history()
+        for tokens in scripts[since:]:
+            script.run(tokens, session)
         if into:
             receive(into, session)
         elif isinstance(sql, str):
-            _keep_lone_temporary(session)
+            _include_preparations(session)
         for table in session.tables.values():
             table.release()
         return Analysis(folded(session))
+
+
+def _session(
+    dialect: str | None,
+    namespace: str,
+    database: str | None,
+    schema: str | None,
+    schemas: Schemas | SchemaLookup | None,
+) -> Session:
+    try:
+        named, problems = grammar(dialect or naming.platform(namespace).dialect or ""), []
+    except ValueError:
+        named = grammar("")
+        problems = [(1, f"The dialect {dialect} is not known, so the common forms of all were accepted")]
+    platform = naming.platform(namespace, named.name or None)
+    if isinstance(schemas, Mapping) or schemas is None:
+        look_up = _listed(schemas or {}, platform, namespace, database, schema)
+    else:
+        look_up = functools.partial(_looked_up, schemas)
+    return Session(named, platform, namespace, look_up, database, [schema] if schema else [], problems=problems)
 
 
 def _listed(
@@ -117,19 +124,10 @@ def _looked_up(schemas: SchemaLookup, dataset: DatasetId) -> Table:
     return table
 
 
-def _start_afresh(session: Session) -> None:
-    """Keep of the steps so far only what they put into temporary tables."""
-    kept = [step for step in session.steps if step.table and step.table.folded]
-    session.steps = [attrs.evolve(step, moved=True) for step in kept]
-    session.problems.clear()
-    session.needed.clear()
-    session.result = None
-    for table in session.tables.values():
-        table.created = table.folded
-
-
-def _keep_lone_temporary(session: Session) -> None:
-    """A script that does nothing but fill a temporary table leaves it for a later one, so it is the output."""
+def _include_preparations(session: Session) -> None:
+    """A lone script that only defines routines, or only fills temporary tables, is about those."""
+    if not session.steps:
+        procedures.call_all(session)
     written = {step.table for step in session.steps if step.table}
     read = {table for step in session.steps for table, column, _ in step.data.rows if column == ROWS}
     if all(table.folded for table in written):

@@ -7,8 +7,8 @@ import re
 from sqlglot import exp
 
 from airflow_lineage_provider.sql.session import Session
-from airflow_lineage_provider.sql.text.repairs import UNKNOWN, edited, matches
-from airflow_lineage_provider.sql.text.tokens import Tokens
+from airflow_lineage_provider.sql.text.editing import edited, matches
+from airflow_lineage_provider.sql.text.tokens import UNKNOWN, Tokens
 
 _STRINGS = (exp.Literal, exp.National, exp.RawString, exp.Heredoc, exp.ByteString, exp.UnicodeString)
 _TEMPLATE = re.compile(r"\$\{(?:hivevar:|hiveconf:|var:)?([\w.:]+)\}|\{\{[^{}]*\}\}")

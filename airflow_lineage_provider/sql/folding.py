@@ -162,6 +162,8 @@ def _gaps(doubts: frozenset[ColumnEdge], problems: list[tuple[int, str]]) -> tup
     for edge in doubts:
         column, statement = None if edge.target.name == WHOLE else edge.target.name, int(edge.source.dataset.name)
         gaps.add(Gap(edge.source.name, edge.target.dataset, column, statement))
+    of_columns = {attrs.evolve(gap, column=None) for gap in gaps if gap.column}
+    gaps -= of_columns  # a column that is both selected and grouped by is one gap
     placed = {(gap.statement, gap.reason) for gap in gaps}
     gaps.update(Gap(reason, statement=statement) for statement, reason in problems if (statement, reason) not in placed)
     return tuple(sorted(gaps, key=lambda gap: (gap.statement, gap.reason, str(gap.dataset), gap.column or "")))

@@ -125,10 +125,8 @@ class Value(NamedTuple):  # not attrs, since one is made for every column of eve
         """The value itself, or for columns that cannot be listed, the reason why not."""
         if not (tables := self.tables()):
             return self
-        names = sorted({str(table.name) for table in tables})
-        listed = ", ".join(names[:3]) + (" and others" if names[3:] else "")
         known = frozenset(origin for origin in self.origins if origin[1] != STAR)
-        return Value(known).doubted(f"The columns of {listed} are not known, so they could not be traced")
+        return Value(known).doubted(f"The columns of {_some(tables)} are not known, so they could not be traced")
 
 
 Columns = list[tuple[str, Value]]
@@ -175,9 +173,10 @@ class Relation:
         candidates = [value for value in self.unlisted(kind) if key not in value.without]
         if len(candidates) > 1:
             # Were the name in two of them, the database would have refused it.
-            candidates = [value for value in candidates if any(key in table.proven for table in value.tables())]
-            if len(candidates) != 1:
-                return unknown(f"Column {name} could come from more than one table")
+            proven = [value for value in candidates if any(key in table.proven for table in value.tables())]
+            if len(proven) != 1:
+                return _ambiguous(name, [table for value in candidates for table in value.tables()])
+            candidates = proven
         for value in candidates:
             if len(tables := value.tables()) == 1:
                 tables[0].proven.add(key)
@@ -215,9 +214,13 @@ class Relation:
         wanted, found = names[left : len(names) - right], columns[left : len(columns) - right]
         if [name for name, _ in found] == list(wanted) == [STAR]:
             middle = [found[0][1].doubted("Tables with unknown columns were assumed to have the same ones in order")]
+        elif len(found) == 1 and found[0][0] == STAR and not found[0][1].tables():  # the fields of one value
+            middle = [found[0][1]] * len(wanted)
         else:
             reasons = frozenset(o for _, value in found for o in value.expanded().origins if o[0] is DOUBT)
-            middle = [Value(reasons) if reasons else unknown("A position among unknown columns")] * len(wanted)
+            middle = [
+                Value(reasons) if reasons else unknown("Its position falls among columns that are not known")
+            ] * len(wanted)
         return values[:left] + middle + values[len(values) - right :]
 
     def renamed(self, names: Sequence[str]) -> Relation:
@@ -281,6 +284,16 @@ def doubt(reason: str) -> Origin:
 
 def unknown(reason: str) -> Value:
     return NOTHING.doubted(reason)
+
+
+def _ambiguous(column: str, tables: Sequence[Table]) -> Value:
+    among = f" ({_some(tables)}). Qualify it, or declare their columns" if tables else ""
+    return unknown(f"Column {column} could come from more than one table{among}")
+
+
+def _some(tables: Iterable[Table]) -> str:
+    names = sorted({str(table.name) for table in tables})
+    return ", ".join(names[:3]) + (" and others" if names[3:] else "")
 
 
 def stale(table: Table) -> Origin:

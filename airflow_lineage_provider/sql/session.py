@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import attrs
 
@@ -11,8 +11,7 @@ from airflow_lineage_provider import naming
 from airflow_lineage_provider.model import Change, DatasetId
 from airflow_lineage_provider.sql.relations import NOTHING, STAR, Origin, Relation, Table, Value, either
 from airflow_lineage_provider.sql.text.grammar import Grammar
-from airflow_lineage_provider.sql.text.repairs import UNKNOWN
-from airflow_lineage_provider.sql.text.tokens import Name, Tokens, Unreadable
+from airflow_lineage_provider.sql.text.tokens import UNKNOWN, Name, Tokens, Unreadable
 
 _TEMPORARY_SCHEMAS = frozenset({"", "pg_temp", "_session", "global_temp"})
 _REDACTED = "***"
@@ -48,6 +47,16 @@ class Variable:
     used: bool = False
 
 
+@attrs.frozen
+class Routine:
+    """A procedure, function or prepared statement."""
+
+    body: Tokens
+    statement: int
+    """The one that defined it."""
+    parameters: Sequence[str] = ()
+
+
 @attrs.define
 class Session:
     grammar: Grammar
@@ -62,9 +71,7 @@ class Session:
     temporaries: dict[str, Table] = attrs.field(factory=dict)
     variables: dict[str, Variable] = attrs.field(factory=dict)
     """By lower-case name, with the sigil that their uses carry."""
-    routines: dict[str, Tokens] = attrs.field(factory=dict)
-    """The bodies of procedures and prepared statements, which count when they are called."""
-    parameters: dict[str, list[str]] = attrs.field(factory=dict)
+    routines: dict[str, Routine] = attrs.field(factory=dict)
     attached: set[str] = attrs.field(factory=set)
     """DuckDB's databases, which USE cannot otherwise tell from schemas."""
     locations: dict[Table, DatasetId] = attrs.field(factory=dict)
@@ -175,6 +182,15 @@ class Session:
     def write(self, table: Table, data: Relation, change: Change | None = None) -> None:
         self.need(data)
         self.steps.append(Step(self.statement, table, data, change))
+
+    def forget_history(self) -> None:
+        """Keep of the steps so far only what they put into temporary tables."""
+        self.steps = [attrs.evolve(step, moved=True) for step in self.steps if step.table and step.table.folded]
+        self.problems.clear()
+        self.needed.clear()
+        self.result = None
+        for table in self.tables.values():
+            table.created = table.folded
 
     def problem(self, reason: str) -> None:
         """Note a gap that concerns the whole statement."""

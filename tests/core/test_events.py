@@ -117,6 +117,12 @@ def test_temp_tables_fold_only_within_a_session():
     assert direct_edges(event("two")) == {("b.x", "t.x")}
 
 
+def test_a_table_that_the_program_fills_depends_on_every_input_though_another_session_truncates_it():
+    queries = ["SELECT x FROM a", "TRUNCATE b", "COPY b FROM STDIN", "CREATE TABLE d (x int)"]
+    lineage = read_lineage(event_of(*(Query(text, DB) for text in queries)))
+    assert lineage.sources == {B: {DatasetId(DB, "a")}, D: set()}
+
+
 def test_rows_carried_to_another_database_keep_their_columns():
     event = event_of(Query("SELECT x, y + 1 FROM d.a", "mysql://m", into=Receiver(B, ("P", '"Q"'))))
     assert ids(event, "outputs") == [(DB, "b")]

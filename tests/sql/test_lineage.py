@@ -3,7 +3,18 @@
 import pytest
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.model import WHOLE, Change, DatasetId, Field, Gap, Partition, Receiver, Schema, Symlink
+from airflow_lineage_provider.model import (
+    WHOLE,
+    Change,
+    DatasetId,
+    Field,
+    Gap,
+    Lineage,
+    Partition,
+    Receiver,
+    Schema,
+    Symlink,
+)
 from airflow_lineage_provider.sql import analyze
 from tests.sql.casefile import CASES
 
@@ -159,7 +170,19 @@ def test_literal_partitions_and_locations():
 
 def test_a_gap_follows_its_column_through_a_temporary_table():
     found = lineage("CREATE TEMP TABLE w AS SELECT x, y FROM a, b; CREATE TABLE t AS SELECT x AS z FROM w")
-    assert found.gaps == (Gap("Column x could come from more than one table", table("t"), "z", 1),)
+    reason = "Column x could come from more than one table (a, b). Qualify it, or declare their columns"
+    assert found.gaps == (Gap(reason, table("t"), "z", 1),)
+
+
+def test_a_column_that_is_selected_and_grouped_by_has_one_gap():
+    assert [gap.column for gap in lineage("CREATE TABLE t AS SELECT x FROM a, b GROUP BY 1").gaps] == ["x"]
+
+
+def test_a_file_that_only_defines_a_procedure_is_about_its_body():
+    sql = "DROP PROCEDURE IF EXISTS p; CREATE PROCEDURE p(n int) BEGIN INSERT INTO t (a) SELECT x + n FROM s; END"
+    assert pairs(lineage(sql, "mysql")) == {("a", "s.x")}
+    assert lineage([sql], "mysql") == Lineage()  # what a session ran
+    assert lineage(f"{sql}; TRUNCATE u", "mysql").outputs == {table("u")}
 
 
 def test_texts_share_a_session_and_earlier_ones_can_be_left_out():

@@ -25,8 +25,11 @@ from airflow_lineage_provider.sql.relations import (
     through,
 )
 
-_KEEPS_FIELDS = (exp.Inline, exp.ArrayAgg, exp.AnyValue, exp.Explode, exp.Order, exp.Limit, exp.IgnoreNulls)
-_TAKES_ROWS = ("json", "arrayagg", "hstore")
+_ARGUMENT_CLAUSES = (exp.Order, exp.Limit, exp.IgnoreNulls, exp.Distinct, exp.HavingMax)
+"""What sqlglot wraps around an aggregate's argument."""
+_IN_CALL = (exp.Func, *_ARGUMENT_CLAUSES)
+_KEEPS_FIELDS = (exp.Inline, exp.ArrayAgg, exp.AnyValue, exp.ArgMax, exp.ArgMin, exp.Explode, *_ARGUMENT_CLAUSES)
+_TAKES_ROWS = ("json", "arrayagg", "anyvalue", "argmax", "argmin", "hstore")
 _XML_METHODS = frozenset({"value", "query", "nodes", "exist"})
 _OPERATORS = frozenset({exp.And, exp.Or, exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Add, exp.Sub, exp.Mul})
 _LEAVES = frozenset({exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.Null, exp.Boolean, exp.NextValueFor})
@@ -104,7 +107,7 @@ def _column(node: exp.Column, scope: Scope) -> Value:
     if isinstance(this := node.args["this"], exp.Star):
         return _star(node, scope)
     parts = _parts(node, scope)
-    if len(parts) == 1 and isinstance(node.parent, exp.Func) and (row := scope.own(parts)) and _is_row(node, scope):
+    if len(parts) == 1 and isinstance(node.parent, _IN_CALL) and (row := scope.own(parts)) and _is_row(node, scope):
         return row.relation.whole()
     if isinstance(this, exp.Parameter) and (source := scope.source(parts[:-1])):
         return _at(source.relation, parts[-1])
@@ -113,12 +116,12 @@ def _column(node: exp.Column, scope: Scope) -> Value:
 
 def _is_row(node: exp.Column, scope: Scope) -> bool:
     """Whether ``t`` in ``to_json(t)`` means a table's row, though the table may have a column of that name."""
-    takes_rows = node.parent is not None and any(word in function_name(node.parent) for word in _TAKES_ROWS)
-    return (
-        takes_rows
-        and scope.session.grammar.is_a("postgres", "bigquery", "duckdb")
-        and not scope.visible.known(node.name)
-    )
+    call = node.parent
+    while isinstance(call, _ARGUMENT_CLAUSES):
+        call = call.parent
+    takes_rows = isinstance(call, exp.Func) and any(word in function_name(call) for word in _TAKES_ROWS)
+    has_rows = scope.session.grammar.is_a("postgres", "bigquery", "duckdb")
+    return takes_rows and has_rows and not scope.visible.known(node.name)
 
 
 def _parts(node: exp.Column, scope: Scope) -> list[str]:

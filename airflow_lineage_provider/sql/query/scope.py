@@ -19,7 +19,7 @@ from airflow_lineage_provider.sql.relations import (
     unknown,
 )
 from airflow_lineage_provider.sql.session import Session
-from airflow_lineage_provider.sql.text.repairs import UNKNOWN
+from airflow_lineage_provider.sql.text.tokens import UNKNOWN
 
 _NILADIC = {"current_user", "session_user", "current_schema", "current_role", "localtime", "localtimestamp", "default"}
 _PSEUDO_COLUMNS = {

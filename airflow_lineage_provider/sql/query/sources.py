@@ -20,8 +20,7 @@ from airflow_lineage_provider.sql.relations import (
     through,
     without,
 )
-from airflow_lineage_provider.sql.text.repairs import UNKNOWN
-from airflow_lineage_provider.sql.text.tokens import Name
+from airflow_lineage_provider.sql.text.tokens import UNKNOWN, Name
 
 _FORMATS = frozenset({"delta", "parquet", "csv", "json", "orc", "avro", "text", "binaryfile", "iceberg", "hudi"})
 _EXTENSIONS = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".gz", ".zst", ".xlsx")

@@ -9,14 +9,16 @@ from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import STAR, Relation, Table
 from airflow_lineage_provider.sql.session import Session, Step
 from airflow_lineage_provider.sql.statements import changes, column_definitions, definitions, inserts
-from airflow_lineage_provider.sql.text.tokens import Cursor, Name, Tokens
+from airflow_lineage_provider.sql.text.cursor import Cursor
+from airflow_lineage_provider.sql.text.tokens import Name, Tokens
 
 
 def rename(tokens: Tokens, scope: Scope) -> None:
     cursor = Cursor(tokens, 1)
-    cursor.take("TABLE|TABLES|VIEW|OBJECT")
+    keeps_schema = cursor.take("TABLE|TABLES|VIEW|OBJECT").starts("OBJECT")
     for pair in cursor.rest().split():
-        move(pair.name(), pair.after("TO|AS").name(), scope.session)
+        old, new = pair.name(), pair.after("TO|AS").name()
+        move(old, old[: -len(new)] + new if keeps_schema else new, scope.session)
 
 
 def exchange(tokens: Tokens, scope: Scope) -> None:

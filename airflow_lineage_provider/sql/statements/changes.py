@@ -32,8 +32,9 @@ from airflow_lineage_provider.sql.relations import (
     without,
 )
 from airflow_lineage_provider.sql.statements import inserts, state
-from airflow_lineage_provider.sql.text.repairs import dropped
-from airflow_lineage_provider.sql.text.tokens import Cursor, Name, Tokens, Unreadable
+from airflow_lineage_provider.sql.text.cursor import Cursor
+from airflow_lineage_provider.sql.text.editing import dropped
+from airflow_lineage_provider.sql.text.tokens import Name, Tokens, Unreadable
 
 _MODIFIERS = "OR|REPLACE|IGNORE|ABORT|FAIL|ROLLBACK|LOW_PRIORITY|QUICK|PERCENT|ONLY"
 _CLAUSES = "SET|FROM|USING|WHERE|OUTPUT|RETURNING|RETURN|ORDER|LIMIT|OPTION|SETTINGS"

@@ -8,8 +8,9 @@ from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import NOTHING, STAR, Relation, Table, united
 from airflow_lineage_provider.sql.session import Step
 from airflow_lineage_provider.sql.statements import column_definitions, inserts, selects
+from airflow_lineage_provider.sql.text.cursor import Cursor
 from airflow_lineage_provider.sql.text.grammar import Grammar
-from airflow_lineage_provider.sql.text.tokens import Cursor, Name, Tokens, Unreadable
+from airflow_lineage_provider.sql.text.tokens import Name, Tokens, Unreadable
 
 _TEMPORARY = frozenset({"TEMP", "TEMPORARY", "VOLATILE", "CACHE"})
 _AFTER_QUERY = (

@@ -26,11 +26,14 @@ from airflow_lineage_provider.sql.relations import (
 )
 from airflow_lineage_provider.sql.session import Step
 from airflow_lineage_provider.sql.statements import changes, script, selects
-from airflow_lineage_provider.sql.text.repairs import UNKNOWN, dropped, edited, matches
-from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens, listed
+from airflow_lineage_provider.sql.text.cursor import Cursor
+from airflow_lineage_provider.sql.text.editing import dropped, edited, matches
+from airflow_lineage_provider.sql.text.tokens import UNKNOWN, Tokens, listed
 
 _MODIFIERS = "OR|REPLACE|IGNORE|ABORT|FAIL|ROLLBACK|LOW_PRIORITY|HIGH_PRIORITY|DELAYED|OVERWRITE|PERCENT"
 _ROWS = ("query", "MAP|REDUCE word", "VALUE|SET|FORMAT|EXEC|EXECUTE|INFILE", "DEFAULT VALUES")
+_NOT_ROWS = ("OVERRIDING word VALUE", "ROW FORMAT", "MAP KEYS TERMINATED")
+"""Options of the target that would be taken for the start of the rows."""
 _ENDINGS = ("ON CONFLICT", "ON DUPLICATE KEY", "RETURNING", "LOG ERRORS", "PARTITIONED BY", "CLUSTERED BY")
 
 
@@ -95,7 +98,7 @@ def _is_traced(data: Relation) -> bool:
 
 
 def insert(tokens: Tokens, scope: Scope) -> Relation | None:
-    cursor = Cursor(dropped(dropped(tokens, "OVERRIDING word VALUE"), "ROW FORMAT"), 1)  # neither starts the rows
+    cursor = Cursor(functools.reduce(dropped, _NOT_ROWS, tokens), 1)
     cursor.take("TOP ()")
     overwrite = "OVERWRITE" in cursor.skip(_MODIFIERS)
     if cursor.sees("ALL|FIRST? INTO|WHEN") and not cursor.sees("INTO"):
@@ -122,7 +125,7 @@ def insert_each(tokens: Tokens, scope: Scope) -> None:
     """Hive's ``FROM source INSERT ... SELECT ... INSERT ... SELECT ...``."""
     source, *inserts = tokens.sections("INSERT INTO|OVERWRITE")
     for one in inserts:
-        start, clauses = one.cut("WHERE|HAVING|LIMIT|LATERAL|WINDOW", "GROUP|ORDER|SORT|CLUSTER|DISTRIBUTE BY")
+        start, clauses = one.cut("WHERE|HAVING|QUALIFY|LIMIT|LATERAL|WINDOW", "GROUP|ORDER|SORT|CLUSTER|DISTRIBUTE BY")
         scope.session.spend(len(source))
         insert(start + source + clauses, scope)
 

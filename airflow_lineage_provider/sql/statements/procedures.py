@@ -6,9 +6,10 @@ from airflow_lineage_provider.sql import constants
 from airflow_lineage_provider.sql.query import expressions
 from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import Relation
-from airflow_lineage_provider.sql.session import Session, Variable
+from airflow_lineage_provider.sql.session import Routine, Session, Variable
 from airflow_lineage_provider.sql.statements import alterations, definitions, script, selects, state
-from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens
+from airflow_lineage_provider.sql.text.cursor import Cursor
+from airflow_lineage_provider.sql.text.tokens import Tokens, Unreadable
 
 
 def condition(tokens: Tokens, scope: Scope) -> None:
@@ -44,15 +45,30 @@ def define(tokens: Tokens, scope: Scope) -> None:
         return
     key, parameters, rest = cursor.name()[-1][0].lower(), cursor.take("()"), cursor.rest()
     if grammar.is_a("tsql", "oracle"):
-        session.routines[key] = grammar.tokens("DECLARE" if grammar.is_a("oracle") else "") + rest.after("AS|IS")
+        body = grammar.joined("DECLARE" if grammar.is_a("oracle") else "", rest.after("AS|IS"))
     elif quoted := rest.cut("AS '")[1][1:2]:
-        session.routines[key] = grammar.tokens("DO") + quoted
+        body = grammar.joined("DO", quoted)
     else:
-        session.routines[key] = rest.cut("BEGIN|DECLARE")[1]
-    session.parameters[key] = [
-        parameter.items[parameter.starts("IN|OUT|INOUT word word")].text.lower()
-        for parameter in parameters.inside().split()
-    ]
+        body = rest.cut("BEGIN|DECLARE")[1]
+    names = [item.items[item.starts("IN|OUT|INOUT word word")].text.lower() for item in parameters.inside().split()]
+    session.routines[key] = Routine(body, session.statement, names)
+
+
+def call(routine: Routine, session: Session) -> None:
+    outside = session.variables
+    session.variables = outside | {name: Variable() for name in routine.parameters}
+    script.run_inside(routine.body, session)
+    session.variables = outside
+
+
+def call_all(session: Session) -> None:
+    """Run every routine that the script defined, each as part of the statement that defined it."""
+    for routine in list(session.routines.values()):
+        session.statement = routine.statement
+        try:
+            call(routine, session)
+        except Unreadable as error:
+            session.problem(f"Its body was not read to the end, because {error}")
 
 
 def call_or_select(tokens: Tokens, scope: Scope) -> Relation | None:
@@ -67,7 +83,7 @@ def prepare(tokens: Tokens, scope: Scope) -> None:
     session, body = scope.session, tokens.after("AS|FROM")
     if body.starts("'|@"):
         body = session.grammar.tokens("EXECUTE IMMEDIATE") + body
-    session.routines[tokens.items[1].text.lower()] = body
+    session.routines[tokens.items[1].text.lower()] = Routine(body, session.statement)
 
 
 def do(tokens: Tokens, scope: Scope) -> None:
@@ -97,10 +113,7 @@ def execute(tokens: Tokens, scope: Scope) -> None:
     elif key == "sp_rename" and len(tokens.strings()) > 1:
         _rename(*tokens.strings()[:3], session=session)
     elif key in session.routines:
-        parameters = {name: Variable() for name in session.parameters.get(key, ())}
-        outside, session.variables = session.variables, session.variables | parameters
-        script.run_inside(session.routines[key], session)
-        session.variables = outside
+        call(session.routines[key], session)
     elif session.variable(key):
         _dynamic(rest, session)
     elif key != "as":  # EXECUTE AS only changes the user

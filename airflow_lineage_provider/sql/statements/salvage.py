@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from airflow_lineage_provider.sql.query import sources
 from airflow_lineage_provider.sql.query.scope import Scope, Source
 from airflow_lineage_provider.sql.relations import ROWS, STAR, Relation, unknown
-from airflow_lineage_provider.sql.text.repairs import matches
+from airflow_lineage_provider.sql.text.editing import matches
 from airflow_lineage_provider.sql.text.tokens import Tokens
 
 _TARGETS = (
@@ -17,7 +17,7 @@ _TARGETS = (
     "UPDATE",
     "TABLE|VIEW IF? NOT? EXISTS?",
 )
-_NO_NAMES = "SELECT|SET|WHERE|LATERAL|UNNEST|TABLE|VALUES|WITH|ON|FROM|JOIN|OF|CASE"
+_NO_NAMES = "SELECT|SET|WHERE|LATERAL|UNNEST|TABLE|VALUES|WITH|ON|FROM|JOIN|OF|CASE|LOCAL|DIRECTORY"
 _LIST_ENDS = {"WHERE", "GROUP", "ORDER", "HAVING", "SELECT", "SET", "WINDOW", "RETURNING", "WHEN", "LIMIT"}
 
 

@@ -22,10 +22,11 @@ from airflow_lineage_provider.sql.statements import (
     transfers,
 )
 from airflow_lineage_provider.sql.statements.salvage import salvage
-from airflow_lineage_provider.sql.text import repairs, splitting
-from airflow_lineage_provider.sql.text.grammar import BROKEN, check_nesting
-from airflow_lineage_provider.sql.text.repairs import UNKNOWN
-from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens, Unreadable
+from airflow_lineage_provider.sql.text import placeholders, splitting
+from airflow_lineage_provider.sql.text.cursor import Cursor
+from airflow_lineage_provider.sql.text.grammar import BROKEN, Grammar
+from airflow_lineage_provider.sql.text.limits import check_nesting
+from airflow_lineage_provider.sql.text.tokens import UNKNOWN, Tokens, Unreadable
 
 MAX_LENGTH = 5_000_000
 MAX_DEPTH = 10
@@ -51,14 +52,20 @@ _NO_LINEAGE = (
 )
 
 
-def run(text: str, session: Session) -> None:
-    """Record what each statement of the text does."""
+def tokenized(text: str, grammar: Grammar) -> Tokens:
+    """A text that is too long gives no tokens."""
     if len(text) > MAX_LENGTH:
+        return Tokens(script=text)
+    return grammar.tokens(splitting.without_delimiters(text.removeprefix("\ufeff")))
+
+
+def run(tokens: Tokens, session: Session) -> None:
+    """Record what each statement of a text does."""
+    if len(tokens.script) > MAX_LENGTH:
         session.statement += 1
         session.problem(f"The text was skipped, because it is longer than {MAX_LENGTH:,} characters")
         return
-    session.work += 10 * len(text)
-    tokens = session.grammar.tokens(splitting.without_delimiters(text.removeprefix("\ufeff")))
+    session.work += 10 * len(tokens.script)
     for one in splitting.statements(tokens, session.grammar):
         session.statement += 1
         if gc.get_count()[0] > _MAX_UNCOLLECTED:  # the collector is paused, and earlier statements' trees hold cycles
@@ -104,7 +111,7 @@ def _attempt(tokens: Tokens, session: Session) -> None:
             raise Unreadable("a quote or comment is not closed")
         check_nesting(tokens)
         tokens = constants.with_templates(tokens, session)
-        tokens = constants.with_identifiers(repairs.without_bindings(tokens, session.grammar), session)
+        tokens = constants.with_identifiers(placeholders.with_question_marks(tokens, session.grammar), session)
         if (result := statement(tokens, Scope(session))) and tokens.starts("query") and not tokens.after("RETURNING"):
             session.result, session.result_statement = result, session.statement
             session.read(result)
@@ -124,6 +131,8 @@ def _on_object(tokens: Tokens, scope: Scope) -> None:
     cursor = Cursor(tokens, 1)
     while any(cursor.take(modifier) for modifier in _MODIFIERS):
         pass
+    if cursor.sees("word TEMP|TEMPORARY? TABLE|VIEW word") and not cursor.sees("TABLE|VIEW"):  # a modifier not listed
+        cursor.take("word TEMP|TEMPORARY?")
     if not cursor.sees("TABLE FUNCTION word"):
         _objects().get((tokens.word(0), cursor.take("word").word(0)), _ignore)(tokens, scope)
 
@@ -192,6 +201,7 @@ def _statements() -> dict[str, _Handler]:
         "CALL|EXEC|EXECUTE": procedures.execute,
         "PREPARE word": procedures.prepare,
         "EXPLAIN": procedures.explain,
+        "LOCKING": lambda tokens, scope: statement(tokens.cut(f"SEL|SELECT|WITH|INS|{selects.DML}")[1], scope),
         "word = any": state.assignment,
         _NO_LINEAGE: _ignore,
         "name () end": procedures.execute,

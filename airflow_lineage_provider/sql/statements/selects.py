@@ -7,8 +7,9 @@ from airflow_lineage_provider.sql.query import queries
 from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import Relation
 from airflow_lineage_provider.sql.statements import inserts, script, state
-from airflow_lineage_provider.sql.text.repairs import matches
-from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens, listed
+from airflow_lineage_provider.sql.text.cursor import Cursor
+from airflow_lineage_provider.sql.text.editing import matches
+from airflow_lineage_provider.sql.text.tokens import Tokens, listed
 
 DML = "INSERT|UPDATE|DELETE|MERGE|REPLACE|UPSERT"
 

@@ -9,8 +9,8 @@ from airflow_lineage_provider.sql.query import expressions, queries
 from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import Relation, Value
 from airflow_lineage_provider.sql.session import Session
-from airflow_lineage_provider.sql.text.repairs import UNKNOWN
-from airflow_lineage_provider.sql.text.tokens import Cursor, Name, Tokens, is_word
+from airflow_lineage_provider.sql.text.cursor import Cursor
+from airflow_lineage_provider.sql.text.tokens import UNKNOWN, Name, Tokens, is_word
 
 _NOT_SCHEMAS = ("$user", "pg_catalog", "pg_temp", "default", "")
 

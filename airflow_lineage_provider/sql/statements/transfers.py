@@ -8,8 +8,8 @@ from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import BOUND, STAR, Relation, Table
 from airflow_lineage_provider.sql.session import Session
 from airflow_lineage_provider.sql.statements import inserts, selects
-from airflow_lineage_provider.sql.text.repairs import UNKNOWN
-from airflow_lineage_provider.sql.text.tokens import Cursor, Tokens
+from airflow_lineage_provider.sql.text.cursor import Cursor
+from airflow_lineage_provider.sql.text.tokens import UNKNOWN, Tokens
 
 
 def copy(tokens: Tokens, scope: Scope) -> None:
@@ -67,7 +67,7 @@ def bulk_insert(tokens: Tokens, scope: Scope) -> None:
 
 
 def put(tokens: Tokens, scope: Scope) -> None:
-    """Snowflake's PUT and GET, which copy between a local file and a stage."""
+    """Snowflake's PUT, which copies a local file to a stage."""
     source, target = (location.strip("'") for location in tokens[1:].text().split()[:2])
     scope.session.write(scope.session.file(target), Relation(rows=scope.session.file(source).relation().rows))
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from airflow_lineage_provider.sql.text.repairs import Edit, edited, matches, named_placeholders
+from airflow_lineage_provider.sql.text.editing import Edit, edited, matches
+from airflow_lineage_provider.sql.text.placeholders import named_placeholders
 from airflow_lineage_provider.sql.text.tokens import Tokens, listed
 
 if TYPE_CHECKING:

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from sqlglot.tokenizer_core import Token, TokenType
 
-from airflow_lineage_provider.sql.text.tokens import CLOSERS, Tokens, first_words, is_word
+from airflow_lineage_provider.sql.text.editing import Edit, edited, matches, places
+from airflow_lineage_provider.sql.text.tokens import CLOSERS, Tokens
 
 if TYPE_CHECKING:
     from airflow_lineage_provider.sql.text.grammar import Grammar
-
-Edit = tuple[int, int, Tokens]
-"""Where a run of tokens starts and ends, and what replaces it."""
-
-UNKNOWN = "__unknown__"
-"""Stands for text that is known only at run time."""
 
 DATE_FUNCTIONS = "|".join(
     f"{kind}{gap}{action}"
@@ -34,82 +28,11 @@ _JOIN_KINDS = {"INNER", "OUTER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI", "ASOF"
 _JOIN_KINDS |= {"HASH", "LOOP", "MERGE", *_UNCONDITIONAL_JOINS}
 
 
-def edited(tokens: Tokens, edits: Iterator[Edit]) -> Tokens:
-    """Apply edits that come in order. One that overlaps the one before it is left out."""
-    runs, done = [], 0
-    for start, end, new in edits:
-        if start >= done:
-            runs += [tokens[done:start], new]
-            done = end
-    return Tokens.joined([*runs, tokens[done:]]) if runs else tokens
-
-
-def places(tokens: Tokens, pattern: str) -> list[int]:
-    """Every position, at any depth, that holds a word with which the pattern can start."""
-    first = first_words(pattern)
-    if first.isdisjoint(tokens.vocabulary):
-        return []
-    return list(itertools.compress(itertools.count(), map(first.__contains__, tokens.words)))
-
-
-def matches(tokens: Tokens, pattern: str) -> Iterator[tuple[int, int]]:
-    for at in places(tokens, pattern):
-        if (end := tokens.match(pattern, at)) and tokens.word(at - 1) != ".":
-            yield at, end
-
-
-def dropped(tokens: Tokens, pattern: str) -> Tokens:
-    return edited(tokens, ((*span, Tokens()) for span in matches(tokens, pattern)))
-
-
-def without_bindings(tokens: Tokens, grammar: Grammar) -> Tokens:
-    """Every DB-API style of placeholder becomes ``?``, but for ``:name``, which may be a variable."""
-    return edited(tokens, _placeholders(tokens, grammar))
-
-
 def normalized(tokens: Tokens, grammar: Grammar) -> Tokens:
     """Rewrite what sqlglot would misread, or read slowly."""
     for repair in _REPAIRS:
         tokens = edited(tokens, repair(tokens, grammar))
     return tokens
-
-
-def _follows_operand(tokens: Tokens, at: int) -> bool:
-    before = tokens.word(at - 1)
-    return tokens.touches(at) and (is_word(before) or before in CLOSERS or before in ("0", "'"))
-
-
-def _placeholder(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Edit:
-    """The driver puts in the brackets of ``IN %s`` and ``VALUES %s``."""
-    mark = Tokens.of([Token(TokenType.PLACEHOLDER, "?")])
-    if tokens.word(start - 1) in ("IN", "VALUES"):
-        mark = grammar.joined("(", mark, ")")
-    return start, end, mark
-
-
-def _placeholders(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
-    for at in places(tokens, "%|:|?|?::|{"):
-        word = tokens.words[at]
-        if word == "?::":
-            yield at, at + 1, grammar.tokens("::" if _follows_operand(tokens, at) else "? ::")
-        elif word == "%" and tokens.word(at + 1) == "%":
-            yield at, at + 2, tokens[at : at + 1]
-        elif _follows_operand(tokens, at) and not tokens.starts("% () S", at):
-            continue
-        elif word == "?":
-            yield _placeholder(tokens, at, at + 1 + (tokens.touches(at + 1) and tokens.word(at + 1) == "0"), grammar)
-        elif tokens.touches(at + 1) and (end := tokens.match("% ()? S|D", at) or tokens.match(": 0", at)):
-            yield _placeholder(tokens, at, end, grammar)
-        elif grammar.is_a("clickhouse") and (end := tokens.match("{ word : word ()? }", at)):
-            named = tokens.word(at + 3) == "IDENTIFIER"
-            yield (at, end, grammar.tokens(UNKNOWN)) if named else _placeholder(tokens, at, end, grammar)
-
-
-def named_placeholders(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
-    for start, end in matches(tokens, ":|$|@ word|0"):
-        named = tokens.touches(start + 1) and not _follows_operand(tokens, start)
-        if named and tokens.word(start - 1) not in ("FROM", "JOIN"):
-            yield _placeholder(tokens, start, end, grammar)
 
 
 def _constant_rows(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
@@ -129,6 +52,8 @@ def _table_queries(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
         argument = tokens.word(start - 1) in (",", "=>") or (
             tokens.word(start - 1) == "(" and tokens.word(start - 2) not in ("AS", "IN", "FROM", "JOIN", *_BEFORE_QUERY)
         )
+        if argument and not tokens.starts(",|)|PARTITION|ORDER|AS", end):  # a column that is called "table"
+            continue
         if tokens.words[start] == "TABLE" and (argument or tokens.word(start - 1) in _BEFORE_QUERY):
             query = grammar.joined("SELECT * FROM", tokens[start + 1 : end])
             yield start, end, grammar.joined("(", query, ")") if argument else query
@@ -138,7 +63,7 @@ def _versions(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
     """Delta Lake's ``table@v12``."""
     if grammar.is_a("spark", ""):
         for start, end in matches(tokens, "@ word|0"):
-            if _follows_operand(tokens, start) and tokens.items[start + 1].text.lstrip("vV").isdigit():
+            if tokens.follows_operand(start) and tokens.items[start + 1].text.lstrip("vV").isdigit():
                 yield start, end, Tokens()
 
 

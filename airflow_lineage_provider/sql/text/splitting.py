@@ -123,6 +123,8 @@ def _punctuation(tokens: Tokens, at: int, grammar: Grammar) -> int | None:
         return end
     if word == "END" or (word == "BEGIN" and not tokens.starts(_TRANSACTION, at)):
         return at + 1
+    if tokens.touches(at + 2) and not tokens.touches(at + 1):  # as in SELECT :name
+        return None
     return tokens.match("word :", at)  # a label
 
 
@@ -159,6 +161,7 @@ def _is_clause(tokens: Tokens, at: int, verb: str) -> bool:
     return (
         (word == "WITH" and not tokens.starts("WITH word ()? AS ( SELECT|(", at))
         or (word == "IF" and tokens.starts("IF NOT? EXISTS name", at))
+        or tokens.starts("MERGE JOIN", at)
         or (word == "FETCH" and before in ("ROW", "ROWS"))
         or (verb in ("CREATE", "ALTER") and "ON" in (before, word == "SET" and tokens.word(at - 2)))
     )

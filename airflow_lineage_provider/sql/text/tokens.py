@@ -1,8 +1,15 @@
 """Runs of sqlglot's tokens, and patterns to read them with.
 
 A pattern is a list of elements, such as ``"DROP TABLE|VIEW IF? EXISTS? name"``. An element is a choice of words,
-optional if it ends in ``?``. ``'`` stands for any string, ``"``
-for any quoted name and ``0`` for any number. Lower-case elements are the readers in ``_READERS``.
+optional if it ends in ``?``. Matching never goes back to try another choice. Besides keywords and punctuation:
+
+    '  "  0    any string, quoted name or number
+    ()         brackets, with all that they hold
+    word       one keyword or name
+    name       a dotted name
+    any        one token, or brackets
+    query      nothing, at the start of a query
+    end        nothing, at the end of the statement
 """
 
 from __future__ import annotations
@@ -15,6 +22,9 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 Name = list[tuple[str, bool]]
 """The parts of a dotted name, each with whether it was quoted."""
+
+UNKNOWN = "__unknown__"
+"""Stands for text that is known only at run time."""
 
 PADDING, _HINT = TokenType.SPACE, TokenType.HINT
 OPENERS, CLOSERS = frozenset("([{"), frozenset(")]}")
@@ -81,6 +91,11 @@ class Tokens:
         """Whether this token follows the one before it without a space."""
         return 0 < at < len(self.items) and self.items[at - 1].end + 1 == self.items[at].start
 
+    def follows_operand(self, at: int) -> bool:
+        """Whether this token is attached to a name or value, as the ``%`` of ``a%s`` is."""
+        before = self.word(at - 1)
+        return self.touches(at) and (is_word(before) or before in CLOSERS or before in ("0", "'"))
+
     def match(self, pattern: str, at: int = 0) -> int | None:
         """Where the pattern ends, if it starts here."""
         own = self.words
@@ -88,12 +103,13 @@ class Tokens:
             if 0 <= at < len(own) and own[at] in words:
                 at += 1
                 continue
-            if not (readers or optional):
-                return None
-            ends = (end for reader in readers if (end := reader(self, at)) is not None)
-            if (end := next(ends, at if optional else None)) is None:
-                return None
-            at = end
+            for reader in readers:
+                if (end := reader(self, at)) is not None:
+                    at = end
+                    break
+            else:
+                if not optional:
+                    return None
         return at
 
     def starts(self, pattern: str, at: int = 0) -> bool:
@@ -114,17 +130,17 @@ class Tokens:
 
     def find_all(self, *patterns: str) -> Iterator[int]:
         """Each outer position at which one of the patterns starts."""
-        firsts = [(pattern, first_words(pattern)) for pattern in patterns]
-        possible = [(pattern, first) for pattern, first in firsts if not first or not first.isdisjoint(self.vocabulary)]
-        words, done = self.words, 0
-        starters = frozenset().union(*(first or self.vocabulary for _, first in possible))
-        for at in self.outer() if possible else ():
-            for pattern, first in possible if words[at] in starters else ():
-                free = (words[at] in first or not first) and at >= done and self.word(at - 1) not in (".", "@")
-                if free and (end := self.match(pattern, at)) is not None:
-                    done = end
-                    yield at
-                    break
+        starters = _starters(patterns)
+        if starters and starters.isdisjoint(self.words):
+            return
+        done = 0
+        for at in self.outer():
+            if (not starters or self.words[at] in starters) and at >= done and self.word(at - 1) not in (".", "@"):
+                for pattern in patterns:
+                    if (end := self.match(pattern, at)) is not None:
+                        done = end
+                        yield at
+                        break
 
     def cut(self, *patterns: str) -> tuple[Tokens, Tokens]:
         """What comes before the first of the patterns, and the rest."""
@@ -177,41 +193,6 @@ class Tokens:
             parts[-1] = (parts[-1][0] + first, quoted or parts[-1][1])
             parts += [(other, False) for other in others]
         return parts
-
-
-_NONE = Tokens()
-
-
-@attrs.define
-class Cursor:
-    """Reads a statement from left to right."""
-
-    tokens: Tokens
-    at: int = 0
-
-    def __bool__(self) -> bool:
-        return self.at < len(self.tokens)
-
-    def sees(self, pattern: str) -> bool:
-        return self.tokens.starts(pattern, self.at)
-
-    def take(self, pattern: str) -> Tokens:
-        """Move past the pattern, and return it. The result is empty if the pattern is not next."""
-        start, self.at = self.at, self.tokens.match(pattern, self.at) or self.at
-        return self.tokens[start : self.at] if self.at > start else _NONE
-
-    def skip(self, pattern: str) -> set[str]:
-        """Move past every repeat of the pattern, and return the words passed."""
-        passed: set[str] = set()
-        while taken := self.take(pattern):
-            passed.update(taken.words)
-        return passed
-
-    def name(self) -> Name:
-        return self.take("name|'").name()
-
-    def rest(self) -> Tokens:
-        return self.tokens[self.at :]
 
 
 def listed(items: Iterable[Tokens]) -> list[str | Tokens]:
@@ -304,3 +285,10 @@ def first_words(pattern: str) -> frozenset[str]:
         if readers or not optional:
             return frozenset() if readers else first
     return first
+
+
+@functools.cache
+def _starters(patterns: tuple[str, ...]) -> frozenset[str]:
+    """The words with which any of the patterns can start, if all of them are known."""
+    firsts = list(map(first_words, patterns))
+    return frozenset().union(*firsts) if all(firsts) else frozenset()

@@ -1,0 +1,39 @@
+"""Read a statement from left to right, pattern by pattern."""
+
+from __future__ import annotations
+
+import attrs
+
+from airflow_lineage_provider.sql.text.tokens import Name, Tokens
+
+_NONE = Tokens()
+
+
+@attrs.define
+class Cursor:
+    tokens: Tokens
+    at: int = 0
+
+    def __bool__(self) -> bool:
+        return self.at < len(self.tokens)
+
+    def sees(self, pattern: str) -> bool:
+        return self.tokens.starts(pattern, self.at)
+
+    def take(self, pattern: str) -> Tokens:
+        """Move past the pattern, and return it. The result is empty if the pattern is not next."""
+        start, self.at = self.at, self.tokens.match(pattern, self.at) or self.at
+        return self.tokens[start : self.at] if self.at > start else _NONE
+
+    def skip(self, pattern: str) -> set[str]:
+        """Move past every repeat of the pattern, and return the words passed."""
+        passed: set[str] = set()
+        while taken := self.take(pattern):
+            passed.update(taken.words)
+        return passed
+
+    def name(self) -> Name:
+        return self.take("name|'").name()
+
+    def rest(self) -> Tokens:
+        return self.tokens[self.at :]
