@@ -14,9 +14,10 @@ import requests
 
 from airflow_lineage_provider import delivery
 from airflow_lineage_provider.cli.output import counted, gap_text, when
-from airflow_lineage_provider.delivery import configuration, control, receipts, secrecy
+from airflow_lineage_provider.delivery import configuration, control, secrecy
 from airflow_lineage_provider.delivery.outbox import Outbox
 from airflow_lineage_provider.delivery.routes import DEFAULT_STORE, Route, routes
+from airflow_lineage_provider.delivery.status import Destination, Status, inbox_load, is_filling, status_of
 from airflow_lineage_provider.settings import SECTION, Option, Settings
 from airflow_lineage_provider.store import Store
 
@@ -34,7 +35,7 @@ class Finding:
 def findings(settings: Settings, option: Option) -> Iterator[Finding]:
     delivery.catch_up(settings, 5)
     outbox = Outbox.of(settings)
-    status = receipts.status(outbox)
+    status = status_of(outbox)
     yield from _settings(settings, option)
     yield _relay(outbox, status)
     yield from _outbox(outbox, status, settings)
@@ -63,7 +64,7 @@ def _settings(settings: Settings, option: Option) -> Iterator[Finding]:
         )
 
 
-def _relay(outbox: Outbox, status: receipts.Status) -> Finding:
+def _relay(outbox: Outbox, status: Status) -> Finding:
     if control.tell(outbox):
         state = f"Running as process {pid}" if (pid := control.relay_pid(outbox)) else "Starting"
         return Finding("ok", "relay", f"{state}. Its log is {outbox.log}")
@@ -72,12 +73,12 @@ def _relay(outbox: Outbox, status: receipts.Status) -> Finding:
     return Finding("ok", "relay", "Not running, and nothing waits. Airflow starts it when it is needed.")
 
 
-def _outbox(outbox: Outbox, status: receipts.Status, settings: Settings) -> Iterator[Finding]:
+def _outbox(outbox: Outbox, status: Status, settings: Settings) -> Iterator[Finding]:
     limit = f" of {settings.outbox_max_mb}" if settings.outbox_max_mb else ""
-    unread_bytes, waited = receipts.inbox_load(outbox)
+    unread_bytes, waited = inbox_load(outbox)
     size = status.size + unread_bytes
     summary = f"{outbox.path} holds {size / 1e6:.1f}{limit} MB, with {status.unread} records not yet analysed."
-    if receipts.is_filling(size, settings.outbox_max_mb):
+    if is_filling(size, settings.outbox_max_mb):
         yield Finding("problem", "outbox", f"{summary} At its limit, the oldest events are dropped.")
     else:
         yield Finding("ok", "outbox", summary)
@@ -100,7 +101,7 @@ def _outbox(outbox: Outbox, status: receipts.Status, settings: Settings) -> Iter
         yield Finding("problem", "outbox", f"{status.damaged} damaged files are kept in {outbox.damaged}. {clear}")
 
 
-def _destinations(settings: Settings, option: Option, status: receipts.Status) -> Iterator[Finding]:
+def _destinations(settings: Settings, option: Option, status: Status) -> Iterator[Finding]:
     """Those that this shell's settings name, and those that the relay knows, which Airflow may have named."""
     named = {route.name: route for route in routes(settings, option, _connect)}
     known = {each.name: each for each in status.destinations}
@@ -155,7 +156,7 @@ def _connect(conn_id: str) -> Mapping[str, Any]:
     return connection
 
 
-def _tally(seen: receipts.Destination) -> str:
+def _tally(seen: Destination) -> str:
     last = f", the last at {when(datetime.fromtimestamp(seen.succeeded, timezone.utc))}" if seen.succeeded else ""
     return f"Waiting: {seen.waiting:,}. Delivered: {seen.delivered:,}{last}."
 

@@ -9,9 +9,10 @@ import time
 
 from airflow_lineage_provider import settings as settings_module
 from airflow_lineage_provider.cli import CommandError, output
-from airflow_lineage_provider.delivery import control, receipts, shell_context
+from airflow_lineage_provider.delivery import control, shell_context
 from airflow_lineage_provider.delivery.outbox import Outbox
 from airflow_lineage_provider.delivery.queue import Queue
+from airflow_lineage_provider.delivery.status import Status, status_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -51,10 +52,10 @@ def run(args: argparse.Namespace) -> int:
     return int(args.refused and any(destination.refused for destination in status.destinations))
 
 
-def _drain(outbox: Outbox, briefing: control.Briefing, patience: float) -> receipts.Status:
+def _drain(outbox: Outbox, briefing: control.Briefing, patience: float) -> Status:
     """The relay does the work, and goes on with it if this gives up."""
     briefed, progress, deadline = False, None, 0.0
-    status = receipts.status(outbox)
+    status = status_of(outbox)
     with output.progress("Delivering", lambda: f"({status.waiting:,} to go)"):
         while True:
             if not (status.waiting or status.unreadable or (status.stranded and not briefed)):
@@ -69,18 +70,18 @@ def _drain(outbox: Outbox, briefing: control.Briefing, patience: float) -> recei
             if time.monotonic() >= deadline:
                 return status
             time.sleep(min(1, 0.05 + status.waiting / 100_000))
-            status = receipts.status(outbox)
+            status = status_of(outbox)
 
 
-def _await_routing(outbox: Outbox, before: receipts.Status) -> None:
+def _await_routing(outbox: Outbox, before: Status) -> None:
     """What was kept for a former destination moves only once the relay has read the configuration."""
     for _ in range(40):
-        if receipts.status(outbox).stranded != before.stranded:
+        if status_of(outbox).stranded != before.stranded:
             return
         time.sleep(0.05)
 
 
-def _what_waits(outbox: Outbox, status: receipts.Status) -> str:
+def _what_waits(outbox: Outbox, status: Status) -> str:
     lines = [f"{status.unread} records have not been taken in: see {outbox.log}"] if status.unread else []
     if status.unreadable:
         lines.append(f"{outbox.database} cannot be read: {status.unreadable}")

@@ -24,14 +24,14 @@ def catch_up(settings: Settings, seconds: float = 15) -> bool:
     """Wait for the store to get what the outbox still holds for it. False if that took too long."""
     import sqlite3  # tasks import this package, and most never open the queue
 
-    from airflow_lineage_provider.delivery import receipts
+    from airflow_lineage_provider.delivery import status
 
     outbox, now, deadline = Outbox.of(settings), new_name(""), time.monotonic() + seconds
     with contextlib.suppress(OSError, sqlite3.Error):  # what the store has is still worth showing
-        if receipts.store_lags(outbox, now) and store_is_written(settings):
+        if status.store_lags(outbox, now) and store_is_written(settings):
             if not control.tell(outbox):
                 control.start(outbox, control.Briefing(context=shell_context(settings)))
-            while receipts.store_lags(outbox, now):
+            while status.store_lags(outbox, now):
                 if time.monotonic() > deadline:
                     return False
                 time.sleep(0.02)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
+import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import attrs
 import yaml
 
 from airflow_lineage_provider.settings import Option, Settings, SettingsError, file_options
@@ -42,6 +45,21 @@ def names_destination(settings: Settings, option: Option) -> bool:
 
 def store_is_written(settings: Settings, option: Option | None = None) -> bool:
     return bool(settings.store_url) or not names_destination(settings, option or file_options())
+
+
+def fingerprint(settings: Settings, option: Option) -> str:
+    """Equal on two hosts whose relays would make the same events of a record, and send them to the same places."""
+    shared = attrs.evolve(settings, home=Path(), outbox_dir=None, flush_timeout=0, ingest_token=None)
+    facts: list[object] = [
+        attrs.astuple(shared),
+        sorted(item for item in os.environ.items() if item[0].startswith("OPENLINEAGE_")),
+        [option("openlineage", key) for key in ("disabled", "transport", "config_conn_id")],
+    ]
+    for path in filter(None, (option("openlineage", "config_path"), *client_files())):
+        with contextlib.suppress(OSError):
+            facts.append(Path(path).read_bytes())
+    # Too short to give away the credentials among them.
+    return f"{zlib.crc32(repr(facts).encode()):08x}"
 
 
 def remote_executor(option: Option) -> str | None:

@@ -7,6 +7,7 @@ written never reaches the disk, so it may hold credentials.
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
 import select
 import subprocess
@@ -19,7 +20,7 @@ import attrs
 import msgspec
 
 from airflow_lineage_provider import __version__
-from airflow_lineage_provider.delivery.outbox import Outbox
+from airflow_lineage_provider.delivery.outbox import Outbox, private
 from airflow_lineage_provider.settings import Settings
 
 VARIABLES = ("AIRFLOW__LINEAGE_PROVIDER__", "AIRFLOW__OPENLINEAGE__", "OPENLINEAGE_", "AIRFLOW_CONFIG")
@@ -48,6 +49,8 @@ class Owner:
     born: float
     database: str
     fernet_keys: str
+    fingerprint: str = ""
+    """Of its configuration, for tasks to compare with theirs."""
 
     def alive(self) -> bool:
         import psutil
@@ -107,12 +110,13 @@ def tell(outbox: Outbox, briefing: Briefing | None = None) -> bool:
     return True
 
 
-def start(outbox: Outbox, briefing: Briefing) -> None:
+def start(outbox: Outbox, briefing: Briefing, delay: float = 0) -> None:
     """Start a relay, without waiting for it. It counts as running at once, since it is born holding the pipe."""
+    pause = ["/bin/sh", "-c", f'sleep {delay}; exec "$@"', "sh"] if delay else []
     outbox.create()
     with Pipe(outbox) as pipe, open(os.open(outbox.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb") as log:
         tell(outbox, briefing)
-        detach(python(f"{__package__}.relay", outbox.path), pipe.descriptor, log.fileno())
+        detach([*pause, *python(f"{__package__}.relay", outbox.path)], pipe.descriptor, log.fileno())
 
 
 def detach(command: list[str], stdin: int, stderr: int = subprocess.DEVNULL) -> None:
@@ -135,6 +139,34 @@ def stop(outbox: Outbox, seconds: float) -> None:
     while running and time.monotonic() < deadline:
         time.sleep(0.02)
         running = tell(outbox)
+
+
+@contextlib.contextmanager
+def lock(outbox: Outbox, seconds: float) -> Iterator[bool]:
+    """Become the outbox's one relay, if no other still is after ``seconds``."""
+    with open(outbox.path / "lock", "a", opener=private) as file:
+        for _ in range(1 + int(seconds / 0.05)):
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.05)
+        else:
+            yield False
+            return
+        with contextlib.suppress(OSError):
+            file.truncate(0)
+            os.write(file.fileno(), b"%d\n" % os.getpid())
+        yield True
+
+
+def is_locked(outbox: Outbox) -> bool:
+    """Whether a relay has loaded, and not just been started."""
+    try:
+        with open(outbox.path / "lock", "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def relay_pid(outbox: Outbox) -> int | None:

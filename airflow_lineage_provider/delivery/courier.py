@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_ASKED = 0.1, 15, 600
 _FIRST_REST, _LONGEST_REST = 5, 600
 _BACKLOG = 200
-"""Events go one at a time, in the order of writing, until more than this wait. Then unrelated ones go together."""
+"""Events go one at a time, in the order of writing, until more wait. Then unrelated ones go together, to the last."""
 _SUSPECT = 3
 """Failures in a row after which to ask whether the event is at fault, by trying one of another run."""
 
@@ -37,6 +37,7 @@ class Courier(threading.Thread):
         self._lanes = ThreadPoolExecutor(route.lanes)
         self._resting: dict[str, tuple[float, float]] = {}
         """Runs whose next event fails while others pass: until when each is left out, and for how long."""
+        self._behind = False
         self._error = ""
         self._work, self._hurry, self._stopping = threading.Event(), threading.Event(), False
 
@@ -89,7 +90,8 @@ class Courier(threading.Thread):
     def _next_parcels(self, resting: list[str]) -> list[list[Entry]]:
         """What each sender is to send. After a failure, events go singly, to tell which one is at fault."""
         route, careful = self.route, self.failures or len(resting) < len(self._resting)
-        if not careful and route.lanes > 1 and self._queue.has_more_than(self.name, _BACKLOG):
+        self._behind = route.lanes > 1 and self._queue.has_more_than(self.name, 1 if self._behind else _BACKLOG)
+        if self._behind and not careful:
             oldest = self._queue.waiting(self.name, 4 * route.lanes, but=resting)
             return [[entry] for entry in itertools.islice(_unrelated(oldest), route.lanes)]
         entries = self._queue.waiting(self.name, 1 if careful else route.batch, but=resting)

@@ -17,6 +17,7 @@ import attrs
 from airflow_lineage_provider import settings as settings_module
 from airflow_lineage_provider.delivery import configuration, control, secrecy
 from airflow_lineage_provider.delivery.analyst import Analyst, Sources
+from airflow_lineage_provider.delivery.connections import WHILE_FAILING, Fetcher
 from airflow_lineage_provider.delivery.control import Connections, Context
 from airflow_lineage_provider.delivery.courier import Courier
 from airflow_lineage_provider.delivery.outbox import Outbox, Record
@@ -28,8 +29,6 @@ log = logging.getLogger(__name__)
 
 _REREAD = 60
 """Seconds between readings of a configuration whose files have not changed: a ``_cmd`` option may have."""
-_FETCH_FAILING, _FETCH_WORKING = 30, 900
-_FETCHER = "airflow_lineage_provider.integration.connections"
 
 
 class Dispatch:
@@ -39,20 +38,22 @@ class Dispatch:
         self.ready = False
         """Whether records can be taken in."""
         self.settings = Settings()
+        self.fetcher = Fetcher(outbox)
         self._outbox, self._queue = outbox, queue
         self._files: list[str] = []
         self._basis: object = None
         self._born = self._read = time.monotonic()
         self._needed: set[str] = set()
-        self._fetched = -float(_FETCH_WORKING)
-        self._fetcher: subprocess.Popen[bytes] | None = None
 
     def follow(self, context: Context, connections: Connections) -> None:
         """Call at every turn. A configuration is read again only if it may have changed."""
         if self._state(context, connections) != self._basis or time.monotonic() > self._read + _REREAD:
             self._reconfigure(context, connections)
+        missing = self._needed - connections.keys()
+        failing = bool(missing) or any(courier.failures for courier in self.couriers.values())
+        self.fetcher.poll(needed=bool(self._needed), failing=failing)
         # Glue's answers cannot be added later, as a destination's deliveries can.
-        expecting = self._seek_connections(connections) and time.monotonic() < self._born + _FETCH_FAILING
+        expecting = missing and self.fetcher.busy and time.monotonic() < self._born + WHILE_FAILING
         self.ready = self.analyst is not None and not (expecting and self.settings.glue_conn_id)
         if self.analyst:
             self.analyst.rest_if_idle()
@@ -77,7 +78,8 @@ class Dispatch:
         """Read the configuration, fetch the connections and try each destination again, without the usual pauses."""
         for courier in self.couriers.values():
             courier.hurry()
-        self._basis, self._fetched = None, -float(_FETCH_WORKING)
+        self.fetcher.hurry()
+        self._basis = None
 
     def _state(self, context: Context, connections: Connections) -> object:
         return context, connections, [_modified(path) for path in self._files]
@@ -143,29 +145,6 @@ class Dispatch:
         for courier in self.couriers.values():
             courier.wake()
 
-    def note_connections(self) -> None:
-        self._fetched = time.monotonic()
-
-    def _seek_connections(self, connections: Connections) -> bool:
-        """Ask tasks for connections that are missing, old or perhaps wrong, and look for them without a task too.
-
-        That takes Airflow, and a database that workers cannot reach, so a passing process does it.
-        True while a missing connection may be about to come.
-        """
-        missing = self._needed - connections.keys()
-        failing = bool(missing) or any(courier.failures for courier in self.couriers.values())
-        due = time.monotonic() > self._fetched + (_FETCH_FAILING if failing else _FETCH_WORKING)
-        control.ask_for_connections(self._outbox, bool(self._needed) and (failing or due))
-        fetching = self._fetcher is not None and self._fetcher.poll() is None
-        if self._needed and due:
-            if self._fetcher and fetching:
-                self._fetcher.kill()
-            command = control.python(_FETCHER, self._outbox.path)
-            self._fetcher = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-            self.note_connections()
-            fetching = True
-        return bool(missing) and fetching
-
     def close(self) -> None:
         """Give each courier a moment to have its last event acknowledged, which saves sending that twice."""
         for courier in self.couriers.values():
@@ -175,9 +154,7 @@ class Dispatch:
             courier.join(max(0, deadline - time.monotonic()))
         if self.analyst:
             self.analyst.close()
-        if self._fetcher:
-            self._fetcher.kill()
-            self._fetcher.wait()
+        self.fetcher.close()
 
 
 def _enter(context: Context) -> None:

@@ -13,7 +13,7 @@ import msgspec
 
 from airflow_lineage_provider.delivery import ledger, schemas
 from airflow_lineage_provider.delivery.analyst import Analyst
-from airflow_lineage_provider.delivery.outbox import Outbox, Record
+from airflow_lineage_provider.delivery.outbox import COPY, Outbox, Record, tag_of
 from airflow_lineage_provider.delivery.queue import Queue
 from airflow_lineage_provider.events import write_events
 from airflow_lineage_provider.model import Gap, Lineage, Observation, merge
@@ -46,7 +46,9 @@ def take_in(
                 record = attrs.evolve(record, observation=analyst.analyse(record.observation))
                 needless = record.observation.only_if_open and record.observation.run.id in parked_runs
                 with queue.transaction():
-                    if path.exists() and not needless:
+                    if tag_of(path.name) == COPY:
+                        schemas.learn(queue, record.observation)
+                    elif path.exists() and not needless:
                         _enqueue(queue, destinations, record, path.name, data)
                 taken.append(path)
             except FileNotFoundError:  # its writer parked it
@@ -66,8 +68,7 @@ def take_in(
 
 def _enqueue(queue: Queue, destinations: dict[str, str], record: Record, name: str, data: bytes) -> None:
     for observation in ledger.admit(queue, record.observation):
-        if observation.state == "COMPLETE":
-            schemas.learn(queue, observation.lineage)
+        schemas.learn(queue, observation)
         addressed = [
             destination
             for destination, audience in destinations.items()

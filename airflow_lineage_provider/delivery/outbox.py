@@ -21,6 +21,9 @@ import msgspec
 from airflow_lineage_provider.model import Observation
 from airflow_lineage_provider.settings import Settings
 
+COPY = "copy"
+"""The tag of a record that another host delivers. It is only learned from."""
+
 _FORMAT = b"ALP1"
 _TEMPORARY = "airflow-lineage-"
 _serial = itertools.count()
@@ -80,14 +83,14 @@ def _encodable(value: Any) -> Any:
     return value
 
 
-def new_name(writer: str) -> str:
+def new_name(tag: str) -> str:
     """A record's name. Names sort in the order of writing, within a process even if the clock steps back."""
     global _latest
     _latest = max(_latest, time.time_ns())
-    return f"{_latest:020}-{next(_serial):09}-{os.getpid()}-{writer}"
+    return f"{_latest:020}-{next(_serial):09}-{os.getpid()}-{tag}"
 
 
-def writer_of(name: str) -> str:
+def tag_of(name: str) -> str:
     return name.rpartition("-")[2]
 
 

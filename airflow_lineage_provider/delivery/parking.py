@@ -21,14 +21,24 @@ from airflow_lineage_provider.delivery.outbox import Outbox, new_name
 
 if TYPE_CHECKING:
     from sqlalchemy.engine import Connection, Engine
+    from sqlalchemy.sql.expression import TableClause
 
 log = logging.getLogger(__name__)
 
 PREFIX = "lineage_provider.parked_secret."
 """The word "secret" makes Airflow hide the value from people who may list Variables, but not read that DAG."""
+OFFER = "lineage_provider.collector_secret"
+"""Says that a scheduler collects, and with what configuration. The first task to ask creates it."""
 _PARCEL_BYTES = 2_000_000
-_PAUSE = 3
 _LARGEST = 256_000_000
+_PAUSE, _PAUSE_IF_ASKED = 3, 0.5
+_RENEW, _EXPIRE = 30, 300
+
+
+def is_offered(offer: str, fingerprint: str) -> bool:
+    """Whether a scheduler that is configured like this host has collected lately."""
+    theirs, _, renewed = offer.partition(" ")
+    return theirs == fingerprint and renewed.isdigit() and abs(time.time() - int(renewed)) < _EXPIRE
 
 
 def parcels(records: Mapping[str, bytes]) -> Iterator[tuple[str, str, list[str]]]:
@@ -46,12 +56,10 @@ def parcels(records: Mapping[str, bytes]) -> Iterator[tuple[str, str, list[str]]
 
 def collect(database: Connection, fernet_keys: str, outbox: Outbox) -> int:
     """Move some parked records to the outbox, within the caller's transaction. Returns how many Variables held them."""
-    import sqlalchemy as sa
-
-    table = sa.table("variable", sa.column("key"), sa.column("val"), sa.column("is_encrypted"))
+    table = _variables()
     parked = table.c.key.startswith(PREFIX, autoescape=True)
     # Several schedulers may collect, and each Variable must go to one.
-    query = sa.select(table).where(parked).order_by(table.c.key).limit(20).with_for_update(skip_locked=True)
+    query = table.select().where(parked).order_by(table.c.key).limit(20).with_for_update(skip_locked=True)
     rows = database.execute(query).all()
     for key, value, encrypted in rows:
         try:
@@ -75,6 +83,7 @@ class Collector(threading.Thread):
     def __init__(self, outbox: Outbox) -> None:
         super().__init__(daemon=True)
         self._outbox = outbox
+        self._asked = False
 
     def serve(self, owner: control.Owner) -> None:
         secrecy.protect({"url": owner.database})
@@ -85,10 +94,11 @@ class Collector(threading.Thread):
     def run(self) -> None:
         reported = ""
         while True:
-            time.sleep(_PAUSE)
+            time.sleep(_PAUSE_IF_ASKED if self._asked else _PAUSE)
             try:
                 while self._collect():
                     control.tell(self._outbox)
+                self._renew_offer()
             except Exception as error:
                 if reported != (reported := secrecy.describe(error)):
                     log.warning("Until this is put right, parked records are collected as DAG runs end: %s", reported)
@@ -96,6 +106,22 @@ class Collector(threading.Thread):
     def _collect(self) -> int:
         with _engine(self._owner.database).begin() as database:
             return collect(database, self._owner.fernet_keys, self._outbox)
+
+    def _renew_offer(self) -> None:
+        table, now, fingerprint = _variables(), int(time.time()), self._owner.fingerprint
+        offer = f"{fingerprint} {now - now % _RENEW}"
+        with _engine(self._owner.database).begin() as database:
+            row = database.execute(table.select().where(table.c.key == OFFER)).first()
+            self._asked = row is not None
+            if row and row.val != offer:
+                database.execute(table.update().where(table.c.key == OFFER).values(val=offer, is_encrypted=False))
+
+
+@functools.cache
+def _variables() -> TableClause:
+    import sqlalchemy as sa
+
+    return sa.table("variable", sa.column("key"), sa.column("val"), sa.column("is_encrypted"))
 
 
 @functools.cache

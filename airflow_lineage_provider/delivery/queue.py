@@ -15,7 +15,7 @@ from typing import Any
 
 import attrs
 
-from airflow_lineage_provider.delivery.outbox import sync, writer_of
+from airflow_lineage_provider.delivery.outbox import sync, tag_of
 
 _VERSION = 1
 _TABLES = f"""
@@ -135,7 +135,7 @@ class Queue:
     ) -> None:
         """Call within a transaction."""
         body = zlib.compress(event, 1)
-        row = (run, audience, writer_of(record), record, len(body) + len(as_written) + _ROW_BYTES, body, as_written)
+        row = (run, audience, tag_of(record), record, len(body) + len(as_written) + _ROW_BYTES, body, as_written)
         self.run("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
         for name in destinations:
             self.run("INSERT INTO deliveries (destination, event) VALUES (?, last_insert_rowid())", name)
@@ -202,8 +202,8 @@ class Queue:
     def withdraw(self, record: str) -> None:
         """The ledger forgets the run too, or it would drop the record as a repeat if that came back to this host."""
         events = "FROM events WHERE writer = ? AND record = ?"
-        self.run(f"DELETE FROM runs WHERE run IN (SELECT run {events})", writer_of(record), record)
-        self.run(f"DELETE FROM deliveries WHERE event IN (SELECT id {events})", writer_of(record), record)
+        self.run(f"DELETE FROM runs WHERE run IN (SELECT run {events})", tag_of(record), record)
+        self.run(f"DELETE FROM deliveries WHERE event IN (SELECT id {events})", tag_of(record), record)
 
     def trim(self, limit: int) -> int:
         """Drop the oldest events, a run at a time, until the rest fit in ``limit`` bytes. Returns how many."""
@@ -232,6 +232,15 @@ class Queue:
                 """INSERT INTO deliveries (destination, event) SELECT name, id FROM events e, destinations d
                    WHERE e.audience IN ('all', d.audience) AND id NOT IN (SELECT event FROM deliveries)"""
             )
+
+
+def peek(path: Path, statement: str, *values: object) -> list[Any]:
+    """Query a queue from outside its relay, without creating it, repairing it or waiting for it."""
+    if not path.exists():
+        return []
+    with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=0.2)) as queue:
+        ready = queue.execute("PRAGMA user_version").fetchone()[0]
+        return queue.execute(statement, values).fetchall() if ready else []
 
 
 def is_damage(error: BaseException | None) -> bool:

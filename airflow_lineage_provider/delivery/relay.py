@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import logging
 import logging.handlers
 import math
@@ -14,18 +13,18 @@ import sqlite3
 import sys
 import time
 from collections import deque
-from collections.abc import Iterator
 from pathlib import Path
 
 import attrs
 
 from airflow_lineage_provider import __version__
-from airflow_lineage_provider.delivery import control, intake, ledger, parking, receipts, schemas, secrecy
+from airflow_lineage_provider.delivery import control, intake, ledger, parking, schemas, secrecy
 from airflow_lineage_provider.delivery.control import Briefing, Connections, Context, Owner, Pipe
 from airflow_lineage_provider.delivery.dispatch import Dispatch
-from airflow_lineage_provider.delivery.outbox import Outbox, private
+from airflow_lineage_provider.delivery.outbox import Outbox
 from airflow_lineage_provider.delivery.queue import Queue, is_damage
 from airflow_lineage_provider.delivery.standby import Standby
+from airflow_lineage_provider.delivery.status import is_filling, status_of
 
 log = logging.getLogger("airflow_lineage_provider.delivery.relay")
 
@@ -50,8 +49,7 @@ class Relay:
 
     def run(self) -> bool:
         """Returns False if another relay keeps the outbox."""
-        self._outbox.create()
-        with Pipe(self._outbox) as pipe, _locked(self._outbox, 10 if self._service else 0.3) as held:
+        with Pipe(self._outbox) as pipe, control.lock(self._outbox, 10 if self._service else 0.3) as held:
             if not held:
                 return False
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # the pipe that it was born with
@@ -143,7 +141,7 @@ class Relay:
     def _keep_within(self, limit: int, queue: Queue) -> None:
         if dropped := queue.trim(limit * 1_000_000):
             log.error("The outbox is at its limit of %d MB, so its %d oldest events were dropped", limit, dropped)
-        elif receipts.is_filling(queue.size(), limit) and time.monotonic() > self._warned + _TIDY:
+        elif is_filling(queue.size(), limit) and time.monotonic() > self._warned + _TIDY:
             self._warned = time.monotonic()
             log.warning("The outbox is over half of its limit of %d MB, at which its oldest events are dropped", limit)
 
@@ -151,9 +149,7 @@ class Relay:
         """A container that comes back under another host name has left its outbox behind on the same volume."""
         for sibling in self._outbox.siblings():
             with contextlib.suppress(OSError, sqlite3.Error):
-                with _locked(sibling, 0) as abandoned:
-                    waiting = abandoned and receipts.status(sibling).waiting
-                if waiting and self._context:
+                if self._context and not control.is_locked(sibling) and status_of(sibling).waiting:
                     control.start(sibling, Briefing(context=self._context, connections=self._connections))
 
     def _kept(self) -> bool:
@@ -179,24 +175,7 @@ class Relay:
         self._parked_runs += briefing.closed_runs
         if briefing.connections:
             self._connections = {**self._connections, **briefing.connections}
-            dispatch.note_connections()
-
-
-@contextlib.contextmanager
-def _locked(outbox: Outbox, seconds: float) -> Iterator[bool]:
-    with open(outbox.path / "lock", "a", opener=private) as lock:
-        for _ in range(1 + int(seconds / 0.05)):
-            with contextlib.suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            time.sleep(0.05)
-        else:
-            yield False
-            return
-        with contextlib.suppress(OSError):
-            lock.truncate(0)
-            os.write(lock.fileno(), b"%d\n" % os.getpid())
-        yield True
+            dispatch.fetcher.note_fetch()
 
 
 def _rebuild(outbox: Outbox) -> None:

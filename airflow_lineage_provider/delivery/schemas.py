@@ -11,7 +11,7 @@ import attrs
 import msgspec
 
 from airflow_lineage_provider.delivery.queue import Queue
-from airflow_lineage_provider.model import DatasetId, Field, Lineage, Schema, SchemaLookup
+from airflow_lineage_provider.model import DatasetId, Field, Observation, Schema, SchemaLookup
 
 _FRESH = 60
 """Seconds for which what this host saw outranks the store, which hears of it later, and from other hosts too."""
@@ -19,8 +19,11 @@ _KEPT = 7 * 86400
 _STORE_TIMEOUT, _STORE_REST = 3, 60
 
 
-def learn(queue: Queue, lineage: Lineage) -> None:
+def learn(queue: Queue, observation: Observation) -> None:
     """Remember the columns that a successful run declared or created, and forget those that it changed."""
+    if observation.state != "COMPLETE":
+        return
+    lineage = observation.lineage
     found: dict[DatasetId, bytes | None] = {}
     for dataset, change in lineage.changes.items():
         if change.kind not in ("OVERWRITE", "TRUNCATE"):

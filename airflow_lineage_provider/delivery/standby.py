@@ -13,9 +13,10 @@ from pathlib import Path
 
 import msgspec
 
-from airflow_lineage_provider.delivery import control, receipts
+from airflow_lineage_provider.delivery import control
 from airflow_lineage_provider.delivery.control import Briefing
 from airflow_lineage_provider.delivery.outbox import Outbox
+from airflow_lineage_provider.delivery.status import status_of
 
 # printf is built in, so the briefing shows in no command line. The pause is for a relay that dies at every start.
 _SCRIPT = 'while read -r line; do last=$line; done; [ "$last" ] && sleep 2 && printf %s "$last" | "$@"'
@@ -37,7 +38,7 @@ class Standby:
 
 
 def _revive(outbox: Outbox, briefing: Briefing) -> None:
-    needed = receipts.status(outbox).waiting or (briefing.owner and briefing.owner.alive())
+    needed = status_of(outbox).waiting or (briefing.owner and briefing.owner.alive())
     if needed and outbox.path.exists() and not control.tell(outbox):
         control.start(outbox, briefing)
 

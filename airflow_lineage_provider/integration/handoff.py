@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import functools
 import logging
 import os
@@ -14,29 +15,18 @@ from airflow.sdk._shared.secrets_masker import redact as sdk_mask
 from airflow_lineage_provider import redaction
 from airflow_lineage_provider.delivery import configuration, control, parking
 from airflow_lineage_provider.delivery.outbox import Outbox
-from airflow_lineage_provider.delivery.writer import DeliveryError, Writer
-from airflow_lineage_provider.integration import connections
+from airflow_lineage_provider.delivery.stay import Plan, Stay
+from airflow_lineage_provider.delivery.writer import Writer
+from airflow_lineage_provider.integration import connections, variables
 from airflow_lineage_provider.integration.configuration import option, settings
 from airflow_lineage_provider.model import Observation
-from airflow_lineage_provider.settings import SECTION, Settings
-
-__all__ = [
-    "DeliveryError",
-    "begin",
-    "collect_parked",
-    "confirm",
-    "leave",
-    "redacted",
-    "redacted_name",
-    "send",
-    "serve",
-    "warm_up",
-]
+from airflow_lineage_provider.settings import SECTION
 
 log = logging.getLogger(__name__)
 
 _SENSITIVE = ((SECTION, "transport"), (SECTION, "store_url"), ("openlineage", "transport"))
-_current: tuple[Settings, Writer] | None = None
+_stay: Stay | None = None
+"""That of the task in this process, if one runs."""
 
 
 def redacted(observation: Observation) -> Observation:
@@ -49,7 +39,7 @@ def redacted_name(text: str) -> str:
 
 def send(observation: Observation) -> None:
     """Redact and append, from any thread or fork. It waits for nothing."""
-    _writer().append(redacted(observation))
+    _current().send(redacted(observation))
 
 
 def serve() -> None:
@@ -58,37 +48,29 @@ def serve() -> None:
     from airflow import settings as airflow_settings
 
     database, keys = airflow_settings.SQL_ALCHEMY_CONN or "", option("core", "fernet_key") or ""
-    _writer().own(control.Owner(os.getpid(), psutil.Process().create_time(), database, keys))
-
-
-def warm_up() -> None:
-    """In a task, before its DAG is parsed: a relay that it will have to wait for can load meanwhile."""
-    if not _writer().owned and not _store_is_elsewhere():
-        _writer().attend()
+    _writer().own(control.Owner(os.getpid(), psutil.Process().create_time(), database, keys, _fingerprint()))
 
 
 def begin() -> None:
     """In a task, before its first observation."""
+    global _stay
     fetch = functools.partial(connections.fetch, connections.in_task)
-    if _is_test_run():
-        _writer().begin(fetch, "stay")
-        atexit.unregister(_writer().linger)
-        atexit.register(_writer().linger)  # the DAG run's own events come after its last task
-    else:
-        _writer().begin(fetch, "park all" if _store_is_elsewhere() else "park")
+    _stay = Stay.begin(_writer(), _plan_if_alone, settings().flush_timeout, _park, fetch)
 
 
 def confirm() -> None:
-    """Wait for what this process has sent since it last asked, and raise DeliveryError unless all was delivered."""
-    _writer().confirm(_park)
+    """Wait for what this thread has sent since it last asked, and raise DeliveryError unless all was delivered."""
+    _current().confirm()
 
 
 def leave(*, paused: bool = False) -> None:
-    """At a task's exit: wait for its records if this host may not outlive it, and park those that remain.
+    """At a task's exit: see that its records outlive this host.
 
     A task that has ``paused`` hardly waits: if it came due again while its process lived, the scheduler would fail it.
     """
-    if problem := _writer().leave(_park, hurried=paused):
+    global _stay
+    stay, _stay = _current(), None
+    if problem := stay.leave(hurried=paused):
         log.warning("Lineage %s", problem)
 
 
@@ -104,19 +86,53 @@ def collect_parked(dag_run: Any) -> None:
     if session := object_session(dag_run):
         writer.outbox.create()
         while parking.collect(session.connection(), option("core", "fernet_key") or "", writer.outbox):
-            writer.attend()
+            writer.wake_relay()
 
 
+@functools.cache
 def _writer() -> Writer:
-    """One for each reading of the settings. Tasks that the scheduler forks inherit its own."""
-    global _current
-    current = settings()
-    if _current is None or _current[0] is not current:
-        secret = {f"{s}.{key}": option(s, key) or "" for s, key in _SENSITIVE if option(s, f"{key}_secret")}
-        context = control.Context(control.variables(current), os.getcwd(), secret)
-        writer = Writer(Outbox.for_writing(current, guest=_impersonated()), context, current)
-        _current = current, writer
-    return _current[1]
+    """Tasks that the scheduler forks inherit its own."""
+    secret = {f"{s}.{key}": option(s, key) or "" for s, key in _SENSITIVE if option(s, f"{key}_secret")}
+    context = control.Context(control.variables(settings()), os.getcwd(), secret)
+    return Writer(Outbox.for_writing(settings(), guest=_impersonated()), context, settings().outbox_max_mb)
+
+
+@functools.cache
+def _outside_tasks() -> Stay:
+    return Stay(_writer(), Plan.LEAVE, settings().flush_timeout, _park)
+
+
+def _current() -> Stay:
+    return _stay or _outside_tasks()
+
+
+def _plan_if_alone() -> Plan:
+    if _is_test_run():
+        atexit.unregister(_outside_tasks().linger)
+        atexit.register(_outside_tasks().linger)  # the DAG run's own events come after its last task
+        return Plan.WAIT
+    # The default store is a file of the scheduler's user on the scheduler's host. One written here would be lost.
+    apart = _impersonated() or configuration.remote_executor(option)
+    if apart and not configuration.names_destination(settings(), option):
+        return Plan.PARK
+    with contextlib.suppress(Exception):  # waiting is always safe
+        if parking.is_offered(_offer(), _fingerprint()):
+            return Plan.PARK_IF_QUICK
+    return Plan.WAIT_THEN_PARK
+
+
+def _fingerprint() -> str:
+    return configuration.fingerprint(settings(), option)
+
+
+def _offer() -> str:
+    if (offer := variables.get(parking.OFFER)) is None:
+        variables.put(parking.OFFER, "", "Tells tasks that the scheduler collects their lineage. Safe to delete.")
+    return offer or ""
+
+
+def _park(key: str, value: str) -> None:
+    variables.put(key, value, "Lineage on its way from a task. The scheduler collects and deletes it.")
 
 
 def _mask(text: str) -> str:
@@ -133,20 +149,3 @@ def _is_test_run() -> bool:
 
 def _impersonated() -> bool:
     return os.environ.get("_AIRFLOW__REEXECUTED_PROCESS") == "1"
-
-
-def _store_is_elsewhere() -> bool:
-    """The default store is a file of the scheduler's user on the scheduler's host. One written here would be lost."""
-    if _writer().owned:
-        return False
-    apart = _impersonated() or configuration.remote_executor(option)
-    return bool(apart) and not configuration.names_destination(settings(), option)
-
-
-def _park(key: str, value: str) -> None:
-    """Not through ``Variable.set``, which first asks every secrets backend, and in Airflow 3.1 swallows errors."""
-    from airflow.sdk.execution_time import task_runner
-    from airflow.sdk.execution_time.comms import PutVariable
-
-    description = "Lineage that a task could not deliver. The scheduler collects and deletes it."
-    task_runner.SUPERVISOR_COMMS.send(PutVariable(key=key, value=value, description=description))

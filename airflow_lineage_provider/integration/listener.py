@@ -1,4 +1,4 @@
-"""Airflow's listener hooks. Each only decides whose business the news is."""
+"""Airflow's listener hooks. Each passes the news to ``attempt`` in a task's process, or to ``servers``."""
 
 from __future__ import annotations
 
@@ -21,13 +21,9 @@ _PAUSES = ("deferred", "up_for_reschedule", "awaiting_input")
 @hookimpl
 def on_starting(component: Any) -> None:
     with guarded("start the relay"):
-        if settings().disabled:
-            return
-        if not hasattr(component, "job_type"):
-            handoff.warm_up()
-        elif servers.is_scheduler():
-            official.warn_of_double_sending()
+        if hasattr(component, "job_type") and servers.is_scheduler() and not settings().disabled:
             handoff.serve()
+            official.prepare_scheduler()
 
 
 @hookimpl
@@ -44,23 +40,23 @@ def before_stopping(component: Any) -> None:
 
 @hookimpl(wrapper=True)
 def on_task_instance_running(previous_state: Any, task_instance: Any) -> Wrapper:
-    return (yield from _task(task_instance, previous_state, "running"))
+    return (yield from _task_changed(task_instance, previous_state, "running"))
 
 
 @hookimpl(wrapper=True)
 def on_task_instance_success(previous_state: Any, task_instance: Any) -> Wrapper:
-    return (yield from _task(task_instance, previous_state, "success"))
+    return (yield from _task_changed(task_instance, previous_state, "success"))
 
 
 @hookimpl(wrapper=True, optionalhook=True)
 def on_task_instance_skipped(previous_state: Any, task_instance: Any) -> Wrapper:
-    return (yield from _task(task_instance, previous_state, "skipped"))
+    return (yield from _task_changed(task_instance, previous_state, "skipped"))
 
 
 @hookimpl(wrapper=True)
 def on_task_instance_failed(previous_state: Any, task_instance: Any, error: Any) -> Wrapper:
     state = "up_for_retry" if _name(task_instance.state) == "up_for_retry" else "failed"
-    return (yield from _task(task_instance, previous_state, state, error))
+    return (yield from _task_changed(task_instance, previous_state, state, error))
 
 
 @hookimpl
@@ -81,7 +77,7 @@ def on_dag_run_failed(dag_run: Any, msg: str) -> None:
         servers.dag_run_ended(dag_run, "failed", msg)
 
 
-def _task(ti: Any, previous_state: Any, state: str, error: Any = None) -> Wrapper:
+def _task_changed(ti: Any, previous_state: Any, state: str, error: Any = None) -> Wrapper:
     """Wraps the other listeners, so that they see rendered datasets and cannot get in our way."""
     with contextlib.ExitStack() as around_others:
         with guarded(f"record that the task is {state}"):
@@ -89,9 +85,12 @@ def _task(ti: Any, previous_state: Any, state: str, error: Any = None) -> Wrappe
                 servers.task_ended(ti, state, error, marked=previous_state is None and not servers.is_scheduler())
             else:
                 attempt = attempt_of(ti)
-                attempt.start() if state == "running" else attempt.close(state, error)
+                if state == "running":
+                    attempt.start()
+                else:
+                    attempt.close(state, error)
                 if attempt.recording and official.is_active():
-                    around_others.enter_context(official.handed(ti.task, attempt.declarations.current))
+                    around_others.enter_context(official.showing_datasets(ti.task, attempt.declarations.current))
         return (yield)
 
 

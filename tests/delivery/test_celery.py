@@ -12,6 +12,7 @@ import pytest
 import requests
 from cryptography.fernet import Fernet
 
+from airflow_lineage_provider.delivery.parking import OFFER
 from tests.delivery.deployments import DAGS, retried, stories
 from tests.support.airflow import Airflow
 from tests.support.collector import Collector, free_port, wait_for
@@ -62,8 +63,10 @@ def cluster(tmp_path_factory, postgres):
             "LINEAGE_PROVIDER__FLUSH_TIMEOUT": 2,
         }
 
+        env = {"SPT_NOENV": 1, "FIRST_TRY_TAKES": 3}  # too long to park without waiting
+
         def machine(name, **own):
-            airflow = Airflow(root / name, [DAGS / "elsewhere.py"], config | own, {"SPT_NOENV": 1}, python)
+            airflow = Airflow(root / name, [DAGS / "elsewhere.py"], config | own, env, python)
             return stack.enter_context(airflow)
 
         server = machine("server", DATABASE__SQL_ALCHEMY_CONN=postgres.new_database())
@@ -107,8 +110,8 @@ def test_a_worker_that_vanishes_loses_nothing_while_the_backend_is_down(cluster)
     server, workers, collector = cluster
     collector.answer = lambda *_: 503
     assert server.finish(server.trigger("vanishing")) == {"retried": "success"}
-    wait_for(lambda: workers[1].log("vanishing", "retried").count("It is parked") == 2)
+    wait_for(lambda: workers[1].log("vanishing", "retried").count("It is parked"))
     wait_for(lambda: not (workers[1].home / "lineage").exists())
     collector.answer = accept_the_token
     wait_for(lambda: stories(collector.events, "vanishing") == retried("vanishing"), 60)
-    assert server.api("GET", "/variables")["total_entries"] == 0
+    assert [each["key"] for each in server.api("GET", "/variables")["variables"]] == [OFFER]

@@ -138,7 +138,7 @@ def test_a_scheduler_brings_its_own_relay_and_its_configuration_stands_while_it_
 
 def test_connections_reach_the_relay_without_touching_the_disk(host, collector):
     def task(token):
-        host.writer.begin(lambda: {"backend": {"password": token, "extra": {}}}, "stay")
+        host.task(connections={"backend": {"password": token, "extra": {}}})
         host.send(whole())
 
     collector.answer = lambda _, headers: 200 if headers["Authorization"] == "Bearer new-t0ken" else 401
@@ -159,7 +159,8 @@ def test_flush_brings_a_connection_that_was_corrected_in_the_environment(host, c
         return host.configure(connection, transport=http(collector, auth=auth))
 
     collector.answer = lambda _, headers: 200 if headers["Authorization"] == "Bearer new-t0ken" else 401
-    configure("old-t0ken").begin(lambda: {"backend": {"password": "old-t0ken", "extra": {}}}, "stay")
+    configure("old-t0ken")
+    host.task(connections={"backend": {"password": "old-t0ken", "extra": {}}})
     host.send(whole())
     backlog(host, collector.url, 2)
     configure("new-t0ken")
@@ -250,8 +251,8 @@ def test_the_service_takes_over_and_keeps_its_own_settings(host, collector):
     with subprocess.Popen(host.line("relay"), env=host.environment(), stderr=subprocess.PIPE, text=True) as service:
         try:
             wait_for(lambda: control.relay_pid(host.outbox) == service.pid and not host.relays(), 30)
-            tasks.attend(brief=True)
-            tasks.append(whole("second"))
+            tasks.wake_relay(brief=True)
+            tasks.append(Record(whole("second")))
         finally:
             service.send_signal(signal.SIGTERM)
         assert collector.url in service.stderr.read()

@@ -4,15 +4,19 @@ import contextlib
 import os
 import resource
 import threading
+import time
 
 import psutil
 import pytest
 import sqlalchemy as sa
 from cryptography.fernet import Fernet
 
-from airflow_lineage_provider.delivery import control, parking
-from airflow_lineage_provider.delivery.writer import DeliveryError
+from airflow_lineage_provider import settings
+from airflow_lineage_provider.delivery import configuration, control, parking, stay
+from airflow_lineage_provider.delivery.stay import DeliveryError, Plan
+from airflow_lineage_provider.model import Query
 from tests.support.collector import Collector, wait_for
+from tests.support.events import NAMESPACE
 from tests.support.host import Host, histories, http, new_run, seen, whole
 
 WHOLE = ["START", "COMPLETE"]
@@ -34,19 +38,28 @@ class Variables:
     def set(self, key, value):
         self._run("INSERT INTO variable VALUES (?, ?, 1)", key, Fernet(self.key).encrypt(value.encode()).decode())
 
+    def get(self, key):
+        return self._run("SELECT val FROM variable WHERE key = ?", key)[0]
+
     def names(self):
         return self._run("SELECT key FROM variable ORDER BY key")
 
     def collect(self, host):
         with self.engine.begin() as connection:
             parking.collect(connection, f"{Fernet.generate_key().decode()},{self.key}", host.outbox)
-        host.writer.attend()
+        host.writer.start_relay()
         host.drained()
 
 
 @pytest.fixture
 def variables(tmp_path):
     return Variables(tmp_path / "airflow.db")
+
+
+@pytest.fixture
+def slow(monkeypatch):
+    """However busy the machine, the task is over before its relay starts."""
+    monkeypatch.setitem(stay._RELAY_DELAYS, Plan.PARK_IF_QUICK, 90)
 
 
 @contextlib.contextmanager
@@ -59,23 +72,101 @@ def full_disk():
 
 
 def test_a_task_that_started_the_relay_waits_for_its_records_and_its_forks(host, collector, variables):
-    task = host.configure(transport=http(collector), flush_timeout=60)
-    task.begin(dict, "park")
-    task.append(whole())
+    host.configure(transport=http(collector), flush_timeout=60)
+    task = host.task(variables.set)
+    task.send(whole())
     if not (child := os.fork()):
-        task.append(whole())
+        task.send(whole())
         os._exit(0)
     os.waitpid(child, 0)
-    assert task.leave(variables.set) is None
+    assert task.leave() is None
     assert (len(collector.events), variables.names()) == (4, [])
+
+
+def test_a_quick_task_parks_at_once_and_its_host_only_learns_the_columns(host, collector, variables, tmp_path, slow):
+    host.configure(transport=http(collector), flush_timeout=3600)
+    task = host.task(variables.set, Plan.PARK_IF_QUICK)
+    task.send(whole("first", queries=(Query("CREATE TABLE a (x int, y int)", NAMESPACE, "d", "s"),)))
+    assert task.leave() is None
+    assert (len(variables.names()), control.is_locked(host.outbox)) == (1, False)
+
+    host.writer.start_relay()
+    host.send(whole("second", queries=(Query("CREATE TABLE b AS SELECT * FROM a", NAMESPACE, "d", "s"),)))
+    host.drained()
+    assert [event["job"]["name"] for event in collector.events] == ["second", "second"]
+    assert list(collector.events[-1]["outputs"][0]["facets"]["columnLineage"]["fields"]) == ["x", "y"]
+    with Host(tmp_path / "scheduler") as scheduler:
+        scheduler.configure(transport=http(collector))
+        scheduler.outbox.create()
+        variables.collect(scheduler)
+    assert [event["eventType"] for event in collector.of("first")] == WHOLE
+
+
+def test_a_task_that_outlasts_the_delay_has_its_own_relay_deliver(host, collector, variables):
+    host.configure(transport=http(collector), flush_timeout=60)
+    task, run = host.task(variables.set, Plan.PARK_IF_QUICK), new_run()
+    task.send(seen(run, "START"))
+    wait_for(lambda: collector.events)
+    task.send(seen(run, "COMPLETE"))
+    assert task.leave() is None
+    assert (histories(collector.events), variables.names()) == ({run.id: WHOLE}, [])
+
+
+def test_a_quick_task_waits_after_all_if_airflow_will_not_take_its_records(host, collector, slow):
+    def refuse(*_):
+        raise PermissionError
+
+    host.configure(transport=http(collector), flush_timeout=60)
+    task = host.task(refuse, Plan.PARK_IF_QUICK)
+    task.send(whole())
+    assert task.leave() is None
+    assert len(collector.events) == 2
+
+
+def test_confirming_does_not_wait_for_the_delay(host, collector, variables, slow):
+    host.configure(transport=http(collector), flush_timeout=60)
+    task = host.task(variables.set, Plan.PARK_IF_QUICK)
+    task.send(whole())
+    task.confirm()
+    assert (len(collector.events), task.leave(), variables.names()) == (2, None, [])
+
+
+def test_the_scheduler_answers_a_task_that_asks_whether_it_collects(host, variables):
+    scheduler = psutil.Process()
+    host.writer.own(control.Owner(scheduler.pid, scheduler.create_time(), variables.url, variables.key, "ours"))
+    variables.set(parking.OFFER, "")
+    wait_for(lambda: parking.is_offered(variables.get(parking.OFFER), "ours"))
+    assert not parking.is_offered(variables.get(parking.OFFER), "theirs")
+    assert not parking.is_offered(f"ours {int(time.time()) - 600}", "ours")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "alike"),
+    [
+        ("AIRFLOW_HOME", "/elsewhere", True),
+        ("AIRFLOW__LINEAGE_PROVIDER__OUTBOX_DIR", "/elsewhere", True),
+        ("AIRFLOW__LINEAGE_PROVIDER__STORE_URL", "postgresql://db/other", False),
+        ("AIRFLOW__LINEAGE_PROVIDER__INCLUDE_SQL", "false", False),
+        ("AIRFLOW__OPENLINEAGE__TRANSPORT", '{"type": "console"}', False),
+        ("OPENLINEAGE_URL", "http://127.0.0.1:1", False),
+        ("OPENLINEAGE_CONFIG", __file__, False),
+    ],
+)
+def test_hosts_count_as_alike_only_if_their_events_would_be(monkeypatch, name, value, alike):
+    def fingerprint():
+        return configuration.fingerprint(settings.load(), settings.file_options())
+
+    before = fingerprint()
+    monkeypatch.setenv(name, value)
+    assert (fingerprint() == before) == alike
 
 
 def test_a_paused_task_parks_rather_than_waits(host, collector, variables):
     collector.answer = lambda *_: 503
-    task = host.configure(transport=http(collector), flush_timeout=3600)
-    task.begin(dict, "park")
-    task.append(whole())
-    assert "It is parked" in task.leave(variables.set, hurried=True)
+    host.configure(transport=http(collector), flush_timeout=3600)
+    task = host.task(variables.set)
+    task.send(whole())
+    assert "It is parked" in task.leave(hurried=True)
     assert len(variables.names()) == 1
 
 
@@ -83,11 +174,11 @@ def test_a_task_on_a_lasting_host_leaves_while_the_backend_hangs(host, collector
     """S1."""
     release = threading.Event()
     collector.answer = lambda *_: release.wait() and 200
-    host.configure(transport=http(collector)).attend()
-    task = host.configure(transport=http(collector), flush_timeout=3600)
-    task.begin(dict, "park")
-    task.append(whole())
-    assert task.leave(variables.set) is None
+    host.configure(transport=http(collector)).wake_relay()
+    host.configure(transport=http(collector), flush_timeout=3600)
+    task = host.task(variables.set)
+    task.send(whole())
+    assert task.leave() is None
     assert (collector.events, variables.names()) == ([], [])
     release.set()
     host.drained()
@@ -98,12 +189,13 @@ def test_a_vanishing_worker_parks_only_what_each_destination_lacks(host, collect
     with Collector() as down, Host(tmp_path / "pod") as pod:
         down.answer = lambda *_: 503
         both = {"type": "composite", "transports": [http(collector), http(down)]}
-        task, run = pod.configure(transport=both, flush_timeout=0.2), new_run()
-        task.begin(dict, "park")
-        pod.send(seen(run, "START"), whole(), seen(run, "COMPLETE"))
+        pod.configure(transport=both, flush_timeout=0.2)
+        task, run = pod.task(variables.set), new_run()
+        for observation in (seen(run, "START"), whole(), seen(run, "COMPLETE")):
+            task.send(observation)
         wait_for(lambda: getattr(pod.destination(collector.url), "delivered", 0) == 4)
         wait_for(lambda: pod.destination(down.url).error and not pod.outbox.names())
-        assert f"by {down.url}: HTTP 503" in task.leave(variables.set)
+        assert f"by {down.url}: HTTP 503" in task.leave()
         assert pod.status().waiting == 0
 
         down.answer = lambda *_: 200
@@ -118,24 +210,23 @@ def test_a_vanishing_worker_parks_only_what_each_destination_lacks(host, collect
 
 def test_parked_records_that_come_back_to_their_own_host_are_no_repeats(host, collector, variables):
     collector.answer = lambda *_: 503
-    task = host.configure(transport=http(collector), flush_timeout=0.1)
-    task.begin(dict, "park")
-    task.append(whole())
+    host.configure(transport=http(collector), flush_timeout=0.1)
+    task = host.task(variables.set)
+    task.send(whole())
     wait_for(lambda: getattr(host.destination(collector.url), "error", None))
-    task.leave(variables.set)
+    task.leave()
     collector.answer = lambda *_: 200
     variables.collect(host)
     assert list(histories(collector.events).values()) == [WHOLE]
 
 
 def test_a_task_whose_disk_is_full_parks_its_records(host, collector, variables):
-    task = host.configure(transport=http(collector))
-    task.attend()
-    task.begin(dict, "park")
+    host.configure(transport=http(collector)).wake_relay()
     parked = {}
+    task = host.task(parked.__setitem__)
     with full_disk():
-        task.append(whole())
-        problem = task.leave(parked.__setitem__)
+        task.send(whole())
+        problem = task.leave()
     assert "could not be written" in problem
     assert os.listdir(host.outbox.inbox) == []
     for key, value in parked.items():
@@ -145,14 +236,14 @@ def test_a_task_whose_disk_is_full_parks_its_records(host, collector, variables)
 
 
 def test_a_retry_does_not_close_a_run_whose_own_close_is_parked(host, collector, variables):
-    task, run, parked = host.configure(transport=http(collector)), new_run(), {}
-    task.attend()
-    task.begin(dict, "park")
-    task.append(seen(run, "START"))
+    host.configure(transport=http(collector)).wake_relay()
+    run, parked = new_run(), {}
+    task = host.task(parked.__setitem__)
+    task.send(seen(run, "START"))
     host.drained()
     with full_disk():
-        task.append(seen(run, "FAIL"))
-        task.leave(parked.__setitem__)
+        task.send(seen(run, "FAIL"))
+        task.leave()
     host.send(seen(run, "ABORT", from_outside=True, only_if_open=True))
     variables.set(*parked.popitem())
     variables.collect(host)
@@ -160,7 +251,7 @@ def test_a_retry_does_not_close_a_run_whose_own_close_is_parked(host, collector,
 
 
 def test_a_server_whose_disk_was_full_writes_its_records_later_and_in_order(host, collector):
-    host.configure(transport=http(collector)).attend()
+    host.configure(transport=http(collector)).wake_relay()
     with full_disk():
         host.send(seen(run := new_run(), "START"))
     host.send(seen(run, "COMPLETE"))
@@ -169,9 +260,10 @@ def test_a_server_whose_disk_was_full_writes_its_records_later_and_in_order(host
 
 
 def test_where_the_store_is_out_of_reach_all_is_parked_and_no_relay_starts(host, variables):
-    host.writer.begin(dict, "park all")
-    host.send(whole(), *(whole(run_facets={"x": {"v": os.urandom(600_000).hex()}}) for _ in range(3)))
-    assert host.writer.leave(variables.set) is None
+    task = host.task(variables.set, Plan.PARK)
+    for size in (0, 600_000, 600_000, 600_000):
+        task.send(whole(run_facets={"x": {"v": os.urandom(size).hex()}}))
+    assert task.leave() is None
     assert (len(variables.names()), host.outbox.names(), host.relays()) == (2, [], [])
     variables.collect(host)
     assert host.destination("store").delivered == 8
@@ -186,15 +278,17 @@ def test_an_unreadable_variable_is_put_out_of_the_way_and_others_are_not_touched
 
 def test_confirming_raises_for_what_failed_since_it_was_last_asked(host, collector, variables):
     collector.answer = lambda event, _: {"refused": 400, "late": 503}.get(event["job"]["name"], 200)
-    task = host.configure(transport=http(collector), flush_timeout=60)
-    task.append(whole("refused"))
+    host.configure(transport=http(collector), flush_timeout=60)
+    task = host.task(variables.set)
+    task.send(whole("refused"))
     with pytest.raises(DeliveryError, match=r"refused by .* HTTP 400"):
-        task.confirm(variables.set)
-    task.append(whole("fine"))
-    task.confirm(variables.set)
+        task.confirm()
+    task.send(whole("fine"))
+    task.confirm()
     assert len(collector.of("fine")) == 2
 
-    task = host.configure(transport=http(collector), flush_timeout=0.2)
-    task.append(whole("late"))
+    host.configure(transport=http(collector), flush_timeout=0.2)
+    task = host.task(variables.set)
+    task.send(whole("late"))
     with pytest.raises(DeliveryError, match="not acknowledged in time"):
-        task.confirm(variables.set)
+        task.confirm()

@@ -111,8 +111,8 @@ def test_many_writers_with_threads_and_forks_share_one_relay(host, collector):
     def work():
         for _ in range(3):
             run = new_run()
-            writer.append(seen(run, "START"))
-            writer.append(seen(run, "COMPLETE"))
+            writer.append(Record(seen(run, "START")))
+            writer.append(Record(seen(run, "COMPLETE")))
 
     children = []
     for _ in range(32):

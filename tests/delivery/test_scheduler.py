@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -10,8 +11,11 @@ from pathlib import Path
 import psutil
 import pytest
 
+from airflow_lineage_provider.delivery.outbox import Outbox
+from airflow_lineage_provider.delivery.status import status_of
 from airflow_lineage_provider.store import Store
 from tests.delivery.deployments import DAGS, retried, stories
+from tests.support import slots
 from tests.support.airflow import Airflow
 from tests.support.collector import Collector, wait_for
 from tests.support.venvs import programs
@@ -76,6 +80,23 @@ def test_a_backlog_outlives_the_scheduler_and_its_relay(deployment):
     airflow.spawn("scheduler", "--skip-serve-logs")
     expected = dict.fromkeys(("plain", "plain.work", "plain.work.manual_query.1"), WHOLE)
     wait_for(lambda: stories(collector.events, "plain") == expected)
+
+
+def test_quick_tasks_in_pods_leave_their_events_to_the_scheduler():
+    with Collector() as collector, slots.deployment("ours", sys.executable, collector.url, fresh=True) as airflow:
+
+        def delivered_by_its_pod():
+            collector.events.clear()
+            before = set(airflow.home.glob("*/*/inbox"))
+            assert airflow.finish(airflow.trigger("plain")) == {"work": "success"}
+            expected = dict.fromkeys(("plain", "plain.work", "plain.work.manual_query.1"), WHOLE)
+            wait_for(lambda: stories(collector.events, "plain") == expected, 60)
+            assert "columnLineage" in collector.of("plain.work.manual_query.1")[-1]["outputs"][0]["facets"]
+            [inbox] = set(airflow.home.glob("*/*/inbox")) - before
+            return any(each.delivered for each in status_of(Outbox(inbox.parent)).destinations)
+
+        assert delivered_by_its_pod()  # the first cannot know that anyone collects
+        wait_for(lambda: not delivered_by_its_pod(), 120)
 
 
 def test_a_task_run_as_another_user_reaches_the_private_default_store():

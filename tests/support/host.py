@@ -14,8 +14,10 @@ import attrs
 import psutil
 
 from airflow_lineage_provider import settings
-from airflow_lineage_provider.delivery import control, receipts
-from airflow_lineage_provider.delivery.outbox import Outbox
+from airflow_lineage_provider.delivery import control
+from airflow_lineage_provider.delivery.outbox import Outbox, Record
+from airflow_lineage_provider.delivery.status import status_of
+from airflow_lineage_provider.delivery.stay import Plan, Stay
 from airflow_lineage_provider.delivery.writer import Writer
 from airflow_lineage_provider.model import JobId, Observation, Run
 from tests.support.collector import wait_for
@@ -68,15 +70,18 @@ class Host:
         loaded = settings.load(lambda section, key: self.variables.get(f"AIRFLOW__{section}__{key}".upper()))
         self.settings = attrs.evolve(loaded, home=self.home)
         self.outbox = Outbox.for_writing(self.settings)
-        self.writer = Writer(self.outbox, control.Context(self.variables, str(self.home)), self.settings)
+        self.writer = Writer(self.outbox, control.Context(self.variables, str(self.home)), self.settings.outbox_max_mb)
         return self.writer
 
     def send(self, *observations):
         for observation in observations:
-            self.writer.append(observation)
+            self.writer.append(Record(observation))
+
+    def task(self, park=None, if_alone=Plan.WAIT_THEN_PARK, connections=None):
+        return Stay.begin(self.writer, lambda: if_alone, self.settings.flush_timeout, park, lambda: connections or {})
 
     def status(self):
-        return receipts.status(self.outbox)
+        return status_of(self.outbox)
 
     def destination(self, name):
         return next((each for each in self.status().destinations if each.name == name), None)

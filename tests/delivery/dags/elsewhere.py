@@ -1,6 +1,8 @@
 """Tasks that run on other workers, as another user, or with no room to write."""
 
+import os
 import resource
+import time
 from datetime import timedelta
 
 from airflow.sdk import DAG, task
@@ -11,6 +13,7 @@ from airflow_lineage_provider import AUTO, File, emit_dataset_lineage, emit_quer
 def fail_once(ti):
     emit_query_lineage(query_source_namespace="postgres://db:5432", query_text="INSERT INTO d.s.b SELECT x FROM d.s.a")
     if ti.try_number == 1:
+        time.sleep(float(os.environ.get("FIRST_TRY_TAKES", 0)))
         raise RuntimeError("the first try fails")
 
 
