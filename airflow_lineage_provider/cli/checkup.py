@@ -21,8 +21,8 @@ from airflow_lineage_provider.delivery.status import Destination, Status, inbox_
 from airflow_lineage_provider.settings import SECTION, Option, Settings
 from airflow_lineage_provider.store import Store
 
-_GAPS_SHOWN = 5
 _STUCK = 600
+_OPT_OUTS = ("selective_enable", "disabled_for_operators", "emission_policy")
 
 
 @attrs.frozen
@@ -111,7 +111,8 @@ def _destinations(settings: Settings, option: Option, status: Status) -> Iterato
         route, seen = named.get(name), known.get(name)
         label = f"The embedded store, {settings.store}" if name == DEFAULT_STORE else name
         if route and route.audience == "borrowed":
-            label += " (from your OpenLineage settings)"
+            limits = "".join(f", limited by {key}" for key in _OPT_OUTS if _is_set(option("openlineage", key)))
+            label += f" (from your OpenLineage settings{limits})"
         if seen and not seen.configured and not route:
             kept = seen.waiting + seen.refused
             yield Finding(
@@ -132,6 +133,10 @@ def _destinations(settings: Settings, option: Option, status: Status) -> Iterato
                 f"{name} refused {counted(seen.refused, 'event')}, for instance with: {seen.refusal}. "
                 "`airflow-lineage flush --refused` sends them again.",
             )
+
+
+def _is_set(value: str | None) -> bool:
+    return (value or "").strip().lower() not in ("", "false", "f", "0", "[]")
 
 
 def _glue(settings: Settings) -> Iterator[Finding]:
@@ -186,9 +191,7 @@ def _gaps(settings: Settings, option: Option) -> Iterator[Finding]:
     with contextlib.suppress(OSError), Store(settings.store) as store:  # its failure is reported as a destination's
         jobs = store.jobs_with_gaps()
         for job in jobs:
-            for gap in job.gaps[:_GAPS_SHOWN]:
-                yield Finding("note", "gap", f"{job.id.name}: {gap_text(gap)}")
-            if more := job.gaps[_GAPS_SHOWN:]:
-                yield Finding("note", "gap", f"{job.id.name}: {counted(len(more), 'more gap')}")
+            more = f", and {counted(len(job.gaps) - 1, 'more gap')}" if job.gaps[1:] else ""
+            yield Finding("note", "gap", f"{job.id.name}: {gap_text(job.gaps[0])}{more}")
         if not jobs:
             yield Finding("ok", "gap", "No task's lineage has gaps.")

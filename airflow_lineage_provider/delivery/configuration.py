@@ -85,15 +85,18 @@ def client_config(settings: Settings, option: Option, connect: Connect) -> dict[
         return {"transport": _with_tokens(settings.transport, connect, None)}
     if not borrows_transport(settings, option):
         return None
+    return dict(_with_tokens(openlineage_config(option, connect), connect, option("openlineage", "config_conn_id")))
+
+
+def openlineage_config(option: Option, connect: Connect) -> Mapping[str, Any]:
+    """The user's OpenLineage settings, whether or not they are switched on."""
     if conn_id := option("openlineage", "config_conn_id"):
-        config = connect(conn_id)["extra"]
-    elif path := option("openlineage", "config_path"):
-        config = _read_yaml(path)
-    elif text := _inline(option):
-        config = {"transport": json.loads(text)}
-    else:
-        config = _client_file()  # the client would read it too, but passes over one that is broken
-    return dict(_with_tokens(config, connect, conn_id))
+        return dict(connect(conn_id)["extra"])
+    if path := option("openlineage", "config_path"):
+        return _read_yaml(path)
+    if text := _inline(option):
+        return {"transport": json.loads(text)}
+    return _client_file()  # the client would read it too, but passes over one that is broken
 
 
 def _inline(option: Option) -> str:

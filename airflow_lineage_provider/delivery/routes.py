@@ -50,11 +50,11 @@ class _Store:
         self._store, self._settings = Store(settings.store), settings
 
     def send(self, events: Sequence[Event]) -> None:
-        from airflow_lineage_provider.catalogs import arrivals
+        from airflow_lineage_provider.catalogs.datahub.imports import late_joins
         from airflow_lineage_provider.store import InvalidEvent
 
         try:
-            arrivals.add(self._store, events, self._settings)
+            late_joins.add_events(self._store, events, self._settings)
         except InvalidEvent as error:
             raise Refused(str(error)) from None
 
@@ -65,7 +65,7 @@ class _Store:
 class _Catalog:
     def __init__(self, name: str, connection: Mapping[str, Any], settings: Settings) -> None:
         from airflow_lineage_provider.catalogs.atlas import Atlas
-        from airflow_lineage_provider.catalogs.datahub import DataHub
+        from airflow_lineage_provider.catalogs.datahub.destination import DataHub
 
         self._catalog = DataHub(connection, settings) if name == "datahub" else Atlas(connection, settings)
 
@@ -111,18 +111,38 @@ def _transports(settings: Settings, option: Option, connect: Connect) -> list[Ro
         # The client would merge the user's other transport, and its credentials, into one of our own.
         whole = config["transport"] if settings.transport else transports.borrowed_transport(config)
         secrecy.protect(whole)
+        theirs = _openlineage_backends(option, connect) if settings.transport else []
         found, limit = [], settings.max_event_kb * 1000
         for part in transports.separated(whole):
             client = transports.client(config)
             opener = functools.partial(transports.Sender, client, part, limit)
             name = _name(part)
             url = name if name.startswith(("http://", "https://")) else None
-            found.append(Route(name, opener, (part, client.config, limit), audience, lanes=8 if url else 1, url=url))
+            route = Route(name, opener, (part, client.config, limit), audience, lanes=8 if url else 1, url=url)
+            found.append(attrs.evolve(route, audience="borrowed") if _backend(part) in theirs else route)
         if not found:
             raise ValueError("the composite transport lists no transports")
         return found
     except Exception as error:
         return [attrs.evolve(_failing("openlineage", error), audience=audience, unresolved=True)]
+
+
+def _openlineage_backends(option: Option, connect: Connect) -> list[object]:
+    """Where the user's OpenLineage settings point. Their opt-outs hold there even if our own option names it too."""
+    from airflow_lineage_provider.delivery import transports
+
+    try:
+        theirs = transports.borrowed_transport(configuration.openlineage_config(option, connect))
+        return list(map(_backend, transports.separated(theirs)))
+    except (LookupError, OSError, TypeError, ValueError):
+        return []
+
+
+def _backend(transport: Mapping[str, Any]) -> object:
+    if transport["type"] == "transform":
+        return _backend(transport["transport"])
+    url, endpoint = str(transport.get("url", "")), str(transport.get("endpoint", "api/v1/lineage"))
+    return _name(transport), _address(url, path=True).rstrip("/"), endpoint.strip("/")
 
 
 def _catalogs(settings: Settings, connect: Connect) -> Iterator[Route]:

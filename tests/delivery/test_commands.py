@@ -62,6 +62,12 @@ def test_doctor_counts_records_that_are_not_taken_in_and_warns_before_any_is_dro
     assert "minutes for the relay" in problems
 
 
+def test_doctor_names_the_opt_outs_that_keep_events_from_a_backend(host, collector):
+    opt_outs = {"AIRFLOW__OPENLINEAGE__SELECTIVE_ENABLE": True, "AIRFLOW__OPENLINEAGE__EMISSION_POLICY": []}
+    host.configure({"OPENLINEAGE_URL": collector.url, **opt_outs})
+    assert "(from your OpenLineage settings, limited by selective_enable)" in doctor(host)["ok"]
+
+
 def test_doctor_asks_for_a_shared_store_under_a_remote_executor(host, postgres):
     celery = {"AIRFLOW__CORE__EXECUTOR": "LocalExecutor,CeleryExecutor"}
     host.configure(celery)

@@ -21,6 +21,7 @@ from tests.support.events import NAMESPACE
 from tests.support.host import histories, http, whole
 
 WEB = json.dumps({"type": "http", "url": "http://user:pw@127.0.0.1:1/hook/abc?token=t"})
+MOVED = {"AIRFLOW__LINEAGE_PROVIDER__TRANSPORT": WEB, "AIRFLOW__OPENLINEAGE__DISABLED": "True"}
 CONNECTIONS = {"ol": {"password": "k", "extra": {"transport": json.loads(WEB)}}}
 
 
@@ -41,6 +42,9 @@ CONNECTIONS = {"ol": {"password": "k", "extra": {"transport": json.loads(WEB)}}}
         ({"AIRFLOW__OPENLINEAGE__TRANSPORT": WEB, "AIRFLOW__OPENLINEAGE__DISABLED": "True"}, None, ["own store"]),
         ({"OPENLINEAGE_URL": "http://127.0.0.1:1", "OPENLINEAGE_DISABLED": "true"}, None, ["own store"]),
         ({"AIRFLOW__LINEAGE_PROVIDER__TRANSPORT": WEB}, "transport: {type: console}", ["own http://127.0.0.1:1"]),
+        ({**MOVED, "OPENLINEAGE_URL": "http://127.0.0.1:1/hook/abc/"}, None, ["borrowed http://127.0.0.1:1"]),
+        ({**MOVED, "AIRFLOW__OPENLINEAGE__TRANSPORT": WEB}, None, ["borrowed http://127.0.0.1:1"]),
+        ({**MOVED, "OPENLINEAGE_URL": "http://127.0.0.1:1/other"}, None, ["own http://127.0.0.1:1"]),
         ({"AIRFLOW__LINEAGE_PROVIDER__ATLAS_CONN_ID": "missing"}, None, ["own atlas"]),
         (
             {"AIRFLOW__OPENLINEAGE__TRANSPORT": WEB, "AIRFLOW__LINEAGE_PROVIDER__STORE_URL": "postgresql://u:p@db/x"},
@@ -57,7 +61,8 @@ def test_destinations(variables, file, expected, tmp_path, monkeypatch):
     option = settings.file_options()
     loaded = settings.load(option)
     assert [f"{r.audience} {r.name}" for r in routes(loaded, option, CONNECTIONS.__getitem__)] == expected
-    assert configuration.borrows_transport(loaded, option) == any("borrowed" in each for each in expected)
+    borrowed = any("borrowed" in each for each in expected) and not loaded.transport
+    assert configuration.borrows_transport(loaded, option) == borrowed
     assert configuration.store_is_written(loaded) == any("store" in each for each in expected)
 
 
