@@ -18,7 +18,7 @@ _WRITERS = {
     "openlineage": "export.openlineage",
     "html": "web.export",
     "prov": "export.prov",
-    "datahub": "catalogs.datahub",
+    "datahub": "catalogs.datahub.export",
 }
 
 

@@ -12,12 +12,11 @@ import attrs
 from airflow_lineage_provider.cli import output, reading
 from airflow_lineage_provider.export import dot, mermaid
 from airflow_lineage_provider.model import Column, ColumnEdge, DatasetId, Flow, JobId
-from airflow_lineage_provider.store import Graph, UnknownName
+from airflow_lineage_provider.store import Graph, Job, UnknownName
 
 if TYPE_CHECKING:
     from airflow_lineage_provider.store import Store
 
-_MOST_NAMED = 10
 _MOST_NESTED = 2  # parts of a column's name, as each miss costs a search for near ones
 
 
@@ -31,16 +30,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with reading.open_store(args.at) as store, output.progress("Following the lineage"):
+    upstream = args.command == "upstream"
+    with reading.open_store(args.at) as store:
         start = _start(store, args.name, args.column)
-        graph = store.trace(start, args.command, depth=args.depth, limit=args.limit)
-        hint = (_replaced if args.command == "upstream" else _other_readers)(store, start, graph)
+        with output.progress("Following the lineage"):
+            graph = store.trace(start, args.command, depth=args.depth, limit=args.limit)
+            readers = _readers(store, start) if isinstance(start, Column) and not upstream else {}
+            hint = _replaced(store, start, graph) if upstream else None
     if args.format == "json":
-        output.write_json(_document(graph, start, args.command))
+        output.write_json(_document(graph, start, args.command, readers))
     elif args.format == "tree":
-        from airflow_lineage_provider.cli import tree
+        from airflow_lineage_provider.cli import impact, tree  # they load rich
 
-        tree.show(graph, start, upstream=args.command == "upstream")
+        tree.show(graph, start, upstream=upstream)
+        impact.show(graph, readers, upstream=upstream)
     else:
         print({"mermaid": mermaid, "dot": dot}[args.format].render(graph), end="")
     if hint:
@@ -51,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
 def _start(store: Store, name: str, column: str | None) -> DatasetId | Column:
     """A column may also be named as a tree shows it, after its dataset and a dot."""
     if column is not None:
-        return store.resolve_column(store.resolve(name), column)
+        return _column(store, store.resolve(name), column)
     try:
         return store.resolve(name)
     except UnknownName as error:
@@ -59,19 +62,34 @@ def _start(store: Store, name: str, column: str | None) -> DatasetId | Column:
         for cut in range(len(parts) - 1, 0, -1)[:_MOST_NESTED]:
             with contextlib.suppress(UnknownName):
                 dataset = store.resolve(".".join(parts[:cut]))
-                if store.columns([dataset])[dataset]:  # or any misspelt name would pass for a column
-                    return store.resolve_column(dataset, ".".join(parts[cut:]))
-        raise
+                break
+        else:
+            raise
+    return _column(store, dataset, ".".join(parts[cut:]))
 
 
-def _other_readers(store: Store, start: DatasetId | Column, graph: Graph) -> str | None:
-    """A query fails without a column that it names, even one that reaches none of its outputs."""
-    if not isinstance(start, Column) or graph.datasets[start.dataset].hidden_downstream:
-        return None
-    readers = store.dataset(start.dataset).readers
-    others = [job.id.name for job in readers if job.id not in graph.jobs and not job.is_import]
-    listed = ", ".join(others[:_MOST_NAMED]) + f" and {len(others) - _MOST_NAMED:,} more" * (len(others) > _MOST_NAMED)
-    return f"the dataset is also read by {listed}, whose outputs do not depend on this column" if others else None
+def _column(store: Store, dataset: DatasetId, name: str) -> Column:
+    """Unless all of a dataset's columns are known, it may well have one that no task names."""
+    try:
+        return store.resolve_column(dataset, name)
+    except UnknownName as error:
+        detail = store.dataset(dataset)
+        if error.ambiguous or detail.all_columns:
+            raise
+        near = UnknownName.among("column", name, [field.name for field in detail.columns]).candidates
+    advice = f". Did you mean {' or '.join(map(str, near))}?" if near else ""
+    output.note(f"no task names a column {name!r} of {dataset.name}{advice}")
+    return Column(dataset, name)
+
+
+def _readers(store: Store, column: Column) -> dict[Job, bool | None]:
+    """Each job that reads the column's dataset under any name, and whether it uses the column."""
+    named = store.dataset(column.dataset)
+    answers: dict[Job, bool | None] = {}
+    for detail in [named, *store.datasets(named.aliases)]:
+        for job, usage in zip(detail.readers, detail.usage, strict=True):
+            answers[job] = max(answers.get(job, False), usage.uses(column.name), key=[False, None, True].index)
+    return answers
 
 
 def _replaced(store: Store, start: DatasetId | Column, graph: Graph) -> str | None:
@@ -84,7 +102,9 @@ def _replaced(store: Store, start: DatasetId | Column, graph: Graph) -> str | No
     return f"a newer run replaced the one that wrote it: see --at {detail.last_written.isoformat()}"
 
 
-def _document(graph: Graph, start: DatasetId | Column, direction: str) -> dict[str, Any]:
+def _document(
+    graph: Graph, start: DatasetId | Column, direction: str, readers: Mapping[Job, bool | None]
+) -> dict[str, Any]:
     return {
         "start": start if isinstance(start, Column) else {"dataset": start, "name": None},
         "direction": direction,
@@ -92,14 +112,18 @@ def _document(graph: Graph, start: DatasetId | Column, direction: str) -> dict[s
             {**attrs.asdict(dataset), "depth": abs(node.depth), "hidden": node.hidden_upstream + node.hidden_downstream}
             for dataset, node in graph.datasets.items()
         ],
-        "jobs": list(graph.jobs.values()),
+        "jobs": [
+            {**attrs.asdict(job, recurse=False), "certain": graph.is_certain(job.id)} for job in graph.jobs.values()
+        ],
         "owners": sorted({owner for job in graph.jobs.values() for owner in job.owners}),
         "flows": _with_jobs(graph.flows),
         "columns": _with_jobs({job: sorted(edges) for job, edges in sorted(graph.edges.items())}),
+        "reads": _with_jobs({job: sorted(columns) for job, columns in graph.reads.items()}),
         "untraced": _with_jobs(graph.untraced),
+        "readers": [{"job": job.id, "uses_column": answer} for job, answer in readers.items()],
         "links": graph.links,
     }
 
 
-def _with_jobs(by_job: Mapping[JobId, Iterable[Flow | ColumnEdge]]) -> list[dict[str, Any]]:
+def _with_jobs(by_job: Mapping[JobId, Iterable[Flow | ColumnEdge | Column]]) -> list[dict[str, Any]]:
     return [{"job": job, **attrs.asdict(part, recurse=False)} for job, parts in by_job.items() for part in parts]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_lineage_provider.store.results import (
     PLACEHOLDER,
+    Added,
     DatasetDetail,
     DatasetSummary,
     Direction,
@@ -23,6 +24,7 @@ from airflow_lineage_provider.store.results import (
     RunSummary,
     StoreError,
     UnknownName,
+    Usage,
 )
 
 if TYPE_CHECKING:
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "PLACEHOLDER",
+    "Added",
     "DatasetDetail",
     "DatasetSummary",
     "Direction",
@@ -45,6 +48,7 @@ __all__ = [
     "Store",
     "StoreError",
     "UnknownName",
+    "Usage",
 ]
 
 

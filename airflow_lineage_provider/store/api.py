@@ -11,21 +11,24 @@ from typing import Any, cast
 import sqlalchemy as sa
 
 from airflow_lineage_provider.events import Event
-from airflow_lineage_provider.model import Column, DatasetFacet, DatasetId, Field, JobId, Lineage, Schema
+from airflow_lineage_provider.model import Column, DatasetId, JobId, Schema
 from airflow_lineage_provider.store import (
     column_trace,
-    details,
-    finding,
+    dataset_details,
     history,
+    job_details,
     names,
+    outputs,
+    search,
     tables,
     traversal,
     upkeep,
     writing,
 )
-from airflow_lineage_provider.store.current import END_OF_TIME, Reader
 from airflow_lineage_provider.store.database import Database
+from airflow_lineage_provider.store.reader import END_OF_TIME, PERMITTED, Reader
 from airflow_lineage_provider.store.results import (
+    Added,
     DatasetDetail,
     DatasetSummary,
     Direction,
@@ -35,6 +38,7 @@ from airflow_lineage_provider.store.results import (
     OutputLineage,
     Pruned,
     RunSummary,
+    UnknownName,
 )
 from airflow_lineage_provider.store.tables import Kind, Role
 
@@ -84,8 +88,8 @@ class Store:
         with self._database.transaction() as connection:
             yield Reader(connection, self._at, self._dags)
 
-    def add(self, events: Iterable[Event]) -> int:
-        """Store run, job and dataset events, and count those that were new. After ``InvalidEvent``, none is stored."""
+    def add(self, events: Iterable[Event]) -> Added:
+        """Store run, job and dataset events. After ``InvalidEvent``, none is stored."""
         with self._database.transaction(write=True) as connection:
             return writing.add(connection, events)
 
@@ -94,40 +98,31 @@ class Store:
     def schema(self, dataset: DatasetId) -> Schema | None:
         """The columns that a successful run last gave a dataset, unless it has since been altered or dropped."""
         with self._reading() as reader:
-            return details.schema(reader, dataset)
+            return dataset_details.schema(reader, dataset)
 
     def search(self, text: str = "", limit: int | None = None) -> list[DatasetSummary]:
         """Datasets whose full name holds every word of ``text``, in any case. The closest come first."""
         with self._reading() as reader:
-            return list(details.summaries(reader, names.search(reader, text, limit)))
+            return list(dataset_details.summaries(reader, search.datasets(reader, text, limit)))
 
     def search_columns(self, text: str, limit: int) -> list[Column]:
         """Columns whose name holds the text's last part, and which with their dataset's name hold every word."""
         with self._reading() as reader:
-            return finding.columns(reader, text, limit)
+            return search.columns(reader, text, limit)
 
     def search_jobs(self, text: str, limit: int) -> dict[Job, DatasetId]:
         """Jobs whose name holds every word, each with a dataset that it writes or else reads."""
         with self._reading() as reader:
-            return finding.tasks(reader, text, limit)
+            return search.tasks(reader, text, limit)
 
-    def mark(self) -> int:
-        """The present, for ``namesakes``."""
+    def placeholders_like(self, datasets: Iterable[DatasetId]) -> list[DatasetId]:
+        """The placeholders whose names have the same last part as one of these."""
         with self._reading() as reader:
-            return reader.rows(sa.select(sa.func.max(tables.datasets.c.id)))[0][0] or 0
-
-    def namesakes(self, *, since: int) -> tuple[list[DatasetId], list[DatasetId]]:
-        """The datasets that are new since a ``mark``, and the placeholders whose names end as theirs do."""
-        with self._reading() as reader:
-            return names.namesakes(reader, since)
+            return names.placeholders_like(reader, datasets)
 
     def dataset_ids(self) -> list[DatasetId]:
         with self._reading() as reader:
-            return list(details.all_datasets(reader))
-
-    def summaries(self, datasets: Iterable[DatasetId]) -> list[DatasetSummary]:
-        with self._reading() as reader:
-            return list(details.summaries(reader, datasets))
+            return list(dataset_details.visible(reader))
 
     def resolve(self, name: str) -> DatasetId:
         """The dataset that a full name, a URI or a unique ending such as ``mart.totals`` stands for."""
@@ -137,7 +132,7 @@ class Store:
     def resolve_column(self, dataset: DatasetId, name: str) -> Column:
         """A dataset's column, from its name in any case."""
         with self._reading() as reader:
-            return details.find_column(reader, dataset, name)
+            return dataset_details.find_column(reader, dataset, name)
 
     def resolve_job(self, name: str) -> JobId:
         """The job that ``namespace/name``, a name or a unique ending stands for."""
@@ -150,18 +145,14 @@ class Store:
             return names.find(reader, name, DatasetId, JobId)
 
     def dataset(self, dataset: DatasetId) -> DatasetDetail:
-        with self._reading() as reader:
-            return details.dataset_detail(reader, dataset)
+        if not (found := list(self.datasets([dataset]))):
+            raise UnknownName("dataset", str(dataset))
+        return found[0]
 
-    def columns(self, datasets: Collection[DatasetId]) -> dict[DatasetId, tuple[Field, ...]]:
-        """Each dataset's known columns: those of its schema, then any others that a current edge names."""
+    def datasets(self, datasets: Iterable[DatasetId] | None = None) -> Iterator[DatasetDetail]:
+        """Stream the details of these datasets, or of all, leaving out unknown ones."""
         with self._reading() as reader:
-            return details.columns(reader, datasets)
-
-    def facets(self, datasets: Collection[DatasetId]) -> dict[DatasetId, tuple[DatasetFacet, ...]]:
-        """Each dataset's facets that the model has no field for: the newest of each name in current lineage."""
-        with self._reading() as reader:
-            return details.dataset_facets(reader, datasets)
+            yield from dataset_details.details(reader, dataset_details.visible(reader, datasets))
 
     def trace(
         self,
@@ -178,10 +169,9 @@ class Store:
         A dataset's graph has column edges if ``columns`` is set; a column's has those on its path.
         """
         with self._reading() as reader:
+            dataset_details.require(reader, start.dataset if isinstance(start, Column) else start)
             if isinstance(start, Column):
-                details.require(reader, start.dataset)
                 return column_trace.trace(reader, start, direction, depth, limit)
-            details.require(reader, start)
             return traversal.trace(reader, start, direction, depth, limit, columns)
 
     def dag(self, dag_id: str, *, columns: bool = False) -> Graph:
@@ -198,17 +188,18 @@ class Store:
         """The DAGs that have runs in the store."""
         dag_id = tables.runs.c.dag_id
         with self._reading() as reader:
-            rows = reader.rows(sa.select(dag_id).distinct().where(dag_id.is_not(None), reader.permitted()))
+            rows = reader.rows(sa.select(dag_id).distinct().where(dag_id.is_not(None), PERMITTED))
         return sorted(row.dag_id for row in rows)
 
     def job(self, job: JobId, runs: int = 10) -> JobDetail:
-        with self._reading() as reader:
-            return details.job_detail(reader, job, runs)
+        if not (found := list(self.jobs([job], runs))):
+            raise UnknownName("job", job.name)
+        return found[0]
 
-    def lineage(self, job: JobId) -> Lineage:
-        """A job's current lineage, which is empty if the job is unknown or has never succeeded."""
+    def jobs(self, jobs: Iterable[JobId] | None = None, runs: int = 10) -> Iterator[JobDetail]:
+        """Stream the details of these jobs, or of all, leaving out unknown ones."""
         with self._reading() as reader:
-            return details.job_lineage(reader, job)
+            yield from job_details.details(reader, job_details.all_jobs(reader) if jobs is None else jobs, runs)
 
     def declarations(self, namespace: str) -> dict[JobId, Event]:
         """The current job event of each job in a namespace."""
@@ -218,7 +209,7 @@ class Store:
     def jobs_with_gaps(self) -> list[Job]:
         """Jobs whose current lineage has gaps."""
         with self._reading() as reader:
-            return details.jobs_with_gaps(reader)
+            return job_details.with_gaps(reader)
 
     def runs(
         self,
@@ -231,13 +222,19 @@ class Store:
         limit: int | None = 20,
     ) -> list[RunSummary]:
         """The newest runs that meet every condition given. Tasks' queries are listed if ``queries`` is set."""
-        kinds = [Kind.RUN, *((Kind.QUERY, Kind.HOOK_QUERY) if queries else (Kind.QUERY,) if dataset else ())]
+        kinds = [Kind.RUN]
+        if queries:
+            kinds += [Kind.QUERY, Kind.HOOK_QUERY]
+        elif dataset:  # a task's own run does not name what it reported with emit_query_lineage
+            kinds.append(Kind.QUERY)
         with self._reading() as reader:
             where = _conditions(reader, job, dag_id, dag_run_id)
             if dataset:
                 where.append(history.mentioning(reader, [dataset], [Role.READ, Role.WRITTEN]))
-            found = history.recent(reader, tables.runs.c.kind.in_(list(map(int, kinds))), *where, limit=limit)
-            return list(history.summaries(reader, found))
+            found = reader.rows(
+                history.RECENT.where(tables.runs.c.kind.in_(list(map(int, kinds))), *where).limit(limit)
+            )
+            return [summary for batch in reader.batches(found) for summary in history.summaries(reader, batch).values()]
 
     def events(
         self,
@@ -258,7 +255,7 @@ class Store:
     def outputs(self, datasets: Iterable[DatasetId] | None = None) -> Iterator[OutputLineage]:
         """Stream the current lineage into each of these datasets, or into all, leaving out those with no writer."""
         with self._reading() as reader:
-            yield from details.output_lineages(reader, details.all_datasets(reader) if datasets is None else datasets)
+            yield from outputs.lineages(reader, dataset_details.visible(reader) if datasets is None else datasets)
 
     def prune(
         self,
@@ -292,7 +289,7 @@ class Store:
 
 def _conditions(reader: Reader, job: JobId | None, dag_id: str | None, dag_run_id: str | None) -> list[Any]:
     runs = tables.runs
-    where: list[Any] = [runs.c.job_id.in_(details.job_ids(reader, job))] if job else []
+    where: list[Any] = [runs.c.job_id.in_(job_details.row_ids(reader, [job]).get(job, []))] if job else []
     for column, text in ((runs.c.dag_id, dag_id), (runs.c.dag_run_id, dag_run_id)):
         if text is not None:
             where.append(column == names.storable(text))

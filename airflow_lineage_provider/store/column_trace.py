@@ -4,14 +4,27 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import attrs
 
-from airflow_lineage_provider.model import WHOLE, Column, ColumnEdge, DatasetId, Flow, JobId
-from airflow_lineage_provider.store.current import Reader, Work, grouped
+from airflow_lineage_provider.model import WHOLE, Column, ColumnEdge, DatasetId, Flow, Gap, JobId
+from airflow_lineage_provider.store.reader import Reader, grouped
+from airflow_lineage_provider.store.reports import Report, mentioning
 from airflow_lineage_provider.store.results import Direction, Graph
-from airflow_lineage_provider.store.walk import DOWN, WAYS, Step, Walk, by_name, far_side, flow_between, flows_by_job
+from airflow_lineage_provider.store.tables import Role
+from airflow_lineage_provider.store.walk import (
+    DOWN,
+    UP,
+    WAYS,
+    Step,
+    Walk,
+    by_name,
+    far_side,
+    flow_between,
+    flows_by_job,
+)
 
 
 def trace(reader: Reader, start: Column, direction: Direction, depth: int | None, limit: int | None) -> Graph:
@@ -20,15 +33,51 @@ def trace(reader: Reader, start: Column, direction: Direction, depth: int | None
     for path in paths:
         path.follow(start, depth, limit)
     edges = [pair for path in paths for pair in path.edges]
+    reads = [pair for path in paths for pair in path.reads]
     untraced = [pair for path in paths for pair in path.untraced]
     followed = {(job, flow_between([edge.source.dataset], [edge.target.dataset], DOWN)) for job, edge in edges}
+    followed |= {(job, flow_between([column.dataset], [], DOWN)) for job, column in reads}
+    shown = {*walk.depths, *(report.job.id for report in walk.reports)}
     return walk.graph(
-        {path.way: {d: len(others - walk.depths.keys()) for d, others in path.cut.items()} for path in paths},
-        flows=flows_by_job([*followed, *untraced]),
+        {path.way: {dataset: len(others - shown) for dataset, others in path.left_out.items()} for path in paths},
+        flows=flows_by_job([*followed, *untraced, *(pair for path in paths for pair in path.beyond)]),
         edges={job: frozenset(found) for job, found in sorted(grouped(edges).items())},
         columns=frozenset(column for path in paths for column in path.columns),
+        reads={job: frozenset(found) for job, found in sorted(grouped(reads).items())},
         untraced=flows_by_job(untraced),
     )
+
+
+class _Hop(NamedTuple):
+    """An edge as a walk meets it."""
+
+    near: str
+    edge: ColumnEdge
+    far: Column
+
+
+@attrs.frozen
+class _Exit:
+    """Where one job takes the path on from a dataset."""
+
+    report: Report
+    hops: Sequence[_Hop] = ()
+    unknown: frozenset[DatasetId] = frozenset()
+    """Neighbours that the path may reach, by edges that are not known."""
+    reads: frozenset[str] = frozenset()
+    """Columns on the path that the job needs, but writes nothing from."""
+    dead_end: bool = False
+    """The job may be on the path, and has no dataset on its far side."""
+    from_columns: bool = True
+    """False if the dataset itself only may be on the path."""
+
+    @classmethod
+    def along(cls, step: Step, way: int) -> _Exit:
+        report, flow = step
+        return cls(report, unknown=far_side(flow, way), dead_end=not far_side(flow, way), from_columns=False)
+
+    def __bool__(self) -> bool:
+        return bool(self.hops or self.unknown or self.reads or self.dead_end)
 
 
 @attrs.define
@@ -38,77 +87,112 @@ class _Path:
     walk: Walk
     way: int
     columns: set[Column] = attrs.Factory(set)
+    doubtful: set[DatasetId] = attrs.Factory(set)
+    """Datasets that the path may run through, by columns that are not known."""
     edges: list[tuple[JobId, ColumnEdge]] = attrs.Factory(list)
+    reads: list[tuple[JobId, Column]] = attrs.Factory(list)
     untraced: list[tuple[JobId, Flow]] = attrs.Factory(list)
-    cut: dict[DatasetId, set[DatasetId]] = attrs.Factory(lambda: defaultdict(set))
-    """The neighbours that the depth or the limit left out."""
-    _leaving: dict[Work, dict[DatasetId, list[tuple[str, ColumnEdge, Column]]]] = attrs.Factory(dict)
+    beyond: list[tuple[JobId, Flow]] = attrs.Factory(list)
+    """The flows on from doubtful datasets."""
+    left_out: dict[DatasetId, set[DatasetId | JobId]] = attrs.Factory(lambda: defaultdict(set))
+    """By the depth or the limit: each dataset's neighbours, and jobs that lead to none."""
+    _hops: dict[Report, dict[DatasetId, list[_Hop]]] = attrs.Factory(dict)
 
     def follow(self, start: Column, depth: int | None, limit: int | None) -> None:
-        found = {start}
+        """Go a level at a time. Past a job whose columns are not known, whole datasets are followed."""
+        columns, datasets = {start}, set[DatasetId]()
         for level in itertools.count():
-            same = self.walk.aliases({column.dataset for column in found})
-            fresh = {Column(dataset, c.name) for c in found for dataset in same[c.dataset]} - self.columns
-            if not fresh:
+            aliases = self.walk.aliases({column.dataset for column in columns} | datasets)
+            columns = {Column(name, c.name) for c in columns for name in aliases[c.dataset]} - self.columns
+            datasets = {name for dataset in datasets for name in aliases[dataset]} - self.doubtful
+            if not columns and not datasets:
                 return
-            self.columns |= fresh
-            names, found = grouped((column.dataset, column.name) for column in fresh), set()
-            steps = self.walk.steps(names, self.way, columns=True)
-            for dataset in self.walk.place(names, level * self.way):
-                room = 0 if level == depth else limit
-                found |= self._leave(dataset, set(names[dataset]), steps.get(dataset, ()), level + 1, room)
+            self.columns |= columns
+            self.doubtful |= datasets
+            room = 0 if level == depth else limit
+            columns, datasets = self._advance(columns, datasets, level, room)
 
-    def _leave(
-        self, dataset: DatasetId, names: Collection[str], steps: Iterable[Step], level: int, room: int | None
-    ) -> set[Column]:
-        """Go on from some columns of a dataset to at most ``room`` neighbours, and give the columns reached."""
-        onward, blind = [], {}
-        for work, flows in grouped(steps).items():
-            leaving = self._edges_of(work).get(dataset, ())
-            onward += [(work, edge, far) for name, edge, far in leaving if self._bears(name, names)]
-            beyond = {other for flow in flows for other in far_side(flow, self.way)}
-            unknown = beyond - {far.dataset for *_, far in leaving}
-            unknown |= self._in_doubt(work, dataset, names, beyond)
-            if unknown or not beyond:
-                blind[work] = unknown
-        traced = {far.dataset for *_, far in onward}
-        neighbours = sorted(traced.union(*blind.values()), key=lambda other: (other not in traced, by_name(other)))
-        kept = set(neighbours[:room])
-        self.cut[dataset].update(neighbours[len(kept) :])
-        for work, unknown in blind.items():
-            if unknown & kept or (not unknown and room != 0):
-                self.walk.works.add(work)
-                others = self.walk.place(unknown & kept, level * self.way)
-                self.untraced.append((work.job.id, flow_between([dataset], others, self.way)))
-        onward = [(work, edge, far) for work, edge, far in onward if far.dataset in kept]
-        self.walk.works.update(work for work, *_ in onward)
-        self.edges += [(work.job.id, edge) for work, edge, _ in onward]
-        return {far for *_, far in onward}
+    def _advance(
+        self, columns: set[Column], datasets: set[DatasetId], level: int, room: int | None
+    ) -> tuple[set[Column], set[DatasetId]]:
+        names = grouped((column.dataset, column.name) for column in columns)
+        near, steps = self._reports(set(names)), self.walk.steps(datasets, self.way)
+        next_columns, next_datasets = set[Column](), set[DatasetId]()
+        for dataset in self.walk.place({*names, *datasets}, level * self.way):
+            exits = [self._exit(report, dataset, set(names[dataset])) for report in near.get(dataset, ())]
+            exits += [_Exit.along(step, self.way) for step in steps.get(dataset, ())]
+            for taken in self._within(room, dataset, exits):
+                self._record(dataset, taken)
+                next_columns.update(hop.far for hop in taken.hops)
+                next_datasets |= taken.unknown
+        return next_columns, next_datasets
 
-    def _in_doubt(
-        self, work: Work, dataset: DatasetId, names: Collection[str], beyond: set[DatasetId]
-    ) -> set[DatasetId]:
-        """Neighbours to which a gap may hide an edge, as when ``SELECT *, x`` has one for ``x`` alone."""
-        if not (gaps := work.lineage.gaps):
-            return set()
-        leaving = self._edges_of(work).get(dataset, ())
-        if self.way == DOWN:
-            subjects = {gap.dataset for gap in gaps}
-            beyond = beyond - {far.dataset for name, _, far in leaving if self._bears(name, names)}
+    def _reports(self, found: set[DatasetId]) -> dict[DatasetId, list[Report]]:
+        """Those that read each dataset or, going up, write it."""
+        near = mentioning(self.walk.reader, found, Role.READ if self.way == DOWN else Role.WRITTEN, columns=True)
+        if self.way == UP:
+            return grouped((dataset, report) for report in near for dataset in found & report.lineage.outputs)
+        return grouped((dataset, report) for report in near for dataset in report.columns_used.keys() & found)
+
+    def _exit(self, report: Report, dataset: DatasetId, names: set[str]) -> _Exit:
+        hops = self._hops_of(report).get(dataset, [])
+        taken = [hop for hop in hops if self._carries(hop, names)]
+        flows = report.flows_by[Role.READ if self.way == DOWN else Role.WRITTEN].get(dataset, ())
+        neighbours = frozenset(other for flow in flows for other in far_side(flow, self.way))
+        unknown = neighbours - {hop.far.dataset for hop in hops}
+        if self.way == UP:
+            sourceless = names - {hop.near for hop in hops}
+            gaps = [gap for gap in report.lineage.gaps if sourceless and gap.column in (None, *sourceless)]
+            return _Exit(report, taken, unknown | _in_doubt(gaps, dataset, neighbours), dead_end=not neighbours)
+        used = report.columns_used[dataset]
+        needed = names & (used | {WHOLE})  # a change of rows matters to every reader
+        if not needed and WHOLE not in used:
+            return _Exit(report)
+        unknown |= _in_doubt(report.lineage.gaps, dataset, neighbours - {hop.far.dataset for hop in taken})
+        if WHOLE in needed:
+            reads = {WHOLE} if not taken and not unknown else set()
         else:
-            sourceless = set(names).difference(name for name, *_ in leaving)
-            subjects = {gap.dataset for gap in gaps if sourceless and gap.column in (None, *sourceless)}
-        return beyond if subjects & {None, dataset} else beyond & subjects
+            reads = needed - {hop.near for hop in taken}
+        return _Exit(report, taken, unknown, frozenset(reads), dead_end=not needed and not neighbours)
 
-    def _bears(self, name: str, names: Collection[str]) -> bool:
+    def _within(self, room: int | None, dataset: DatasetId, exits: Collection[_Exit]) -> list[_Exit]:
+        """The exits, cut down to ``room`` neighbours. A job that leads to no dataset counts as one."""
+        traced = {hop.far.dataset for one in exits for hop in one.hops}
+        unknown = {other for one in exits for other in one.unknown} - traced
+        ends = {one.report.job.id for one in exits if one and not one.hops and not one.unknown}
+        groups: list[Iterable[DatasetId | JobId]] = [traced, unknown, ends]
+        neighbours = [other for group in groups for other in sorted(group, key=by_name)]
+        kept = set(neighbours[:room])
+        self.left_out[dataset].update(neighbours[len(kept) :])
+        cut = (
+            attrs.evolve(one, hops=[hop for hop in one.hops if hop.far.dataset in kept], unknown=one.unknown & kept)
+            for one in exits
+        )
+        return [one for one in cut if one.hops or one.unknown or (one and one.report.job.id in kept)]
+
+    def _record(self, dataset: DatasetId, taken: _Exit) -> None:
+        job = taken.report.job.id
+        self.walk.reports.add(taken.report)
+        self.edges += [(job, hop.edge) for hop in taken.hops]
+        self.reads += [(job, Column(dataset, name)) for name in taken.reads]
+        if taken.unknown or taken.dead_end:
+            flows = self.untraced if taken.from_columns else self.beyond
+            flows.append((job, flow_between([dataset], taken.unknown, self.way)))
+
+    def _carries(self, hop: _Hop, names: Collection[str]) -> bool:
         """What decides a dataset's rows bears on each of its columns."""
-        return name in names or (WHOLE in names if self.way == DOWN else name == WHOLE)
+        return hop.near in names or (WHOLE in names if self.way == DOWN else hop.near == WHOLE)
 
-    def _edges_of(self, work: Work) -> dict[DatasetId, list[tuple[str, ColumnEdge, Column]]]:
-        """By the dataset at their near end: the column there, the edge and its far end."""
-        if work not in self._leaving:
-            ends = (
-                (e, e.source, e.target) if self.way == DOWN else (e, e.target, e.source) for e in work.lineage.edges
-            )
-            self._leaving[work] = grouped((near.dataset, (near.name, edge, far)) for edge, near, far in ends)
-        return self._leaving[work]
+    def _hops_of(self, report: Report) -> dict[DatasetId, list[_Hop]]:
+        """Its edges, by the dataset at their near end."""
+        if report not in self._hops:
+            edges = report.lineage.edges
+            ends = ((e, e.source, e.target) if self.way == DOWN else (e, e.target, e.source) for e in edges)
+            self._hops[report] = grouped((near.dataset, _Hop(near.name, edge, far)) for edge, near, far in ends)
+        return self._hops[report]
+
+
+def _in_doubt(gaps: Iterable[Gap], dataset: DatasetId, neighbours: frozenset[DatasetId]) -> frozenset[DatasetId]:
+    """The neighbours to which a gap may hide an edge, as when ``SELECT *, x`` has one for ``x`` alone."""
+    subjects = {gap.dataset for gap in gaps}
+    return neighbours if subjects & {None, dataset} else neighbours & subjects

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -12,9 +11,10 @@ import sqlalchemy as sa
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.model import DatasetId, JobId
 from airflow_lineage_provider.store import packing
-from airflow_lineage_provider.store.current import AT, Reader, grouped
+from airflow_lineage_provider.store.current import current_runs
 from airflow_lineage_provider.store.database import KEYS, chunks
 from airflow_lineage_provider.store.intake import JOB_EVENTS, Head
+from airflow_lineage_provider.store.reader import AT, PERMITTED, Reader, grouped
 from airflow_lineage_provider.store.results import RunSummary
 from airflow_lineage_provider.store.tables import (
     Role,
@@ -29,6 +29,14 @@ from airflow_lineage_provider.store.tables import (
 )
 
 CLOSED = ("COMPLETE", "ABORT", "FAIL")
+
+RECENT = (
+    sa.select(runs, jobs.c.namespace, jobs.c.name)
+    .join_from(runs, jobs, jobs.c.id == runs.c.job_id)
+    .where(PERMITTED, sa.or_(runs.c.time <= AT, runs.c.started <= AT))
+    .order_by(runs.c.time.desc(), runs.c.digest)
+)
+"""The runs that a reader may see, newest first."""
 
 _BODIES = sa.select(events.c.run_id, events.c.time, events.c.state, events.c.digest, events.c.body).where(
     events.c.run_id.in_(KEYS), events.c.time <= AT
@@ -47,27 +55,18 @@ def mentioning(reader: Reader, found: Iterable[DatasetId], roles: Iterable[Role]
     )
 
 
-def recent(reader: Reader, *where: Any, limit: int | None) -> Sequence[Any]:
-    query = (
-        sa.select(runs, jobs.c.namespace, jobs.c.name)
-        .join_from(runs, jobs, jobs.c.id == runs.c.job_id)
-        .where(*where, reader.permitted(), sa.or_(runs.c.time <= AT, runs.c.started <= AT))
-    )
-    return reader.rows(query.order_by(runs.c.time.desc(), runs.c.digest).limit(limit))
+def summaries(reader: Reader, found: Sequence[Any]) -> dict[int, RunSummary]:
+    """For rows of ``RECENT``, by their ids."""
+    rows = sorted(reader.fetch(_BODIES, (run.id for run in found)), key=lambda e: (e.state in CLOSED, e.time, e.digest))
+    run_events = grouped((event.run_id, event) for event in rows)
+    return {run.id: _summary(run, run_events[run.id], reader.at) for run in found}
 
 
-def summaries(reader: Reader, found: Sequence[Any]) -> Iterator[RunSummary]:
-    for chunk in chunks(found):
-        told = grouped((row.run_id, row) for row in reader.fetch(_BODIES, (run.id for run in chunk)))
-        for run in chunk:
-            yield _summary(run, sorted(told[run.id], key=lambda e: (e.state in CLOSED, e.time, e.digest)), reader.at)
-
-
-def _summary(run: Any, told: Sequence[Any], at: int) -> RunSummary:
-    heads = [msgspec.convert(packing.unpack(event.body), Head) for event in reversed(told)]
-    places = [head.place for head in heads]
+def _summary(run: Any, run_events: Sequence[Any], at: int) -> RunSummary:
+    heads = [msgspec.convert(packing.unpack(event.body), Head) for event in reversed(run_events)]
+    tasks = [head.airflow_run for head in heads]
     errors = [error.message for head in heads if (error := head.run_facets.error_message)]
-    state = run.state if run.time <= at else told[-1].state
+    state = run.state if run.time <= at else run_events[-1].state
     job = heads[0].job or run
     return RunSummary(
         id=run.uuid,
@@ -80,16 +79,17 @@ def _summary(run: Any, told: Sequence[Any], at: int) -> RunSummary:
         dag_run_id=run.dag_run_id,
         task_id=run.task_id,
         map_index=None if run.map_index == -1 else run.map_index,
-        try_number=next((place.try_number for place in places if place.try_number), None),
-        log_url=next((place.log_url for place in places if place.log_url), None),
-        skipped=state == "ABORT" and places[0].state == "skipped",
+        try_number=next((task.try_number for task in tasks if task.try_number), None),
+        log_url=next((task.log_url for task in tasks if task.log_url), None),
+        skipped=state == "ABORT" and tasks[0].state == "skipped",
         error=next(filter(None, errors), None),
     )
 
 
 def declarations(reader: Reader, namespace: str) -> dict[JobId, Event]:
     ids = reader.rows(sa.select(jobs.c.id).where(jobs.c.namespace == namespace, jobs.c.source.startswith(JOB_EVENTS)))
-    current = sorted((run.time, run.id) for found in reader.standing(row.id for row in ids).values() for run in found)
+    by_job = current_runs(reader, (row.id for row in ids))
+    current = sorted((run.time, run.id) for found in by_job.values() for run in found)
     found = (event for chunk in chunks(key for _, key in current) for event in stream(reader, runs.c.id.in_(chunk)))
     return {JobId(namespace, event["job"]["name"]): event for event in found}
 
@@ -99,9 +99,8 @@ def stream(reader: Reader, *where: Any) -> Iterator[Event]:
     order = (
         sa.select(events.c.id)
         .join_from(events, runs, runs.c.id == events.c.run_id)
-        .where(*where, reader.permitted(), events.c.time <= AT)
+        .where(*where, PERMITTED, events.c.time <= AT)
         .order_by(events.c.time, events.c.state != "START", events.c.digest)
-        .execution_options(stream_results=True)
     )
     parts = (
         sa.select(events.c.id, shapes.c.body, job_facets.c.body, events.c.body)
@@ -109,7 +108,6 @@ def stream(reader: Reader, *where: Any) -> Iterator[Event]:
         .join(job_facets, job_facets.c.id == events.c.job_facets_id)
         .where(events.c.id.in_(KEYS))
     )
-    with contextlib.closing(reader.connection.execute(order, {"at": reader.at})) as result:
-        for chunk in chunks(result.scalars(), 200):
-            bodies = {key: packed for key, *packed in reader.fetch(parts, chunk)}
-            yield from (packing.join(*map(packing.unpack, bodies[key])) for key in chunk)
+    for chunk in chunks((row.id for row in reader.stream(order)), 200):
+        bodies = {key: packed for key, *packed in reader.fetch(parts, chunk)}
+        yield from (packing.join(*map(packing.unpack, bodies[key])) for key in chunk)

@@ -21,6 +21,7 @@ Name = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*$")]  # PostgreSQL cannot 
 Key = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+$", max_length=500)]  # nor index long text
 Index = Annotated[int, msgspec.Meta(ge=-1, lt=2**31)]
 
+# Put before a source, so that its job events and dataset events do not replace what its runs reported.
 JOB_EVENTS, DATASET_EVENTS = "job events of ", "dataset events of "
 
 
@@ -46,7 +47,7 @@ class _Parent(_Root):
     root: _Root | None = None
 
 
-class _Place(_Part):
+class _AirflowRun(_Part):
     dag_id: Key | None = None
     run_id: Key | None = None
     task_id: Key | None = None
@@ -62,7 +63,7 @@ class _Error(_Part):
 
 class _RunFacets(_Part):
     parent: _Parent | None = None
-    airflow_run: _Place | None = None
+    airflow_run: _AirflowRun | None = None
     error_message: _Error | None = None
 
 
@@ -102,6 +103,8 @@ class _Job(_Named):
 
 
 class Head(_Part):
+    """An event without its datasets."""
+
     event_time: str
     producer: Name
     event_type: State | None = None
@@ -113,11 +116,11 @@ class Head(_Part):
         return (self.run and self.run.facets) or _RunFacets()
 
     @property
-    def place(self) -> _Place:
-        return self.run_facets.airflow_run or _Place()
+    def airflow_run(self) -> _AirflowRun:
+        return self.run_facets.airflow_run or _AirflowRun()
 
 
-class _Whole(Head):
+class _Event(Head):
     dataset: _Named | None = None
     inputs: list[_Named] | None = None
     outputs: list[_Named] | None = None
@@ -127,6 +130,8 @@ class _Whole(Head):
 class Entry:
     """An event on its way in: what each table needs of it, under the digest of its row."""
 
+    position: int
+    """Among the events that came together, to say which is refused."""
     digest: bytes
     rest: Json
     job_key: bytes
@@ -148,8 +153,8 @@ def source_of(producer: str) -> str:
 OURS = source_of(PRODUCER)
 
 
-def prepare(event: Event) -> Entry:
-    head = msgspec.convert(event, _Whole)
+def prepare(event: Event, position: int) -> Entry:
+    head = msgspec.convert(event, _Event)
     micros = _micros(head.event_time)
     shape, facets, rest = packing.split(event)
     job, kind = _job(head)
@@ -158,6 +163,7 @@ def prepare(event: Event) -> Entry:
     key = digest(shape_key, facets_key, rest)
     run = {"kind": kind, "time": micros, **_run(head, micros, key)}
     return Entry(
+        position=position,
         digest=key,
         rest=rest,
         job_key=job_key,
@@ -179,7 +185,7 @@ def _micros(text: str) -> int:
         raise ValueError("Expected an ISO 8601 time - at `$.eventTime`") from None
 
 
-def _job(head: _Whole) -> tuple[Json, Kind]:
+def _job(head: _Event) -> tuple[Json, Kind]:
     source = source_of(head.producer)
     named: _Named
     if head.dataset and not (head.job or head.run):
@@ -201,7 +207,7 @@ def job_type(facets: JobFacets | None) -> str | None:
 
 
 def _run(head: Head, micros: int, key: bytes) -> dict[str, Any]:
-    parent, place = head.run_facets.parent, head.place
+    parent, task = head.run_facets.parent, head.airflow_run
     state = (head.event_type or "OTHER") if head.run else "COMPLETE"
     return {
         "uuid": head.run.run_id if head.run else key.hex(),
@@ -209,9 +215,9 @@ def _run(head: Head, micros: int, key: bytes) -> dict[str, Any]:
         "started": micros if state == "START" else None,
         "parent": parent and parent.run.run_id,
         "root": parent and parent.root and parent.root.run.run_id,
-        "dag_id": place.dag_id,
-        "dag_run_id": place.run_id,
-        "task_id": place.task_id,
-        "map_index": place.map_index,
-        "adopted": place.dag_id is None,
+        "dag_id": task.dag_id,
+        "dag_run_id": task.run_id,
+        "task_id": task.task_id,
+        "map_index": task.map_index,
+        "adopted": task.dag_id is None,
     }

@@ -1,6 +1,7 @@
 """How an event is cut up and written, so that what a job's runs repeat is kept once.
 
-Stored bytes depend on all of this: a change here needs a migration.
+An event's *shape* is the part that holds its lineage. Stored bytes depend on all of this: a change here needs a
+migration.
 """
 
 from __future__ import annotations
@@ -9,11 +10,11 @@ import hashlib
 import zlib
 from typing import Any
 
-import attrs
 import msgspec
 
-from airflow_lineage_provider.events import Event, read_lineage
-from airflow_lineage_provider.model import DatasetId, Gap, Lineage, Schema, Symlink
+from airflow_lineage_provider.events import Event
+from airflow_lineage_provider.events.facets import COLUMNS_READ
+from airflow_lineage_provider.model import DatasetId
 
 Json = dict[str, Any]
 
@@ -61,16 +62,24 @@ def split(event: Event) -> tuple[Json, Json, Json]:
         shape["dataset"] = rest.pop("dataset")
     for side in _SIDES:
         if entries := event.get(side):
-            moving = _PER_RUN if event.get("run") else ()
-            shape[side] = [{key: value for key, value in entry.items() if key not in moving} for entry in entries]
-            rest[side] = [{key: entry[key] for key in moving if key in entry} for entry in entries]
+            parts = [_split_dataset(entry) if event.get("run") else (entry, {}) for entry in entries]
+            shape[side], rest[side] = [lasting for lasting, _ in parts], [per_run for _, per_run in parts]
     for holder, name in _LINEAGE_FACETS.items():
-        if name in (facets := facets_of(rest, holder)):
+        if name in (facets := _facets(rest, holder)):
             shape[holder] = {"facets": {name: facets[name]}}
-            rest[holder] = {**rest[holder], "facets": {key: facets[key] for key in facets if key != name}}
-    if job_facets := facets_of(rest, "job"):
+            rest[holder] = {**rest[holder], "facets": _without(facets, name)}
+    if job_facets := _facets(rest, "job"):
         rest["job"] = {**rest["job"], "facets": {}}
     return shape, job_facets, rest
+
+
+def _split_dataset(entry: Json) -> tuple[Json, Json]:
+    """What a job's runs repeat of an input or an output, and what differs from run to run."""
+    lasting, per_run = _without(entry, *_PER_RUN), {slot: entry[slot] for slot in _PER_RUN if slot in entry}
+    for slot, facets in per_run.items():
+        if facets and COLUMNS_READ in facets:
+            lasting[slot], per_run[slot] = {COLUMNS_READ: facets[COLUMNS_READ]}, _without(facets, COLUMNS_READ)
+    return lasting, per_run
 
 
 def join(shape: Json, job_facets: Json, rest: Json) -> Event:
@@ -79,7 +88,7 @@ def join(shape: Json, job_facets: Json, rest: Json) -> Event:
         rest["dataset"] = shape["dataset"]
     for side in _SIDES:
         if side in shape:
-            rest[side] = [lasting | passing for lasting, passing in zip(shape[side], rest[side], strict=True)]
+            rest[side] = list(map(_join_dataset, shape[side], rest[side]))
     if job_facets:
         rest["job"]["facets"].update(job_facets)
     for holder in _LINEAGE_FACETS:
@@ -88,82 +97,13 @@ def join(shape: Json, job_facets: Json, rest: Json) -> Event:
     return rest
 
 
-def facets_of(event: Json, holder: str) -> Json:
+def _join_dataset(lasting: Json, per_run: Json) -> Json:
+    return lasting | {slot: lasting[slot] | facets if slot in lasting else facets for slot, facets in per_run.items()}
+
+
+def _without(mapping: Json, *keys: str) -> Json:
+    return {key: value for key, value in mapping.items() if key not in keys}
+
+
+def _facets(event: Json, holder: str) -> Json:
     return (event.get(holder) or {}).get("facets") or {}
-
-
-def shape_lineage(shape: Json) -> Lineage:
-    if dataset := shape.get("dataset"):
-        shape = {"producer": shape["producer"], "outputs": [dataset]}
-        if facet := (dataset.get("facets") or {}).get("lineage"):
-            shape["job"] = {"facets": {"lineage": {"entries": [{**facet, **dataset, "type": "DATASET"}]}}}
-    lineage = _with_unlisted_inputs(read_lineage(shape))
-    return _with_doubtful_schemas(lineage) if shape["producer"].endswith("/integration/dbt") else lineage
-
-
-def _with_doubtful_schemas(lineage: Lineage) -> Lineage:
-    """dbt rebuilds its outputs, and without a catalog lists only documented columns, with no sign that it does so."""
-    listed = {output: (lineage.schema(output) or Schema(())).fields for output in lineage.outputs}
-    return attrs.evolve(lineage, schemas={output: Schema(fields, learned=True) for output, fields in listed.items()})
-
-
-def _with_unlisted_inputs(lineage: Lineage) -> Lineage:
-    """A dataset that is named only as the source of a column feeds that column's dataset alone."""
-    unlisted = [edge for edge in lineage.edges if edge.source.dataset not in lineage.inputs]
-    if not unlisted:
-        return lineage
-    sources = {output: set(flow.inputs) for flow in lineage.flows() for output in flow.outputs}
-    for edge in unlisted:
-        sources[edge.target.dataset].add(edge.source.dataset)
-    exact = {output: frozenset(found) for output, found in sources.items()}
-    return attrs.evolve(lineage, inputs=lineage.inputs.union(*exact.values()), sources=exact)
-
-
-class _Outline(msgspec.Struct, array_like=True):
-    """A lineage without its columns, which reads many times faster than a shape. Numbers are places in ``names``."""
-
-    names: list[tuple[str, str]]
-    inputs: list[int]
-    outputs: list[int]
-    only_read: list[int]
-    sources: dict[int, list[int]]
-    symlinks: list[tuple[int, int, str]]
-    gaps: list[tuple[str, int | None, str | None, int | None]]
-
-
-_decode_outline = msgspec.msgpack.Decoder(_Outline).decode
-
-
-def pack_outline(lineage: Lineage) -> bytes:
-    """Raises ValueError for a lineage that holds other types than it declares."""
-    places: dict[DatasetId, int] = {}
-
-    def place(dataset: DatasetId) -> int:
-        return places.setdefault(dataset, len(places))
-
-    outline = _Outline(
-        [],
-        list(map(place, lineage.inputs)),
-        list(map(place, lineage.outputs)),
-        list(map(place, lineage.only_read)),
-        {place(output): list(map(place, inputs)) for output, inputs in lineage.sources.items()},
-        [(place(link.dataset), place(link.other), link.type) for link in lineage.symlinks],
-        [(gap.reason, place(gap.dataset) if gap.dataset else None, gap.column, gap.statement) for gap in lineage.gaps],
-    )
-    outline.names = [(dataset.namespace, dataset.name) for dataset in places]
-    packed = msgspec.msgpack.encode(outline)
-    _decode_outline(packed)
-    return packed
-
-
-def unpack_outline(packed: bytes) -> Lineage:
-    outline = _decode_outline(packed)
-    name = [DatasetId(*pair) for pair in outline.names].__getitem__
-    return Lineage(
-        inputs=frozenset(map(name, outline.inputs)),
-        outputs=frozenset(map(name, outline.outputs)),
-        only_read=frozenset(map(name, outline.only_read)),
-        sources={name(output): frozenset(map(name, inputs)) for output, inputs in outline.sources.items()},
-        symlinks=frozenset(Symlink(name(one), name(other), kind) for one, other, kind in outline.symlinks),
-        gaps=tuple(Gap(why, None if at is None else name(at), column, n) for why, at, column, n in outline.gaps),
-    )

@@ -126,14 +126,33 @@ class JobGap:
     gap: Gap
 
 
+@attrs.frozen
+class Usage:
+    """The columns of a dataset that a job needs, whether or not it writes anything from them."""
+
+    job: JobId
+    columns: tuple[str, ...]
+    complete: bool
+    """False if it may need others too."""
+
+    def uses(self, column: str) -> bool | None:
+        """None if that is not known."""
+        if column in self.columns:
+            return True
+        return False if self.complete else None
+
+
 @attrs.frozen(kw_only=True)
 class DatasetDetail:
     id: DatasetId
     columns: tuple[Field, ...]
+    """Those of its schema, then any others that current lineage names."""
     all_columns: bool
-    """False when ``columns`` are only those that some edge names."""
+    """False when it may have other columns."""
     writers: tuple[Job, ...]
     readers: tuple[Job, ...]
+    usage: tuple[Usage, ...]
+    """One for each of ``readers``, in their order."""
     last_written: datetime | None
     dropped: bool
     aliases: tuple[DatasetId, ...]
@@ -160,6 +179,14 @@ class OutputLineage:
     dataset: DatasetId
     lineage: Lineage
     jobs: tuple[Job, ...]
+
+
+@attrs.frozen
+class Added:
+    """What the store did not have before."""
+
+    events: int
+    datasets: tuple[DatasetId, ...]
 
 
 @attrs.frozen
@@ -193,5 +220,14 @@ class Graph:
     links: frozenset[Symlink] = frozenset()
     columns: frozenset[Column] = frozenset()
     """In a column's trace, the columns on its path."""
+    reads: Mapping[JobId, frozenset[Column]] = attrs.field(factory=dict)
+    """In a column's trace downstream, the columns on its path that a job needs but writes nothing from."""
     untraced: Mapping[JobId, tuple[Flow, ...]] = attrs.field(factory=dict)
-    """In a column's trace, the flows whose column lineage is missing or has a gap: the path may go on there."""
+    """In a column's trace, the flows whose column lineage is missing or has a gap.
+
+    The path may go on there, so ``flows`` also has everything beyond them.
+    """
+
+    def is_certain(self, job: JobId) -> bool:
+        """False for a job that only may be on a column's path."""
+        return not self.columns or job in self.edges or job in self.reads

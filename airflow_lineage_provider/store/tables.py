@@ -87,6 +87,7 @@ shapes = _table(
 
 job_facets = _table("job_facets", sa.Column("body", sa.LargeBinary, nullable=False))
 
+# Which shapes name each dataset, and as what.
 mentions = sa.Table(
     "lineage_mentions",
     metadata,
@@ -118,10 +119,10 @@ runs = _table(
     sa.Index("lineage_runs_time", "time"),
     sa.Index("lineage_runs_uuid", "uuid"),
     sa.Index("lineage_runs_dag", "dag_id", "job_id"),
+    # The migration limits these two to adopted runs. Saying so here would import PostgreSQL's dialect, in 50 ms.
+    sa.Index("lineage_runs_parent", "parent"),
+    sa.Index("lineage_runs_root", "root"),
 )
-for _column in (runs.c.parent, runs.c.root):
-    _where = sa.and_(runs.c.adopted, _column.is_not(None))
-    sa.Index(f"lineage_runs_{_column.name}", _column, sqlite_where=_where, postgresql_where=_where)
 
 events = _table(
     "events",

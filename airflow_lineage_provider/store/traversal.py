@@ -10,7 +10,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 import sqlalchemy as sa
 
 from airflow_lineage_provider.model import ColumnEdge, DatasetId, Flow, JobId
-from airflow_lineage_provider.store.current import Reader, Work
+from airflow_lineage_provider.store import reports
+from airflow_lineage_provider.store.reader import Reader
+from airflow_lineage_provider.store.reports import Report
 from airflow_lineage_provider.store.results import Direction, Graph
 from airflow_lineage_provider.store.tables import jobs, runs
 from airflow_lineage_provider.store.walk import WAYS, Step, Walk, by_name, far_side, flow_between, flows_by_job
@@ -21,9 +23,10 @@ def trace(
 ) -> Graph:
     walk = Walk(reader)
     taken = [step for way in WAYS[direction] for step in _follow(walk, start, way, depth, limit)]
-    walk.works = {work for work, _ in taken}
-    flows = flows_by_job((work.job.id, flow) for work, flow in taken)
-    detailed = reader.works((work.runs[0].job_id for work in walk.works), columns=True) if columns else ()
+    walk.reports = {report for report, _ in taken}
+    flows = flows_by_job((report.job.id, flow) for report, flow in taken)
+    job_ids = [report.runs[0].job_id for report in walk.reports] if columns else []
+    detailed = reports.of_jobs(reader, job_ids, columns=True)
     return walk.graph({way: walk.hidden(way) for way in WAYS[direction]}, flows=flows, edges=_edges(detailed, flows))
 
 
@@ -31,7 +34,7 @@ def _follow(walk: Walk, start: DatasetId, way: int, depth: int | None, limit: in
     """The flows met going one way, each cut down to the datasets that were reached."""
     frontier = walk.reach([start], 0)
     seen = set(frontier)
-    near: dict[Step, set[DatasetId]] = defaultdict(set)
+    near: dict[Step, set[DatasetId]] = defaultdict(set)  # the datasets from which each step was taken
     for level in itertools.count(1) if depth is None else range(1, depth + 1):
         steps, found, opened = walk.steps(frontier, way), set[DatasetId](), set[Step]()
         for dataset in frontier:
@@ -48,33 +51,38 @@ def _follow(walk: Walk, start: DatasetId, way: int, depth: int | None, limit: in
         if not (frontier := [dataset for dataset in walk.reach(found, level * way) if dataset not in seen]):
             break
         seen.update(frontier)
-    return ((work, flow_between(ends, far_side(flow, way) & seen, way)) for (work, flow), ends in near.items())
+    return ((report, flow_between(ends, far_side(flow, way) & seen, way)) for (report, flow), ends in near.items())
 
 
 def of_dag(reader: Reader, dag_id: str, columns: bool) -> Graph:
     rows = reader.rows(sa.select(runs.c.job_id).distinct().where(runs.c.dag_id == dag_id))
-    works = reader.works((row.job_id for row in rows), columns=columns)
-    return _whole(reader, (work for work in works if any(run.dag_id == dag_id for run in work.runs)), WAYS["both"])
+    ever = reports.of_jobs(reader, (row.job_id for row in rows), columns=columns)
+    now = (report for report in ever if any(run.dag_id == dag_id for run in report.runs))
+    return _whole(reader, now, WAYS["both"])
 
 
 def around(reader: Reader, found: Collection[DatasetId] | None, columns: bool) -> Graph:
     if found is None:
-        return _whole(reader, reader.works((row.id for row in reader.rows(sa.select(jobs.c.id))), columns=columns))
+        job_ids = [row.id for row in reader.rows(sa.select(jobs.c.id))]
+        return _whole(reader, reports.of_jobs(reader, job_ids, columns=columns))
     steps = (Walk(reader).steps(found, way, columns=columns) for way in WAYS["both"])
-    return _whole(reader, (work for by_dataset in steps for near in by_dataset.values() for work, _ in near))
+    return _whole(reader, (report for by_dataset in steps for near in by_dataset.values() for report, _ in near))
 
 
-def _whole(reader: Reader, works: Iterable[Work], counted: Iterable[int] = ()) -> Graph:
-    walk = Walk(reader, {work for work in works if work.flows})
-    walk.reach({dataset for work in walk.works for dataset in work.lineage.inputs | work.lineage.outputs}, 0)
-    flows = flows_by_job((work.job.id, flow) for work in walk.works for flow in work.flows)
-    return walk.graph({way: walk.hidden(way) for way in counted}, flows=flows, edges=_edges(walk.works, flows))
+def _whole(reader: Reader, loaded: Iterable[Report], counted: Iterable[int] = ()) -> Graph:
+    """All that these jobs do, with the numbers of other neighbours in the ``counted`` ways."""
+    walk = Walk(reader, {report for report in loaded if report.flows})
+    walk.reach({dataset for report in walk.reports for dataset in report.lineage.inputs | report.lineage.outputs}, 0)
+    flows = flows_by_job((report.job.id, flow) for report in walk.reports for flow in report.flows)
+    return walk.graph({way: walk.hidden(way) for way in counted}, flows=flows, edges=_edges(walk.reports, flows))
 
 
-def _edges(works: Iterable[Work], flows: Mapping[JobId, Iterable[Flow]]) -> dict[JobId, frozenset[ColumnEdge]]:
+def _edges(loaded: Iterable[Report], flows: Mapping[JobId, Iterable[Flow]]) -> dict[JobId, frozenset[ColumnEdge]]:
     """The jobs' column edges that run along these flows."""
     edges: dict[JobId, frozenset[ColumnEdge]] = defaultdict(frozenset)
-    for work in sorted(works, key=lambda work: by_name(work.job.id)):
-        sources = {output: flow.inputs for flow in flows[work.job.id] for output in flow.outputs}
-        edges[work.job.id] |= {e for e in work.lineage.edges if e.source.dataset in sources.get(e.target.dataset, ())}
+    for report in sorted(loaded, key=lambda report: by_name(report.job.id)):
+        sources = {output: flow.inputs for flow in flows[report.job.id] for output in flow.outputs}
+        edges[report.job.id] |= {
+            e for e in report.lineage.edges if e.source.dataset in sources.get(e.target.dataset, ())
+        }
     return dict(edges)

@@ -10,9 +10,10 @@ import msgspec
 import sqlalchemy as sa
 
 from airflow_lineage_provider.model import DatasetId
-from airflow_lineage_provider.store import details, history, writing
-from airflow_lineage_provider.store.current import AT, Reader
+from airflow_lineage_provider.store import dataset_details, history, writing
+from airflow_lineage_provider.store.current import current_runs
 from airflow_lineage_provider.store.database import KEYS, chunks
+from airflow_lineage_provider.store.reader import AT, Reader
 from airflow_lineage_provider.store.results import Pruned
 from airflow_lineage_provider.store.tables import (
     Role,
@@ -30,25 +31,39 @@ from airflow_lineage_provider.store.tables import (
 def expired(reader: Reader) -> list[int]:
     """The runs before the reader's moment that no answer about that moment, or a later one, depends on."""
     later = runs.alias("later")
-    goes_on = sa.exists().where(later.c.job_id == runs.c.job_id, later.c.batch == runs.c.batch, later.c.time > AT)
-    old = {row.id for row in reader.rows(sa.select(runs.c.id).where(runs.c.time <= AT, ~goes_on))}
+    has_later_sibling = sa.exists().where(
+        later.c.job_id == runs.c.job_id, later.c.batch == runs.c.batch, later.c.time > AT
+    )
+    old = {row.id for row in reader.rows(sa.select(runs.c.id).where(runs.c.time <= AT, ~has_later_sibling))}
     if not old:
         return []
     kept = {row.id for row in reader.rows(sa.select(runs.c.id))} - old
     for chunk in chunks(row.id for row in reader.rows(sa.select(jobs.c.id))):
-        kept.update(run.id for found in reader.standing(chunk).values() for run in found)
-    named = _named(reader, kept, list(Role))
-    fresh = {run for role in (Role.WRITTEN, Role.DESCRIBED) for run in _last(reader, named, role)} - kept
-    while fresh:  # a run that is kept for one table's columns must not bring back another's
-        kept |= fresh
-        fresh = set(_last(reader, _named(reader, fresh, [Role.DESCRIBED]), Role.DESCRIBED)) - kept
-    fresh = kept
-    while fresh:  # a launched job belongs to a DAG only through its ancestors
-        links = reader.fetch(sa.select(runs.c.parent, runs.c.root).where(runs.c.id.in_(KEYS), runs.c.adopted), fresh)
-        ancestors = {uuid for link in links for uuid in link if uuid}
-        fresh = {row.id for row in reader.fetch(sa.select(runs.c.id).where(runs.c.uuid.in_(KEYS)), ancestors)} - kept
-        kept = kept | fresh
+        kept.update(run.id for found in current_runs(reader, chunk).values() for run in found)
+    kept |= _last_writes_and_schemas(reader, kept)
+    kept |= _ancestors(reader, kept)
     return sorted(old - kept)
+
+
+def _last_writes_and_schemas(reader: Reader, kept: set[int]) -> set[int]:
+    """The other runs that last wrote or described a dataset that these runs name."""
+    named, found = _named(reader, kept, list(Role)), set[int]()
+    fresh = {run for role in (Role.WRITTEN, Role.DESCRIBED) for run in _last(reader, named, role)} - kept
+    while fresh:  # a run that is kept for one table's columns must not bring back another's old ones
+        found |= fresh
+        fresh = set(_last(reader, _named(reader, fresh, [Role.DESCRIBED]), Role.DESCRIBED)) - kept - found
+    return found
+
+
+def _ancestors(reader: Reader, run_ids: set[int]) -> set[int]:
+    """A launched job belongs to a DAG only through its ancestors."""
+    found, fresh = set[int](), run_ids
+    while fresh:
+        links = reader.fetch(sa.select(runs.c.parent, runs.c.root).where(runs.c.id.in_(KEYS), runs.c.adopted), fresh)
+        uuids = {uuid for link in links for uuid in link if uuid}
+        fresh = {row.id for row in reader.fetch(sa.select(runs.c.id).where(runs.c.uuid.in_(KEYS)), uuids)} - found
+        found |= fresh
+    return found
 
 
 def _named(reader: Reader, run_ids: Iterable[int], roles: Iterable[Role]) -> set[DatasetId]:
@@ -65,7 +80,7 @@ def _named(reader: Reader, run_ids: Iterable[int], roles: Iterable[Role]) -> set
 
 def _last(reader: Reader, found: Iterable[DatasetId], role: Role) -> Iterator[int]:
     for chunk in chunks(found):
-        yield from (row.run_id for row in details.last_mentions(reader, chunk, role).values())
+        yield from (row.run_id for row in dataset_details.last_mentions(reader, chunk, role).values())
 
 
 def delete(reader: Reader, run_ids: Iterable[int]) -> Pruned:

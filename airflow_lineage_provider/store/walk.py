@@ -10,14 +10,16 @@ from typing import Any
 import attrs
 
 from airflow_lineage_provider.model import DatasetId, Flow, JobId, Symlink
-from airflow_lineage_provider.store.current import Reader, Work, grouped
-from airflow_lineage_provider.store.results import Graph, Job, Node
+from airflow_lineage_provider.store.reader import Reader, grouped
+from airflow_lineage_provider.store.reports import Report, jobs_of, mentioning
+from airflow_lineage_provider.store.results import Graph, Node
 from airflow_lineage_provider.store.tables import Role
 
-UP, DOWN = -1, 1
+UP, DOWN = -1, 1  # the ways that a walk can go, and the signs of the depths that it gives
 WAYS = {"upstream": (UP,), "downstream": (DOWN,), "both": (UP, DOWN)}
 
-Step = tuple[Work, Flow]
+Step = tuple[Report, Flow]
+"""A flow to follow, with the report that it is from."""
 
 
 def far_side(flow: Flow, way: int) -> frozenset[DatasetId]:
@@ -25,7 +27,8 @@ def far_side(flow: Flow, way: int) -> frozenset[DatasetId]:
 
 
 def flow_between(near: Iterable[DatasetId], far: Iterable[DatasetId], way: int) -> Flow:
-    return Flow(*map(frozenset, (near, far)[::way]))
+    inputs, outputs = (near, far) if way == DOWN else (far, near)
+    return Flow(frozenset(inputs), frozenset(outputs))
 
 
 def by_name(named: DatasetId | JobId) -> tuple[str, str]:
@@ -38,7 +41,7 @@ class Walk:
     """The datasets, jobs and symlinks met so far."""
 
     reader: Reader
-    works: set[Work] = attrs.Factory(set)
+    reports: set[Report] = attrs.Factory(set)
     depths: dict[DatasetId, int] = attrs.Factory(dict)
     links: set[Symlink] = attrs.Factory(set)
 
@@ -46,37 +49,39 @@ class Walk:
         """The flows that lead on from each dataset."""
         found, role = set(found), Role.READ if way == DOWN else Role.WRITTEN
         return grouped(
-            (dataset, (work, flow))
-            for work in self.reader.touching(found, role, columns=columns)
-            for dataset in work.flows_by[role].keys() & found
-            for flow in work.flows_by[role][dataset]
+            (dataset, (report, flow))
+            for report in mentioning(self.reader, found, role, columns=columns)
+            for dataset in report.flows_by[role].keys() & found
+            for flow in report.flows_by[role][dataset]
         )
 
     def aliases(self, found: Collection[DatasetId]) -> dict[DatasetId, set[DatasetId]]:
-        """All the names for each dataset's data, its own among them."""
+        """All the names that symlinks give each dataset's data, its own among them."""
         linked: dict[DatasetId, set[DatasetId]] = defaultdict(set)
-        places, asked, pending = set(), set(found), set(found)
+        locations, asked, pending = set(), set(found), set(found)
         while pending:
-            works = self.reader.touching(pending, Role.LINKED)
-            links = {s for work in works for s in work.lineage.symlinks if s.dataset in pending or s.other in pending}
+            loaded = mentioning(self.reader, pending, Role.LINKED)
+            links = {
+                s for report in loaded for s in report.lineage.symlinks if s.dataset in pending or s.other in pending
+            }
             for link in links:
                 linked[link.dataset].add(link.other)
                 linked[link.other].add(link.dataset)
-                places.add(link.other if link.type == "LOCATION" else link.dataset)
+                locations.add(link.other if link.type == "LOCATION" else link.dataset)
             self.links |= links
             pending = linked.keys() - asked
             asked |= pending
 
-        def same(origin: DatasetId) -> set[DatasetId]:
+        def names_of(origin: DatasetId) -> set[DatasetId]:
             names = fresh = {origin}
             while fresh:
                 fresh = {other for name in fresh for other in linked.get(name, ())} - names
-                if origin in places:
-                    fresh = {other for other in fresh if other not in places or not _apart(origin, other)}
+                if origin in locations:
+                    fresh = {other for other in fresh if other not in locations or not _are_siblings(origin, other)}
                 names = names | fresh
             return names
 
-        return {dataset: same(dataset) for dataset in found}
+        return {dataset: names_of(dataset) for dataset in found}
 
     def place(self, found: Iterable[DatasetId], depth: int) -> list[DatasetId]:
         """Put datasets in the graph, unless they are there already, and give them back in order."""
@@ -91,11 +96,11 @@ class Walk:
 
     def hidden(self, way: int) -> dict[DatasetId, int]:
         """For each dataset, the neighbours that are not shown. A job with nothing beyond it counts as one."""
-        shown = {*self.depths, *(work.job.id for work in self.works)}
+        shown = {*self.depths, *(report.job.id for report in self.reports)}
 
         @functools.cache  # the many datasets on one side of a flow have the same neighbours
         def count(*steps: Step) -> int:
-            return len({other for work, flow in steps for other in far_side(flow, way) or [work.job.id]} - shown)
+            return len({other for report, flow in steps for other in far_side(flow, way) or [report.job.id]} - shown)
 
         return {dataset: count(*steps) for dataset, steps in self.steps(self.depths, way).items()}
 
@@ -103,33 +108,13 @@ class Walk:
         up, down = hidden.get(UP, {}), hidden.get(DOWN, {})
         nodes = {d: Node(depth, up.get(d, 0), down.get(d, 0)) for d, depth in self.depths.items()}
         links = frozenset(link for link in self.links if link.dataset in nodes and link.other in nodes)
-        return Graph(datasets=nodes, jobs=jobs_of(self.works), links=links, **parts)
+        return Graph(datasets=nodes, jobs=jobs_of(self.reports), links=links, **parts)
 
 
-def _apart(one: DatasetId, other: DatasetId) -> bool:
+def _are_siblings(one: DatasetId, other: DatasetId) -> bool:
     """Two files of one table are each the table's data, but not each other's."""
     short, long = sorted((one.name, other.name), key=len)
     return one.namespace == other.namespace and short != "/" and not long.startswith(short + "/")
-
-
-def other_names(reader: Reader, dataset: DatasetId) -> list[DatasetId]:
-    return sorted(Walk(reader).aliases([dataset])[dataset] - {dataset})
-
-
-def jobs_of(works: Iterable[Work]) -> dict[JobId, Job]:
-    """One job for all the sources that report it."""
-    found: dict[JobId, Job] = {}
-    for job in (work.job for work in sorted(works, key=lambda work: (*by_name(work.job.id), work.source))):
-        if (known := found.setdefault(job.id, job)) is not job:
-            found[job.id] = Job(
-                job.id,
-                known.kind or job.kind,
-                known.dag_id or job.dag_id,
-                known.task_id or job.task_id,
-                tuple(dict.fromkeys(known.owners + job.owners)),
-                tuple(dict.fromkeys(known.gaps + job.gaps)),
-            )
-    return found
 
 
 def flows_by_job(flows: Iterable[tuple[JobId, Flow]]) -> dict[JobId, tuple[Flow, ...]]:

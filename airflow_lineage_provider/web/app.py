@@ -4,7 +4,6 @@ import functools
 import ipaddress
 import logging
 import re
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from typing import Annotated
 
@@ -79,12 +78,12 @@ def create_app(
         wanted: Annotated[list[DatasetId], Depends(_datasets_in_body)],
     ) -> Response:
         store = whole_store().only(dags)
-        visible = store.around(wanted)
-        part = slices.write_slice(store, visible, [d for d in wanted if d in visible.datasets or _exists(store, d)])
-        if dags is not None:  # or a dataset that another team writes would seem to have no source
-            shown, users = _users(visible), _users(whole_store().around(wanted, columns=False))
-            slices.annotate(part, "restricted", {dataset: users[dataset] > shown[dataset] for dataset in wanted})
-        return JSONResponse(part)
+        graph = store.around(wanted)
+        restricted = set() if dags is None else _used_by_others(graph, whole_store().around(wanted, columns=False))
+        datasets = [
+            slices.write_dataset(detail) | {"restricted": detail.id in restricted} for detail in store.datasets(wanted)
+        ]
+        return JSONResponse(slices.write_graph(graph, set(wanted).__contains__) | {"datasets": datasets})
 
     app = FastAPI(openapi_url=None, exception_handlers={UnknownName: _not_found, StoreError: _unavailable})
     app.middleware("http")(_keep_private)
@@ -118,19 +117,13 @@ async def _datasets_in_body(request: Request) -> list[DatasetId]:
         raise HTTPException(422, str(error)) from None
 
 
-def _exists(store: Store, dataset: DatasetId) -> bool:
-    try:
-        return bool(store.dataset(dataset))
-    except UnknownName:
-        return False
+def _used_by_others(visible: Graph, whole: Graph) -> set[DatasetId]:
+    """The page marks these, or a dataset that another team writes would seem to have no source."""
 
+    def uses(graph: Graph) -> set[tuple[JobId, DatasetId]]:
+        return {(job, d) for job, flows in graph.flows.items() for flow in flows for d in flow.inputs | flow.outputs}
 
-def _users(graph: Graph) -> dict[DatasetId, set[JobId]]:
-    users = defaultdict(set)
-    for job, flows in graph.flows.items():
-        for dataset in (dataset for flow in flows for dataset in flow.inputs | flow.outputs):
-            users[dataset].add(job)
-    return users
+    return {dataset for _, dataset in uses(whole) - uses(visible)}
 
 
 async def _keep_private(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:

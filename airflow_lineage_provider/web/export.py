@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timezone
 from typing import TextIO
 
-from airflow_lineage_provider.export import selection
-from airflow_lineage_provider.model import DatasetId, JobId
-from airflow_lineage_provider.store import Graph, Store
-from airflow_lineage_provider.web import document, slices
+import attrs
 
-_BATCH = 500
+from airflow_lineage_provider.export import selection
+from airflow_lineage_provider.model import DatasetId
+from airflow_lineage_provider.store import Graph, JobDetail, Store
+from airflow_lineage_provider.store.database import chunks
+from airflow_lineage_provider.web import document, slices
+from airflow_lineage_provider.web.slices import Json
+
+_BATCH = 200
 
 
 def write(store: Store, name: str | None, out: TextIO) -> None:
@@ -22,30 +26,48 @@ def write(store: Store, name: str | None, out: TextIO) -> None:
         "dataset": slices.pair(chosen) if isinstance(chosen, DatasetId) else None,
         "dag": chosen.id if isinstance(chosen, selection.Dag) else None,
     }
-    parts = _everything(store) if name is None else _excerpt(store, selection.graph(store, name))
-    out.writelines(document.render(config, _with_details(store, parts)))
+    if chosen is None:
+        parts = _everything(store)
+    elif isinstance(chosen, DatasetId):
+        parts = _excerpt(store, store.trace(chosen, "both", columns=True))
+    else:
+        parts = _excerpt(store, store.dag(chosen.id, columns=True))
+    out.writelines(document.render(config, parts))
 
 
-def _everything(store: Store) -> Iterator[slices.Json]:
-    datasets = [found.id for found in store.search()]
-    for start in range(0, len(datasets), _BATCH):
-        batch = datasets[start : start + _BATCH]
-        yield slices.write_slice(store, store.around(batch), batch)
+def _everything(store: Store) -> Iterator[Json]:
+    """The jobs, and then the datasets, a batch at a time so that memory stays flat."""
+    with_lineage = (job for job in store.jobs() if job.lineage.inputs or job.lineage.outputs or job.lineage.symlinks)
+    for jobs in chunks(with_lineage, _BATCH):
+        yield _with_details(_graph_of(jobs), jobs)
+    for datasets in chunks(map(slices.write_dataset, store.datasets()), _BATCH):
+        yield {"datasets": datasets}
 
 
-def _excerpt(store: Store, graph: Graph) -> Iterator[slices.Json]:
-    part = slices.write_slice(store, graph, graph.datasets)
-    omitted = {d: {"upstream": n.hidden_upstream, "downstream": n.hidden_downstream} for d, n in graph.datasets.items()}
-    slices.annotate(part, "omitted", omitted)
-    yield part
+def _graph_of(jobs: Collection[JobDetail]) -> Graph:
+    return Graph(
+        jobs={detail.job.id: detail.job for detail in jobs},
+        flows={detail.job.id: tuple(detail.lineage.flows()) for detail in jobs},
+        edges={detail.job.id: detail.lineage.edges for detail in jobs},
+        links=frozenset(link for detail in jobs for link in detail.lineage.symlinks),
+    )
 
 
-def _with_details(store: Store, parts: Iterator[slices.Json]) -> Iterator[slices.Json]:
-    """Add each job's SQL and runs where it first appears."""
-    seen = set()
-    for part in parts:
-        for job in part["jobs"]:
-            if (key := JobId(job["namespace"], job["name"])) not in seen:
-                seen.add(key)
-                job.update(slices.write_details(store.job(key)))
-        yield part
+def _excerpt(store: Store, graph: Graph) -> Iterator[Json]:
+    """Of the neighbours outside the graph, it gives only how many there are."""
+    yield _with_details(graph, store.jobs(graph.jobs))
+    datasets = []
+    for detail in store.datasets(graph.datasets):
+        gaps = tuple(gap for gap in detail.gaps if gap.job in graph.jobs)
+        usage = tuple(usage for usage in detail.usage if usage.job in graph.jobs)
+        node = graph.datasets[detail.id]
+        omitted = {"upstream": node.hidden_upstream, "downstream": node.hidden_downstream}
+        datasets.append(slices.write_dataset(attrs.evolve(detail, gaps=gaps, usage=usage)) | {"omitted": omitted})
+    yield {"datasets": datasets}
+
+
+def _with_details(graph: Graph, jobs: Iterable[JobDetail]) -> Json:
+    """A file has no server to ask for a job's SQL and runs."""
+    details = {slices.pair(detail.job.id): slices.write_details(detail) for detail in jobs}
+    part = slices.write_graph(graph)
+    return part | {"jobs": [job | details[job["id"]] for job in part["jobs"]]}

@@ -14,7 +14,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 
 from airflow_lineage_provider import naming, redaction
-from airflow_lineage_provider.catalogs import arrivals
+from airflow_lineage_provider.catalogs.datahub.imports import late_joins
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.settings import Settings
 from airflow_lineage_provider.store import InvalidEvent, Store, StoreError
@@ -43,7 +43,7 @@ def router(get_store: Callable[[], Store], settings: Settings) -> APIRouter:
             except (InvalidEvent, RecursionError) as error:
                 refused[index] = redaction.text(str(error))
         try:
-            arrivals.add(get_store(), good, settings)
+            late_joins.add_events(get_store(), good, settings)
         except StoreError as error:
             log.warning("Events were not stored: %s", error)
             raise HTTPException(503, "The lineage store is not available.", {"Retry-After": "5"}) from None

@@ -1,76 +1,68 @@
-"""What the page's script reads: slices of the graph, and a job's details."""
+"""What the page's script reads: slices of the graph, each with some jobs, some datasets, or both."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any
 
-import attrs
-
-from airflow_lineage_provider.model import DatasetId, Gap
-from airflow_lineage_provider.store import Graph, Job, JobDetail, RunSummary, Store
+from airflow_lineage_provider.model import DatasetId, Gap, JobId
+from airflow_lineage_provider.store import DatasetDetail, Graph, Job, JobDetail, RunSummary
 
 Json = dict[str, Any]
 
 
-def pair(dataset: DatasetId) -> tuple[str, str]:
-    return dataset.namespace, dataset.name
+def pair(named: DatasetId | JobId) -> tuple[str, str]:
+    return named.namespace, named.name
 
 
-def write_slice(store: Store, graph: Graph, wanted: Collection[DatasetId]) -> Json:
-    """The ``wanted`` datasets, with every flow, edge and link of ``graph`` that touches one.
+def write_graph(graph: Graph, wanted: Callable[[DatasetId], bool] = lambda _: True) -> Json:
+    """A graph's jobs, with the flows, edges and links that touch a ``wanted`` dataset.
 
-    Datasets and jobs are given by their positions in ``names`` and ``jobs``.
+    These refer to datasets and jobs by their positions in ``names`` and ``jobs``.
     """
-    written = {summary.id: summary.last_written for summary in store.summaries(wanted)}
-    found = written.keys()
-    columns, gaps = store.columns(found), _gaps_by_dataset(graph)
-    positions: dict[DatasetId, int] = {}
+    positions: dict[tuple[str, str], int] = {}
 
     def at(dataset: DatasetId) -> int:
-        return positions.setdefault(dataset, len(positions))
+        return positions.setdefault(pair(dataset), len(positions))
 
     def in_order(datasets: Iterable[DatasetId]) -> list[int]:
         return [at(dataset) for dataset in sorted(datasets, key=pair)]
 
-    datasets = [
-        (at(d), {"columns": list(map(attrs.asdict, columns[d])), "written": _time(time), "gaps": _gaps(gaps[d])})
-        for d, time in written.items()
-    ]
     flows = [
         (job, in_order(flow.inputs), in_order(flow.outputs))
         for job, key in enumerate(graph.jobs)
         for flow in graph.flows.get(key, ())
-        if not (found.isdisjoint(flow.inputs) and found.isdisjoint(flow.outputs))
+        if any(map(wanted, flow.inputs | flow.outputs))
     ]
     edges = [
         (job, at(e.source.dataset), e.source.name, at(e.target.dataset), e.target.name, e.type, e.subtype)
         for job, key in enumerate(graph.jobs)
         for e in sorted(graph.edges.get(key, ()), key=lambda e: (e.source.name, e.target.name, e.type, e.subtype))
-        if e.source.dataset in found or e.target.dataset in found
+        if wanted(e.source.dataset) or wanted(e.target.dataset)
     ]
-    links = [  # a place, then its table
-        (at(s.other), at(s.dataset)) if s.type == "LOCATION" else (at(s.dataset), at(s.other))
-        for s in sorted(graph.links)
-        if s.dataset in found or s.other in found
+    links = [  # a location, then its table
+        (at(link.other), at(link.dataset)) if link.type == "LOCATION" else (at(link.dataset), at(link.other))
+        for link in sorted(graph.links)
+        if wanted(link.dataset) or wanted(link.other)
     ]
+    jobs = list(map(write_job, graph.jobs.values()))
+    return {"names": list(positions), "jobs": jobs, "flows": flows, "edges": edges, "links": links}
+
+
+def write_dataset(detail: DatasetDetail) -> Json:
     return {
-        "names": list(map(pair, positions)),
-        "jobs": list(map(write_job, graph.jobs.values())),
-        "datasets": datasets,
-        "flows": flows,
-        "edges": edges,
-        "links": links,
+        "id": pair(detail.id),
+        "columns": [{"name": f.name, "type": f.type, "description": f.description} for f in detail.columns],
+        "written": _time(detail.last_written),
+        "gaps": _gaps(found.gap for found in detail.gaps),
+        "usage": [(pair(usage.job), usage.columns, usage.complete) for usage in detail.usage],
     }
 
 
-def annotate(part: Json, name: str, values: dict[DatasetId, Any]) -> None:
-    """Add a fact to those datasets of a slice that have a value for it."""
-    for position, facts in part["datasets"]:
-        if value := values.get(DatasetId(*part["names"][position])):
-            facts[name] = value
+def write_job(job: Job) -> Json:
+    facts = {"dag": job.dag_id, "imported": job.is_import, "owners": job.owners, "gaps": _gaps(job.gaps)}
+    return {"id": pair(job.id), **facts}
 
 
 def write_details(detail: JobDetail) -> Json:
@@ -83,24 +75,11 @@ def write_details(detail: JobDetail) -> Json:
     }
 
 
-def _gaps_by_dataset(graph: Graph) -> dict[DatasetId, list[Gap]]:
-    """A gap that names no dataset concerns all that its job writes."""
-    gaps = defaultdict(list)
-    for key, job in graph.jobs.items():
-        outputs = {output for flow in graph.flows.get(key, ()) for output in flow.outputs}
-        for gap in job.gaps:
-            for dataset in [gap.dataset] if gap.dataset else outputs:
-                gaps[dataset].append(gap)
-    return gaps
-
-
 def _gaps(gaps: Iterable[Gap]) -> list[Json]:
-    return [{**attrs.asdict(gap), "dataset": gap.dataset and pair(gap.dataset)} for gap in dict.fromkeys(gaps)]
-
-
-def write_job(job: Job) -> Json:
-    facts = {"dag": job.dag_id, "imported": job.is_import, "owners": job.owners, "gaps": _gaps(job.gaps)}
-    return attrs.asdict(job.id) | facts
+    return [
+        {"reason": g.reason, "dataset": g.dataset and pair(g.dataset), "column": g.column, "statement": g.statement}
+        for g in dict.fromkeys(gaps)
+    ]
 
 
 def _run(run: RunSummary) -> Json:
@@ -111,7 +90,7 @@ def _run(run: RunSummary) -> Json:
         "dag": run.dag_id,
         "run": run.dag_run_id,
         "task": run.task_id,
-        "index": None if run.map_index == -1 else run.map_index,
+        "index": run.map_index,
         "attempt": run.try_number,
         "log": run.log_url,
         "error": run.error,

@@ -55,9 +55,12 @@ def test_a_tree_with_a_cycle(shop, command):
 
 
 def test_a_tree_goes_on_from_a_datasets_rows(shop, command):
-    assert tree(command, "downstream", "raw.status", "--depth", 2).startswith(
-        "raw.status\n└── clean (all rows)  etl.clean  (indirect filter)\n    ├── report.total  bi.report  (identity)\n"
-    )
+    assert tree(command, "downstream", "raw.status", "--depth", 2).splitlines()[:4] == [
+        "raw.status",
+        "└── clean (all rows)  etl.clean  (indirect filter)",
+        "    ├── (no known output)  bi.check  (reads it)",
+        "    └── report.total  bi.report  (identity)",
+    ]
 
 
 def test_a_files_column_is_set_apart_from_its_name(store, command):
@@ -65,10 +68,6 @@ def test_a_files_column_is_set_apart_from_its_name(store, command):
     ends = {"inputs": frozenset([edge.source.dataset]), "outputs": frozenset([edge.target.dataset])}
     store.add(task("etl.load", 1, lineage=Lineage(edges=frozenset([edge]), **ends)))
     assert "└── s3://lake/a.csv » x  etl.load" in tree(command, "upstream", "b.y")
-
-
-def test_a_columns_other_readers_are_named(shop, command):
-    assert "also read by bi.report," in command("downstream", "raw", "--column", "amount", "--depth", 1).err
 
 
 def test_export_names_what_it_cannot_find(shop, command, tmp_path):
@@ -95,7 +94,9 @@ def test_a_columns_tree(shop, command):
         Comes through  Owners  Gaps
         bi.report      bo
         etl.clean      ana
-        etl.load               Not SQL (raw)
+
+        May come through  Owners  Gaps
+        etl.load                  Not SQL (raw)
         """)
 
 

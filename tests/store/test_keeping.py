@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from airflow_lineage_provider.model import Change, Field, Gap, JobId, Lineage, Schema
+from airflow_lineage_provider.model import Change, Field, Gap, JobId, Lineage, Schema, merge
 from airflow_lineage_provider.store import InvalidEvent, Pruned, Store, StoreError
 from airflow_lineage_provider.store.database import Database
 from airflow_lineage_provider.store.tables import VERSION_TABLE, metadata
@@ -20,11 +20,13 @@ from tests.support.events import column, declared, foreign, moment, pairs, short
 
 def rich_event():
     lineage = Lineage(gaps=(Gap("why", table("b"), "y", 1),), schemas={table("b"): Schema((Field("y", "int"),))})
-    event = foreign("j", 1, "a.x > b.y", "c > e", lineage=lineage)
+    read = Lineage(columns_read={table("a"): frozenset("xz"), table("b"): frozenset("y")})
+    event = foreign("j", 1, "a.x > b.y", "c > e", lineage=merge(lineage, read))
     odd = {"acme": {"nested": [1, 2.5, None, {"nul": "\0", "big": 2**63, "text": "é😀"}]}}
     event["run"]["facets"].update(odd)
     event["job"]["facets"].update(odd, sql={"query": "SELECT 1"}, ownership={"owners": [{"name": "ana"}]})
-    event["inputs"][0].update(inputFacets=odd, extra=1)
+    event["inputs"][0]["inputFacets"].update(odd)
+    event["inputs"][1].update(inputFacets=odd, extra=1)
     event["outputs"][0]["facets"].update(odd)
     return {**event, "unknown": odd}
 
@@ -39,7 +41,7 @@ def test_events_come_back_as_they_were(store):
         {"eventTime": "2026-03-03T00:00:00.123456789Z", "producer": "p", "dataset": {"namespace": "n", "name": "d"}},
     ]
     sent = copy.deepcopy(events)
-    assert (store.add(sent[::-1]), store.add(sent)) == (5, 0)
+    assert (store.add(sent[::-1]).events, store.add(sent).events) == (5, 0)
     assert list(store.events()) == events == sent
 
 
@@ -64,7 +66,7 @@ def test_a_damaged_event_is_refused_or_can_be_read(emptied):
             continue
         accepted.append({**event, "producer": f"source {number}"})
     store = emptied()
-    assert 100 < store.add(accepted) < number - 100
+    assert 100 < store.add(accepted).events < number - 100
     assert len(list(store.events())) == len(accepted)
     assert "a>b" in pairs(store.around(None))
     assert store.trace(column("b.y"), "upstream").edges

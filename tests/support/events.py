@@ -5,6 +5,7 @@ from datetime import datetime, timedelta, timezone
 
 from airflow_lineage_provider.events import write_events
 from airflow_lineage_provider.model import Column, ColumnEdge, DatasetId, JobId, Lineage, Observation, Run, merge
+from airflow_lineage_provider.sql import analyze
 
 NAMESPACE = "postgres://db:5432"
 SPARK = "https://github.com/OpenLineage/OpenLineage/tree/1.40.0/integration/spark"
@@ -38,6 +39,29 @@ def statements(*texts):
         sources, only_read = dict.fromkeys(outputs, inputs), frozenset() if outputs else inputs
         parts.append(Lineage(inputs=inputs, outputs=outputs, sources=sources, only_read=only_read, edges=edges))
     return merge(*parts)
+
+
+def analysed(sql):
+    return analyze(sql, "postgres", "shop", "public", namespace=NAMESPACE).lineage
+
+
+def order_readers():
+    """Tasks that use ``orders.discount``, that do not, and that may."""
+    queries = {
+        "load.net": "INSERT INTO net (value) SELECT amount - discount FROM orders",
+        "bi.average": "SELECT avg(discount) FROM orders",
+        "ops.purge": "DELETE FROM orders WHERE discount > 1000",
+        "check.count": "SELECT count(*) FROM orders",
+        "check.status": "SELECT status FROM orders",
+        "load.ids": "INSERT INTO ids (id) SELECT id FROM orders",
+        "bi.dump": "SELECT * FROM orders",
+    }
+    return [
+        *(event for name, sql in queries.items() for event in task(name, 1, lineage=analysed(sql))),
+        *task("py.export", 1, "orders > csv"),
+        *task("py.zip", 1, "csv > zip"),
+        foreign("model", 1, "orders.id > keys.id"),
+    ]
 
 
 def run_of(name, *key):

@@ -54,6 +54,19 @@ def test_a_gap_may_hide_a_columns_edge(tab, tmp_path):
             assert tab.listed(f"{section} (columns not traced)") == expected
 
 
+@pytest.mark.parametrize("served", [True, False])
+def test_each_reader_uses_a_column_or_does_not_or_may(tab, tmp_path, served):
+    orders = events.table("orders")
+    with serving(tmp_path, events.order_readers()) as site:
+        tab.open(site.url if served else exported(site.store, tmp_path), traced=orders, column="discount")
+        assert tab.listed("Affected tasks") == ["load.net", "bi.average", "ops.purge"]
+        assert tab.listed("Tasks that may be affected") == ["bi.dump", "py.export", "py.zip", "model"]
+        assert tab.listed("Tasks that read only other columns") == ["check.count", "check.status", "load.ids"]
+        assert tab.listed("May affect (columns not traced)") == [str(events.table(name)) for name in ("csv", "zip")]
+        lit = tab.page.locator("button.task[data-on-path]").evaluate_all("all => all.map(e => e.title)")
+        assert set(lit) == {"load.net", "bi.average", "ops.purge", "bi.dump", "py.export", "py.zip"}
+
+
 def test_a_dataset_is_exported_with_what_it_touches(tab, site, tmp_path):
     tab.open(exported(site.store, tmp_path, "core.customers"))
     assert tab.cards() == {"shop.raw.customers", "shop.core.customers", "shop.mart.customer_value"}

@@ -93,7 +93,7 @@ def test_a_restricted_user_learns_only_that_others_use_a_dataset(tmp_path):
     names = [[shop.WAREHOUSE, f"shop.{name}"] for name in ("core.orders", "mart.daily_revenue")]
     with serving(tmp_path, shop.shop(), access=lambda: {"reporting"}) as site:
         part = requests.post(f"{site.url}api/slice", json=names).json()
-    assert [facts.get("restricted", False) for _, facts in part["datasets"]] == [True, False]
+    assert [facts["restricted"] for facts in part["datasets"]] == [True, False]
     assert not re.search("raw|clean_orders|warehouse-team", json.dumps(part))
 
 

@@ -80,14 +80,24 @@ function threadPath(path, cards, tasks) {
   const tasksOfJob = Map.groupBy(tasks, ({ flow }) => flow.job);
   const light = ({ threads }, offset, kind) =>
     KINDS.indexOf(kind) > KINDS.indexOf(threads.get(offset)) && threads.set(offset, kind);
+  const touch = (kind, task, links, card, column) => {
+    task.onPath = card.onPath = true;
+    light(links.get(card), rowOffset(card, column), kind);
+  };
+  // An end with no dataset leaves a line on the other side of the task alone.
   const thread = (kind, job, start, end) => {
     const [from, to] = [start, end].map(({ dataset }) => cards.get(dataset));
-    const task = tasksOfJob.get(job)?.find(({ inputs, outputs }) => inputs.has(from) && outputs.has(to));
-    if (!task) return;
-    from.onPath = task.onPath = to.onPath = true;
-    light(task.inputs.get(from), rowOffset(from, start.column), kind);
-    light(task.outputs.get(to), rowOffset(to, end.column), kind);
+    const joins = ({ inputs, outputs }) => (!start.dataset || inputs.has(from)) && (!end.dataset || outputs.has(to));
+    const task = tasksOfJob.get(job)?.find(joins);
+    if (task && from) touch(kind, task, task.inputs, from, start.column);
+    if (task && to) touch(kind, task, task.outputs, to, end.column);
+    return task;
   };
+  for (const read of path.downstream.reads) {
+    const kind = litAs(cards.get(read.dataset)?.lit.get(read.column));
+    // A DELETE needs columns of a table that it only writes.
+    thread(kind, read.job, read, {}) || thread(kind, read.job, {}, read);
+  }
   for (const direction of DIRECTIONS) {
     for (const { dataset, flow, next } of path[direction].untraced) {
       const ends = [{ dataset }, { dataset: next }];

@@ -27,14 +27,14 @@ export class Graph {
     if (!this.datasets.has(key)) {
       const [namespace, name] = JSON.parse(key);
       const sides = () => ({ upstream: [], downstream: [] });
-      this.datasets.set(key, { key, namespace, name, flows: sides(), edges: sides(), known: false });
+      this.datasets.set(key, { key, namespace, name, flows: sides(), edges: sides(), usage: [], known: false });
     }
     return this.datasets.get(key);
   }
 
-  job(facts) {
-    const key = keyOf([facts.namespace, facts.name]);
-    if (!this.jobs.has(key)) this.jobs.set(key, { key, ...facts });
+  job({ id, ...facts }) {
+    const [key, [namespace, name]] = [keyOf(id), id];
+    if (!this.jobs.has(key)) this.jobs.set(key, { key, namespace, name, ...facts });
     return this.jobs.get(key);
   }
 
@@ -42,8 +42,18 @@ export class Graph {
     return ids.map((id) => this.dataset(keyOf(id)));
   }
 
-  /** Take in a slice, as `web.slices` writes it. Slices overlap. */
+  /** Take in a slice, as `web.slices` writes it. Those from a server overlap. */
   add(slice) {
+    if (slice.jobs) this.#addJobs(slice);
+    for (const { id, ...facts } of slice.datasets ?? []) {
+      const usage = facts.usage
+        .map(([job, columns, complete]) => ({ job: this.jobs.get(keyOf(job)), columns, complete }))
+        .filter(({ job }) => job);
+      Object.assign(this.dataset(keyOf(id)), facts, { usage, known: true });
+    }
+  }
+
+  #addJobs(slice) {
     const datasets = this.named(slice.names);
     const jobs = slice.jobs.map((job) => this.job(job));
     for (const [job, ...sides] of slice.flows)
@@ -63,7 +73,6 @@ export class Graph {
       upstream.dataset.edges.downstream.push(edge);
       downstream.dataset.edges.upstream.push(edge);
     }
-    for (const [index, facts] of slice.datasets) Object.assign(datasets[index], facts, { known: true });
   }
 
   #addFlow(job, upstream, downstream) {

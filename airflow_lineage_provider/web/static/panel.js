@@ -6,7 +6,7 @@ import { caption, datasetLabel, emblem, fullName, jobLabel, jobTitle, moment, na
 import { runEntry } from "./runs.js";
 import { choice, facts, heading, listing, section, warning } from "./sections.js";
 import { sqlBlock } from "./sql.js";
-import { MAX_PATH_DATASETS } from "./trace.js";
+import { MAX_PATH_DATASETS, uses } from "./trace.js";
 
 const unique = (values) => [...new Set(values)].filter(Boolean);
 const jobsOf = (parts) => unique(parts.map(({ job }) => job !== SAME_DATA && job));
@@ -51,8 +51,8 @@ async function describeColumn(graph, path, actions) {
   const { dataset, column, upstream, downstream } = path;
   const { type, description } = dataset.columns.find(({ name }) => name === column) ?? {};
   const writers = jobsOf(dataset.edges.upstream.filter((edge) => edge.downstream.column === column));
-  const affected = jobsOf([...downstream.edges.keys(), ...downstream.untraced.map(({ flow }) => flow)]);
-  const owners = unique(affected.flatMap(({ owners }) => owners)).join(", ");
+  const { affected, possible, spared } = impactOf(path);
+  const owners = unique([...affected, ...possible].flatMap(({ owners }) => owners)).join(", ");
   const untraced = (side) => unique(side.untraced.map(({ next }) => next)).map(datasetEntry(actions));
   return [
     heading(el("span.emblem", {}, icon("column")), column, "Column", actions.clear),
@@ -63,10 +63,24 @@ async function describeColumn(graph, path, actions) {
     listing("May come from (columns not traced)", untraced(upstream)),
     listing("Affects", pathEntries(path, "downstream", actions), "No recorded column depends on it."),
     listing("May affect (columns not traced)", untraced(downstream)),
-    listing("Gaps on the path", gapsOnPath(path)),
     listing("Affected tasks", affected.map(jobEntry(actions))),
+    listing("Tasks that may be affected", possible.map(jobEntry(actions))),
+    listing("Tasks that read only other columns", spared.map(jobEntry(actions))),
+    listing("Gaps on the path", gapsOnPath(path)),
     await soleWritersSql(graph, writers),
   ];
+}
+
+/** The tasks that a change to the column affects, those that it may, and its dataset's other readers. */
+function impactOf({ dataset, column, downstream }) {
+  const listed = new Set();
+  const jobsNotListed = (parts) => jobsOf(parts).filter((job) => !listed.has(job) && listed.add(job));
+  const readers = (answer) => dataset.usage.filter((usage) => uses(usage, new Set([column])) === answer);
+  return {
+    affected: jobsNotListed([...downstream.edges.keys(), ...downstream.reads]),
+    possible: jobsNotListed([...downstream.untraced.map(({ flow }) => flow), ...readers(null)]),
+    spared: jobsNotListed(readers(false)),
+  };
 }
 
 async function describeJob(graph, job, actions) {
@@ -120,12 +134,13 @@ function pathEntries(path, direction, actions) {
     .sort((a, b) => b.direct - a.direct);
 }
 
-/** Upstream, the gaps of the path's own columns. Downstream, any gap of a reader may hide a use of the column. */
+/** Upstream, the gaps of the path's own columns. Downstream, those of the tasks that it cannot be followed through. */
 function gapsOnPath({ dataset, column, upstream, downstream }) {
   const sources = [[dataset, new Set([column])], ...upstream.columns].flatMap(([source, columns]) =>
     (source.gaps ?? []).filter((gap) => !gap.column || columns.has(gap.column)).map(gapEntry(source.name)),
   );
-  const readers = jobsOf([dataset, ...downstream.columns.keys()].flatMap(({ flows }) => flows.downstream));
+  const onPath = (each) => each === dataset || downstream.columns.has(each);
+  const readers = jobsOf(downstream.untraced.filter((hop) => onPath(hop.dataset)).map(({ flow }) => flow));
   return [...sources, ...readers.flatMap((job) => job.gaps.map(gapEntry(job.name)))];
 }
 

@@ -78,7 +78,8 @@ async function addPath(graph, scene, path) {
         new Set(edges.map(({ job }) => job)),
         new Set(edges.map((edge) => edge[direction].dataset)),
       ];
-      const test = ({ flow, next }) => jobs.has(flow.job) && ends.has(next);
+      const readers = new Set(path[direction].reads.map(({ job }) => job));
+      const test = ({ flow, next }) => (next ? jobs.has(flow.job) && ends.has(next) : readers.has(flow.job));
       await scene.spread(graph, [path.dataset], direction, { budget: BUDGET[kind], test });
     }
   }

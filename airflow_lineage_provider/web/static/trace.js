@@ -10,7 +10,8 @@ const opposite = (direction) => DIRECTIONS.find((other) => other !== direction);
 /**
  * For each direction, the `columns` (by dataset, then name) and `edges` on the path, nearest first.
  * Each maps to true if values flow all the way, and to false if a join, filter or the like lies between.
- * `untraced` are the hops whose column lineage is missing or has a gap: the path may go on there.
+ * `untraced` are the hops whose column lineage is missing or has a gap, and all beyond them: the path may go on there.
+ * `reads` are the columns on the path that a job downstream needs, even if it writes nothing from them.
  */
 export async function tracePath(graph, dataset, column, withIndirect) {
   const path = { dataset, column };
@@ -19,10 +20,42 @@ export async function tracePath(graph, dataset, column, withIndirect) {
     await follow(graph, side, { dataset, column }, direction, true);
     if (withIndirect) await follow(graph, side, { dataset, column }, direction, false);
     const names = (each) => [...(each === dataset ? [column] : []), ...(side.columns.get(each)?.keys() ?? [])];
-    const reached = [...new Set([dataset, ...side.columns.keys()])];
-    side.untraced = reached.flatMap((each) => untracedHops(each, new Set(names(each)), direction));
+    const reached = [...new Set([dataset, ...side.columns.keys()])].map((each) => [each, new Set(names(each))]);
+    side.reads = direction === "downstream" ? reached.flatMap((pair) => readsOf(...pair)) : [];
+    side.untraced = reached.flatMap((pair) => untracedHops(...pair, direction));
+    await followDatasets(graph, side, direction);
   }
   return path;
+}
+
+/** Whether a job needs one of these columns of a dataset: true, false, or null if that is not known. */
+export function uses({ columns, complete }, names) {
+  if (names.has(WHOLE) || columns.some((name) => names.has(name))) return true;
+  return complete ? false : null;
+}
+
+/** A change of rows matters to every reader. */
+const readsOf = (dataset, names) =>
+  dataset.usage.flatMap(({ job, columns }) =>
+    [...columns, WHOLE].filter((column) => names.has(column)).map((column) => ({ job, dataset, column })),
+  );
+
+/** Past a job whose columns are not known, whole datasets are followed. */
+async function followDatasets(graph, side, direction) {
+  const seen = new Set();
+  for (let hops = side.untraced; hops.length && !side.cut;) {
+    const frontier = [...new Set(hops.map(({ next }) => next))].filter((next) => next && !seen.has(next));
+    frontier.forEach((dataset) => seen.add(dataset));
+    const linked = new Set(hops.filter(({ flow, next }) => flow.table === next).map(({ next }) => next));
+    await graph.load(frontier);
+    const isOnward = (dataset, { flow, next }) =>
+      !flow.twin || !(seen.has(next) || (linked.has(dataset) && flow.table === dataset));
+    hops = frontier.flatMap((dataset) =>
+      hopsFrom(dataset, direction).flatMap((hop) => (isOnward(dataset, hop) ? [{ dataset, ...hop }] : [])),
+    );
+    side.untraced = side.untraced.concat(hops);
+    side.cut = hops.length > 0 && seen.size > MAX_PATH_DATASETS;
+  }
 }
 
 async function follow(graph, side, start, direction, direct) {
@@ -82,8 +115,11 @@ function untracedHops(dataset, names, direction) {
   const traced = new Map(
     [...edgesOfJob].map(([job, edges]) => [job, new Set(edges.map((edge) => edge[direction].dataset))]),
   );
-  const unknown = ({ flow: { job }, next }) =>
-    !traced.get(job)?.has(next) || inDoubt(job.gaps, edgesOfJob.get(job), dataset, names, next, direction);
+  const used = new Map(direction === "downstream" ? dataset.usage.map((usage) => [usage.job, uses(usage, names)]) : []);
+  const unknown = ({ flow: { job }, next }) => {
+    if (used.get(job) === false || (used.get(job) && !next)) return false;
+    return !traced.get(job)?.has(next) || inDoubt(job.gaps, edgesOfJob.get(job), dataset, names, next, direction);
+  };
   const hops = hopsFrom(dataset, direction).filter((hop) => !hop.flow.twin && unknown(hop));
   return hops.map((hop) => ({ dataset, ...hop }));
 }

@@ -1,0 +1,138 @@
+"""The lineage in an event's shape, and what the store derives from it to answer quickly."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import attrs
+import msgspec
+
+from airflow_lineage_provider.events import read_lineage
+from airflow_lineage_provider.model import WHOLE, Column, DatasetId, Gap, Lineage, Schema, Symlink
+from airflow_lineage_provider.store.names import storable
+from airflow_lineage_provider.store.packing import Json
+from airflow_lineage_provider.store.tables import Role
+
+
+def lineage_of(shape: Json) -> Lineage:
+    if dataset := shape.get("dataset"):  # a dataset event is read as a job that writes the dataset
+        shape = {"producer": shape["producer"], "outputs": [dataset]}
+        if facet := (dataset.get("facets") or {}).get("lineage"):
+            shape["job"] = {"facets": {"lineage": {"entries": [{**facet, **dataset, "type": "DATASET"}]}}}
+    lineage = _with_unlisted_inputs(read_lineage(shape))
+    return _with_doubtful_schemas(lineage) if shape["producer"].endswith("/integration/dbt") else lineage
+
+
+def _with_doubtful_schemas(lineage: Lineage) -> Lineage:
+    """dbt rebuilds its outputs, and without a catalog lists only documented columns, with no sign that it does so."""
+    listed = {output: (lineage.schema(output) or Schema(())).fields for output in lineage.outputs}
+    return attrs.evolve(lineage, schemas={output: Schema(fields, learned=True) for output, fields in listed.items()})
+
+
+def _with_unlisted_inputs(lineage: Lineage) -> Lineage:
+    """A dataset that is named only as the source of a column feeds that column's dataset alone."""
+    unlisted = [edge for edge in lineage.edges if edge.source.dataset not in lineage.inputs]
+    if not unlisted:
+        return lineage
+    sources = {output: set(flow.inputs) for flow in lineage.flows() for output in flow.outputs}
+    for edge in unlisted:
+        sources[edge.target.dataset].add(edge.source.dataset)
+    exact = {output: frozenset(found) for output, found in sources.items()}
+    return attrs.evolve(lineage, inputs=lineage.inputs.union(*exact.values()), sources=exact)
+
+
+def named_columns(lineage: Lineage) -> dict[DatasetId, set[str]]:
+    """The columns of each dataset that an edge names, or that are read."""
+    named = defaultdict(set, {dataset: set(names) for dataset, names in lineage.columns_read.items()})
+    for edge in lineage.edges:
+        named[edge.source.dataset].add(edge.source.name)
+        named[edge.target.dataset].add(edge.target.name)
+    return {dataset: names - {WHOLE} for dataset, names in named.items()}
+
+
+def all_columns(lineage: Lineage) -> Iterator[Column]:
+    yield from (Column(dataset, name) for dataset, names in named_columns(lineage).items() for name in names)
+    yield from (Column(dataset, field.name) for dataset, schema in lineage.schemas.items() for field in schema.fields)
+
+
+def index(shape: Json) -> tuple[Json, set[tuple[DatasetId, Role]]]:
+    """The derived columns of a shape's row, and its rows of ``mentions``. It raises if the shape is malformed."""
+    lineage = lineage_of(shape)
+    roles = set(_roles(lineage))
+    _check_types(lineage)
+    if any("\0" in dataset.namespace + dataset.name for dataset, _ in roles):
+        raise ValueError("a dataset's name holds a NUL character")
+    column_names = storable(" ".join(sorted({column.name for column in all_columns(lineage)})).lower())
+    return {"outline": _pack_outline(lineage), "has_gaps": bool(lineage.gaps), "column_names": column_names}, roles
+
+
+def _check_types(lineage: Lineage) -> None:
+    """What is stored must be readable for ever, so a number in place of a column's name is refused now."""
+    fields = [field for schema in lineage.schemas.values() for field in schema.fields]
+    msgspec.convert([(f.name, f.type, f.description) for f in fields], list[tuple[str, str | None, str | None]])
+    msgspec.convert([(e.source.name, e.type, e.subtype) for e in lineage.edges], list[tuple[str, str, str]])
+    msgspec.convert(list(lineage.columns_read.values()), list[frozenset[str]])
+
+
+def _roles(lineage: Lineage) -> Iterator[tuple[DatasetId, Role]]:
+    yield from ((dataset, Role.READ) for dataset in (*lineage.inputs, *lineage.columns_read))
+    yield from ((dataset, Role.WRITTEN) for dataset in lineage.outputs)
+    yield from ((dataset, Role.DESCRIBED) for dataset in lineage.schemas)
+    for dataset, change in lineage.changes.items():
+        if change.kind not in ("TRUNCATE", "OVERWRITE"):
+            yield dataset, Role.DESCRIBED
+        if change.previous:
+            yield change.previous, Role.DESCRIBED
+    for link in lineage.symlinks:
+        yield from ((link.dataset, Role.LINKED), (link.other, Role.LINKED))
+
+
+class _Outline(msgspec.Struct, array_like=True):
+    """A lineage without its columns, which reads many times faster than a shape. Numbers are places in ``names``."""
+
+    names: list[tuple[str, str]]
+    inputs: list[int]
+    outputs: list[int]
+    only_read: list[int]
+    sources: dict[int, list[int]]
+    symlinks: list[tuple[int, int, str]]
+    gaps: list[tuple[str, int | None, str | None, int | None]]
+
+
+_decode_outline = msgspec.msgpack.Decoder(_Outline).decode
+
+
+def _pack_outline(lineage: Lineage) -> bytes:
+    """Raises ValueError for a lineage that holds other types than it declares."""
+    places: dict[DatasetId, int] = {}
+
+    def place(dataset: DatasetId) -> int:
+        return places.setdefault(dataset, len(places))
+
+    outline = _Outline(
+        [],
+        list(map(place, lineage.inputs)),
+        list(map(place, lineage.outputs)),
+        list(map(place, lineage.only_read)),
+        {place(output): list(map(place, inputs)) for output, inputs in lineage.sources.items()},
+        [(place(link.dataset), place(link.other), link.type) for link in lineage.symlinks],
+        [(gap.reason, place(gap.dataset) if gap.dataset else None, gap.column, gap.statement) for gap in lineage.gaps],
+    )
+    outline.names = [(dataset.namespace, dataset.name) for dataset in places]
+    packed = msgspec.msgpack.encode(outline)
+    _decode_outline(packed)
+    return packed
+
+
+def unpack_outline(packed: bytes) -> Lineage:
+    outline = _decode_outline(packed)
+    name = [DatasetId(*pair) for pair in outline.names].__getitem__
+    return Lineage(
+        inputs=frozenset(map(name, outline.inputs)),
+        outputs=frozenset(map(name, outline.outputs)),
+        only_read=frozenset(map(name, outline.only_read)),
+        sources={name(output): frozenset(map(name, inputs)) for output, inputs in outline.sources.items()},
+        symlinks=frozenset(Symlink(name(one), name(other), kind) for one, other, kind in outline.symlinks),
+        gaps=tuple(Gap(why, None if at is None else name(at), column, n) for why, at, column, n in outline.gaps),
+    )

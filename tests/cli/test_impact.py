@@ -1,0 +1,103 @@
+"""What a column's removal would break."""
+
+from textwrap import dedent
+
+import pytest
+
+from airflow_lineage_provider.model import Gap, Lineage
+from tests.support.events import analysed, order_readers, table, task
+
+
+@pytest.fixture
+def orders(store):
+    store.add(order_readers())
+
+
+def tree(command, *arguments):
+    return command(*arguments, "--format", "tree").out.replace("shop.public.", "")
+
+
+def answers(command, column):
+    found = command("downstream", "orders", "--column", column).json()
+    return {reader["job"]["name"]: reader["uses_column"] for reader in found["readers"]}
+
+
+def test_each_reader_uses_the_column_or_does_not_or_may(orders, command):
+    assert tree(command, "downstream", "orders.discount") == dedent("""\
+        orders.discount
+        ├── net.value  load.net  (transformation)
+        ├── (no known output)  bi.average  (reads it)
+        ├── (no known output)  ops.purge  (reads it)
+        ├── (no known output)  bi.dump  (columns not known)
+        └── csv  py.export  (columns not known)
+            └── zip  py.zip
+
+        Affects     Owners  Gaps
+        bi.average
+        load.net
+        ops.purge
+
+        May affect  Owners  Gaps
+        bi.dump
+        py.export
+        py.zip
+        model
+
+        Reads only other columns  Owners  Gaps
+        check.count
+        check.status
+        load.ids
+        """)
+
+
+def test_the_same_as_json(orders, command):
+    assert answers(command, "discount") == {
+        **dict.fromkeys(["load.net", "bi.average", "ops.purge"], True),
+        **dict.fromkeys(["check.count", "check.status", "load.ids"], False),
+        **dict.fromkeys(["bi.dump", "py.export", "model"], None),
+    }
+    found = command("downstream", "orders.discount").json()
+    assert [(read["job"]["name"], read["name"]) for read in found["reads"]] == [
+        ("bi.average", "discount"),
+        ("ops.purge", "discount"),
+    ]
+    assert [job["id"]["name"] for job in found["jobs"] if not job["certain"]] == ["bi.dump", "py.export", "py.zip"]
+
+
+def test_a_column_that_only_a_check_reads_is_known(orders, command):
+    result = command("downstream", "orders.STATUS")
+    assert (result.err, [read["job"]["name"] for read in result.json()["reads"]]) == ("", ["check.status"])
+
+
+def test_a_column_that_no_task_names_still_gets_an_answer(orders, command):
+    assert True not in answers(command, "legacy").values()
+    assert "no task names a column 'discont'" in (note := command("downstream", "orders.discont").err)
+    assert "Did you mean discount?" in note
+
+
+def test_depth_counts_the_readers_that_it_hides(orders, command):
+    assert tree(command, "downstream", "orders.discount", "--depth", 0).startswith("orders.discount\n└── 5 more\n")
+    assert "└── csv  py.export  (columns not known)\n    └── 1 more\n" in tree(
+        command, "downstream", "orders.discount", "--depth", 1
+    )
+
+
+@pytest.mark.parametrize(
+    "sibling", [Lineage(inputs=frozenset([table("orders")])), Lineage(gaps=(Gap("The SQL could not be read"),))]
+)
+def test_what_one_run_leaves_unknown_is_unknown_for_its_task(store, command, sibling):
+    store.add(task("d.t", 1, run="r", index=0, lineage=analysed("SELECT id FROM orders")))
+    assert answers(command, "discount") == {"d.t": False}
+    store.add(task("d.t", 2, run="r", index=1, lineage=sibling))
+    assert (answers(command, "discount"), answers(command, "id")) == ({"d.t": None}, {"d.t": True})
+
+
+def test_only_gaps_that_bear_on_the_column_are_listed(store, command):
+    gaps = (Gap("of y", table("b"), "y"), Gap("of z", table("b"), "z"), Gap("of e", table("e")))
+    store.add(task("d.t", 1, "a.x > b.y", "c > e", lineage=Lineage(gaps=gaps)))
+    assert tree(command, "downstream", "a.x").endswith("Gaps\nd.t              of y (b.y)\n")
+
+
+def test_a_column_that_feeds_itself(store, command):
+    store.add(task("d.t", 1, lineage=analysed("UPDATE orders SET amount = amount * 2")))
+    assert "└── orders.amount  d.t  (transformation; updated in place)" in tree(command, "upstream", "orders.amount")
