@@ -1,4 +1,4 @@
-"""Follow lineage through datasets that exist only on the way, such as temp tables and DataFrames."""
+"""Follow lineage through datasets that only pass rows on, such as temp tables and DataFrames."""
 
 from __future__ import annotations
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def uncollected() -> Iterator[None]:
+    """Pause the collector, whose passes over a growing heap make building many objects slower than linear."""
     enabled = gc.isenabled()
     gc.disable()
     try:

@@ -11,7 +11,7 @@ import attrs
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.model import ColumnEdge, DatasetId, Gap, Lineage, Receiver, SchemaLookup
 from airflow_lineage_provider.model.garbage import uncollected
-from airflow_lineage_provider.sql.folding import folded
+from airflow_lineage_provider.sql.assembly import assemble
 from airflow_lineage_provider.sql.receiving import receive
 from airflow_lineage_provider.sql.relations import ROWS, STAR, Table
 from airflow_lineage_provider.sql.session import Session, table_id
@@ -77,7 +77,7 @@ def analyze(
             _include_preparations(session)
         for table in session.tables.values():
             table.release()
-        return Analysis(folded(session))
+        return Analysis(assemble(session))
 
 
 def _session(
@@ -94,13 +94,13 @@ def _session(
         problems = [(1, f"The dialect {dialect} is not known, so the common forms of all were accepted")]
     platform = naming.platform(namespace, named.name or None)
     if isinstance(schemas, Mapping) or schemas is None:
-        look_up = _listed(schemas or {}, platform, namespace, database, schema)
+        look_up = _from_mapping(schemas or {}, platform, namespace, database, schema)
     else:
-        look_up = functools.partial(_looked_up, schemas)
+        look_up = functools.partial(_from_lookup, schemas)
     return Session(named, platform, namespace, look_up, database, [schema] if schema else [], problems=problems)
 
 
-def _listed(
+def _from_mapping(
     schemas: Schemas, platform: naming.Platform, namespace: str, database: str | None, schema: str | None
 ) -> Callable[[DatasetId], Table]:
     tables = {
@@ -117,7 +117,7 @@ def _listed(
     return look_up
 
 
-def _looked_up(schemas: SchemaLookup, dataset: DatasetId) -> Table:
+def _from_lookup(schemas: SchemaLookup, dataset: DatasetId) -> Table:
     table = Table(dataset)
     if schema := schemas.schema(dataset):
         table.define(schema.fields, schema.learned)
@@ -130,9 +130,9 @@ def _include_preparations(session: Session) -> None:
         procedures.call_all(session)
     written = {step.table for step in session.steps if step.table}
     read = {table for step in session.steps for table, column, _ in step.data.rows if column == ROWS}
-    if all(table.folded for table in written):
+    if all(table.intermediate for table in written):
         for table in written - read:
-            table.folded = table.dropped or not table.temporary
+            table.intermediate = table.dropped or not table.temporary
 
 
 def _edge(edge: ColumnEdge) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.model import Receiver
 from airflow_lineage_provider.sql.query.scope import Scope
-from airflow_lineage_provider.sql.relations import BOUND, OPEN, STAR, MadeUp, Relation, Table
+from airflow_lineage_provider.sql.relations import BOUND, STAR, WILDCARDS, GeneratedName, Relation, Table
 from airflow_lineage_provider.sql.session import Session
 from airflow_lineage_provider.sql.statements.inserts import Target
 
@@ -44,7 +44,7 @@ def _respelt(rows: Relation, table: Table, platform: naming.Platform) -> Relatio
     spellings = {name.lower(): name for name in table.names}
 
     def respelt(name: str) -> str:
-        if name in OPEN or isinstance(name, MadeUp):
+        if name in WILDCARDS or isinstance(name, GeneratedName):
             return name
         return spellings.get(name.lower()) or platform.fold(name, column=True)
 

@@ -1,4 +1,9 @@
-"""What the analysis knows of a table, a query's result and one value: where their data comes from."""
+"""What the analysis knows of tables, query results and single values: where their data comes from.
+
+An ``Origin`` is a table's column and what happened to it on the way. A ``Value`` is the origins of one expression,
+and a ``Relation`` has a value for each column. What is not known is an origin too, made by ``doubt``, so that it
+travels through a query as data does.
+"""
 
 from __future__ import annotations
 
@@ -23,20 +28,20 @@ CONDITIONAL: Effect = ("INDIRECT", "CONDITIONAL", False)
 
 MAX_COLUMNS = 100_000
 
-# Names for columns that cannot be listed, in the order in which a name is looked for among them.
+# Wildcards stand in a relation for columns that cannot be listed. A name is looked for among them in this order.
 STAR = "\0star"
 """Any number of columns with unknown names."""
 FIELDS = "\0fields"
 """The fields that an unnested element may have."""
 UNLISTED = "\0unlisted"
 """Columns that a table's schema lacks, since it may be stale or partial."""
-OPEN = (STAR, FIELDS, UNLISTED)
+WILDCARDS = (STAR, FIELDS, UNLISTED)
 
 ROWS = ""
 """As an origin's column: the table is read, whichever of its columns are."""
 
 
-class MadeUp(str):
+class GeneratedName(str):
     """The name that a database gives to an expression, which no column of an existing table can be taken to have."""
 
 
@@ -48,13 +53,14 @@ class Table:
     names: Sequence[str] = (STAR,)
     """Its columns in order."""
     learned: bool = False
+    """The names come from an earlier run, and may be out of date."""
     details: dict[str, Field] = attrs.field(factory=dict)
     """Types and descriptions, for the columns that have any."""
     created: bool = False
     dropped: bool = False
     temporary: bool = False
-    folded: bool = False
-    """It exists only on the way, and is left out of the result."""
+    intermediate: bool = False
+    """The script uses it only to pass rows on, so the result leaves it out and joins its sources to its readers."""
     former: Table | None = None
     """The table that was renamed to make this one."""
     generated: frozenset[str] = frozenset()
@@ -97,8 +103,8 @@ class Value(NamedTuple):  # not attrs, since one is made for every column of eve
     origins: frozenset[Origin] = frozenset()
     fields: Relation | None = None
     """The parts of a struct, or of each struct in an array, where the text shows them."""
-    without: frozenset[str] = frozenset()
-    """For columns that cannot be listed: the names, in lower case, that are not among them."""
+    excluded: frozenset[str] = frozenset()
+    """For a wildcard: the names, in lower case, that it does not stand for."""
 
     def through(self, effect: Effect) -> Value:
         return self if effect == IDENTITY else Value(frozenset(through(self.origins, effect)))
@@ -108,22 +114,22 @@ class Value(NamedTuple):  # not attrs, since one is made for every column of eve
         return part or self.through(TRANSFORMATION)
 
     def named(self, name: str) -> Value:
-        """One of the columns that could not be listed."""
+        """One of the columns that this wildcard stands for."""
         return Value(frozenset((table, name if old == STAR else old, effect) for table, old, effect in self.origins))
 
     def excluding(self, names: Iterable[str]) -> Value:
-        return self._replace(without=self.without.union(name.lower() for name in names))
+        return self._replace(excluded=self.excluded.union(name.lower() for name in names))
 
     def doubted(self, reason: str) -> Value:
         return self._replace(origins=self.origins | {doubt(reason)})
 
-    def tables(self) -> list[Table]:
+    def star_tables(self) -> list[Table]:
         """The tables whose unlisted columns this stands for."""
         return [table for table, column, _ in self.origins if column == STAR]
 
-    def expanded(self) -> Value:
-        """The value itself, or for columns that cannot be listed, the reason why not."""
-        if not (tables := self.tables()):
+    def starless(self) -> Value:
+        """With a doubt in place of any origins that are unlisted columns."""
+        if not (tables := self.star_tables()):
             return self
         known = frozenset(origin for origin in self.origins if origin[1] != STAR)
         return Value(known).doubted(f"The columns of {_some(tables)} are not known, so they could not be traced")
@@ -133,6 +139,7 @@ Columns = list[tuple[str, Value]]
 
 NOTHING = Value()
 BOUND = Value(frozenset([(PROGRAM, ROWS, IDENTITY)]))
+"""The value of a placeholder."""
 
 
 @attrs.define(eq=False)
@@ -143,9 +150,9 @@ class Relation:
     rows: set[Origin] = attrs.field(factory=set)
     _indexed: int = 0
     _exact: dict[str, Value] = attrs.field(factory=dict)
-    _folded: dict[str, Value] = attrs.field(factory=dict)
+    _lower_case: dict[str, Value] = attrs.field(factory=dict)
     _stale: set[Origin] = attrs.field(factory=set)
-    _open: dict[str, dict[Value, None]] = attrs.field(factory=dict)
+    _wildcards: dict[str, dict[Value, None]] = attrs.field(factory=dict)
 
     def __attrs_post_init__(self) -> None:
         self._check_width()
@@ -155,43 +162,46 @@ class Relation:
         return [column for column in self.columns if column[0] not in (FIELDS, UNLISTED)]
 
     def known(self, name: str) -> Value | None:
+        """The listed column of this name, in the same letter case if there is one."""
         if (value := self._exact.get(name)) is None:  # what is indexed already cannot be hidden by later columns
             self._index()
             value = self._exact.get(name)
         if value is None:
-            self._folded = self._folded or {key.lower(): value for key, value in self._exact.items()}
-            return self._folded.get(name.lower())
+            self._lower_case = self._lower_case or {key.lower(): value for key, value in self._exact.items()}
+            return self._lower_case.get(name.lower())
         return value
 
-    def unlisted(self, kind: str) -> Iterable[Value]:
+    def wildcards(self, kind: str) -> Iterable[Value]:
         self._index()
-        return self._open.get(kind, ())
+        return self._wildcards.get(kind, ())
 
     def possible(self, name: str, kind: str) -> Value | None:
-        """The column, from among those of one kind that cannot be listed."""
+        """The column, if a wildcard of this kind may stand for it."""
         key = name.lower()
-        candidates = [value for value in self.unlisted(kind) if key not in value.without]
+        candidates = [value for value in self.wildcards(kind) if key not in value.excluded]
         if len(candidates) > 1:
             # Were the name in two of them, the database would have refused it.
-            proven = [value for value in candidates if any(key in table.proven for table in value.tables())]
+            proven = [value for value in candidates if any(key in table.proven for table in value.star_tables())]
             if len(proven) != 1:
-                return _ambiguous(name, [table for value in candidates for table in value.tables()])
+                return _ambiguous(name, [table for value in candidates for table in value.star_tables()])
             candidates = proven
         for value in candidates:
-            if len(tables := value.tables()) == 1:
+            if len(tables := value.star_tables()) == 1:
                 tables[0].proven.add(key)
             return value.named(name)
         return None
 
     def find(self, name: str) -> Value | None:
-        return self.known(name) or next(filter(None, (self.possible(name, kind) for kind in OPEN)), None)
+        """The column, whether it is listed or behind a wildcard."""
+        return self.known(name) or next(filter(None, (self.possible(name, kind) for kind in WILDCARDS)), None)
 
     def column(self, name: str) -> Value:
+        """The column, or a doubt."""
         return self.find(name) or unknown(f"Column {name} was not found")
 
     def whole(self) -> Value:
         """A row, as one value."""
-        return Value(frozenset(origin for _, value in self.listed() for origin in value.expanded().origins), self)
+        return Value(frozenset(origin for _, value in self.listed() for origin in value.starless().origins), self)
 
     def stale(self) -> set[Origin]:
         """Doubts for the learned schemas that this relation's list of columns rests on."""
@@ -214,10 +224,10 @@ class Relation:
         wanted, found = names[left : len(names) - right], columns[left : len(columns) - right]
         if [name for name, _ in found] == list(wanted) == [STAR]:
             middle = [found[0][1].doubted("Tables with unknown columns were assumed to have the same ones in order")]
-        elif len(found) == 1 and found[0][0] == STAR and not found[0][1].tables():  # the fields of one value
+        elif len(found) == 1 and found[0][0] == STAR and not found[0][1].star_tables():  # the fields of one value
             middle = [found[0][1]] * len(wanted)
         else:
-            reasons = frozenset(o for _, value in found for o in value.expanded().origins if o[0] is DOUBT)
+            reasons = frozenset(o for _, value in found for o in value.starless().origins if o[0] is DOUBT)
             middle = [
                 Value(reasons) if reasons else unknown("Its position falls among columns that are not known")
             ] * len(wanted)
@@ -227,7 +237,7 @@ class Relation:
         """With the names of a column list, which may be shorter than the relation."""
         if not names:
             return self
-        others = [] if self.unlisted(STAR) else self.listed()[len(names) :]
+        others = [] if self.wildcards(STAR) else self.listed()[len(names) :]
         return Relation([*zip(names, self.by_position(names), strict=True), *others], self.rows | self.stale())
 
     def _check_width(self) -> None:
@@ -239,16 +249,16 @@ class Relation:
             return
         self._check_width()
         new, self._indexed = self.columns[self._indexed :], len(self.columns)
-        self._exact, self._folded = dict(reversed(new)) | self._exact, {}
-        for name, value in [column for column in new if column[0] in OPEN]:
+        self._exact, self._lower_case = dict(reversed(new)) | self._exact, {}
+        for name, value in [column for column in new if column[0] in WILDCARDS]:
             self._exact.pop(name, None)
-            self._open.setdefault(name, {})[value] = None
-            self._stale.update(stale(table) for table in value.tables() if table.learned and name == UNLISTED)
+            self._wildcards.setdefault(name, {})[value] = None
+            self._stale.update(stale(table) for table in value.star_tables() if table.learned and name == UNLISTED)
 
 
 def without(columns: Columns, names: Set[str]) -> Columns:
     """All but the columns with these lower-case names."""
-    return [(n, v.excluding(names) if n in OPEN else v) for n, v in columns if n.lower() not in names]
+    return [(n, v.excluding(names) if n in WILDCARDS else v) for n, v in columns if n.lower() not in names]
 
 
 def through(origins: Iterable[Origin], effect: Effect) -> set[Origin]:
@@ -263,7 +273,7 @@ def either(values: Sequence[Value]) -> Value:
     shapes = [value.fields for value in values if value.origins]
     known = [shape for shape in shapes if shape]
     if not known or len(known) < len(shapes):
-        return Value(origins, without=values[0].without if values else frozenset())
+        return Value(origins, excluded=values[0].excluded if values else frozenset())
     names = [name for name, _ in known[0].listed()]
     parts = zip(*(shape.by_position(names) for shape in known), strict=True)
     flat = [Value(frozenset().union(*(value.origins for value in part))) for part in parts]

@@ -44,7 +44,9 @@ class Step:
 class Variable:
     value: Value = NOTHING
     text: str = UNKNOWN
+    """Its value as a string, as far as that is constant."""
     used: bool = False
+    """The string has gone into a name or into dynamic SQL."""
 
 
 @attrs.frozen
@@ -78,6 +80,7 @@ class Session:
     """The files behind external tables and stages."""
     steps: list[Step] = attrs.field(factory=list)
     problems: list[tuple[int, str]] = attrs.field(factory=list)
+    """Gaps that concern a whole statement: its number, and the reason."""
     needed: dict[int, set[Origin]] = attrs.Factory(lambda: defaultdict(set))
     """By statement, the origins of every value that it computes, whether or not the value is written anywhere."""
     result: Relation | None = None
@@ -85,19 +88,22 @@ class Session:
     result_statement: int = 0
     """Which statement that was."""
     statement: int = 0
+    """The number of the statement being read, from 1."""
     depth: int = 0
     """How many blocks of dynamic SQL or procedures the statement is inside."""
-    work: int = 100_000
+    budget: int = 100_000
     """What is left for work that the size of the text does not bound, such as that of calls within calls."""
     branched: bool = False
-    unused: set[Relation] = attrs.field(factory=set)
-    """The statement's CTEs that nothing has read yet."""
+    """A condition or loop has been met, so later statements may not run."""
+    unused_ctes: set[Relation] = attrs.field(factory=set)
+    """The statement's CTEs that nothing has read yet. Their tables are inputs all the same."""
     _spellings: dict[str, DatasetId] = attrs.field(factory=dict)
 
     def column_name(self, text: str, quoted: bool = False) -> str:
         return self.platform.fold(text, quoted, column=True)
 
     def table(self, name: Name) -> Table:
+        """The table that a name means now: a temporary one, or else the first on the search path known to exist."""
         parts = self._parts(name)
         if (key := self._temporary_key(parts)) in self.temporaries:
             return self.temporaries[key]
@@ -120,8 +126,8 @@ class Session:
         if temporary or parts[-1].startswith(("#", "@")) or (key and len(parts) > 1):
             earlier = self.tables.get(dataset)
             if earlier and earlier.dropped:  # just in case it was left over
-                earlier.folded = True
-            table = self.temporaries.setdefault(key or str(dataset), Table(dataset, temporary=True, folded=True))
+                earlier.intermediate = True
+            table = self.temporaries.setdefault(key or str(dataset), Table(dataset, temporary=True, intermediate=True))
             if not key or self.grammar.is_a("snowflake", "mysql"):  # there it hides the table by any name
                 self.tables[dataset] = table
         else:
@@ -130,10 +136,10 @@ class Session:
         return table
 
     def forget(self, table: Table) -> None:
-        """A table that the script both created and removed existed only on the way."""
-        table.folded = table.folded or table.created
+        """Note that a table was dropped or renamed. If the script also created it, it was intermediate."""
+        table.intermediate = table.intermediate or table.created
         table.dropped = True
-        if not table.folded:
+        if not table.intermediate:
             return
         for key in (table.name.name.rpartition(".")[2].lower(), str(table.name)):
             if self.temporaries.get(key) is table:
@@ -159,6 +165,7 @@ class Session:
         return self._stored(DatasetId(self.namespace, f"@{name}{slash}{path}"))
 
     def assign(self, key: str, value: Value, text: str = UNKNOWN) -> None:
+        """Set a variable."""
         old = self.variables.get(key.lower())
         if old and self.branched and not old.used:  # either assignment may be the one that ran
             value = either([old.value, value]) if old.value.origins else value
@@ -185,27 +192,28 @@ class Session:
 
     def forget_history(self) -> None:
         """Keep of the steps so far only what they put into temporary tables."""
-        self.steps = [attrs.evolve(step, moved=True) for step in self.steps if step.table and step.table.folded]
+        self.steps = [attrs.evolve(step, moved=True) for step in self.steps if step.table and step.table.intermediate]
         self.problems.clear()
         self.needed.clear()
         self.result = None
         for table in self.tables.values():
-            table.created = table.folded
+            table.created = table.intermediate
 
     def problem(self, reason: str) -> None:
         """Note a gap that concerns the whole statement."""
         self.problems.append((self.statement, reason))
 
     def spend(self, work: int) -> None:
-        self.work -= work
-        if self.work < 0:
+        self.budget -= work
+        if self.budget < 0:
             raise Unreadable("the script expands to too much work")
 
     def _unknown(self, what: str, name: str) -> Table | None:
+        """A stand-in, if part of the name was masked or is known only at run time."""
         if name and UNKNOWN not in name.lower() and _REDACTED not in name:
             return None
         self.problem(f"The name of a {what} is not in the text")
-        return Table(DatasetId("", f"an unnamed {what}"), folded=True)
+        return Table(DatasetId("", f"an unnamed {what}"), intermediate=True)
 
     def _parts(self, name: Name) -> list[str]:
         if self.grammar.is_a("bigquery") or self.grammar.name in ("", "hive"):  # one pair of quotes may hold it all

@@ -36,6 +36,7 @@ _LEAVES = frozenset({exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.Nul
 
 
 def value(node: exp.Expr, scope: Scope) -> Value:
+    """The expression's value. Its columns count as read from here on, even if nothing uses the value."""
     found = _value(node, scope)
     scope.session.needed[scope.session.statement] |= found.origins
     return found
@@ -61,6 +62,7 @@ def _value(node: exp.Expr, scope: Scope) -> Value:
 
 
 def origins(nodes: Iterable[exp.Expr | None], scope: Scope, effect: Effect) -> set[Origin]:
+    """The origins of the expressions in a clause, such as WHERE, after that clause's effect."""
     return _walk([(node, effect) for node in nodes if node], scope)
 
 

@@ -15,10 +15,10 @@ from airflow_lineage_provider.sql.relations import (
     GROUP_BY,
     MAX_COLUMNS,
     NOTHING,
-    OPEN,
     SORT,
     STAR,
     UNLISTED,
+    WILDCARDS,
     Columns,
     Relation,
     Value,
@@ -61,7 +61,9 @@ def _pivot(node: exp.Expr, scope: Scope) -> Columns:
         kept = [column for key in group.expressions for column in select_list.selected(key, 0, scope)]
     else:
         kept = without(scope.visible.columns, _mentioned([*keys, *aggregates]))
-    scope.rows |= through((origin for name, value in kept if name not in OPEN for origin in value.origins), GROUP_BY)
+    scope.rows |= through(
+        (origin for name, value in kept if name not in WILDCARDS for origin in value.origins), GROUP_BY
+    )
     choices = [field.expressions if isinstance(field, exp.In) else [] for field in fields]
     if not all(choices) or any(isinstance(choice[0], exp.PivotAny | exp.Query) for choice in choices):
         scope.rows |= expressions.origins((field.args.get("query") for field in fields), scope, FILTER)
@@ -107,7 +109,7 @@ def _unpivot(node: exp.Expr, scope: Scope) -> Columns:
     ]
     cells = [cell for row in rows for cell in row]
     values = [
-        (expressions.name_of(target, scope), either([value.expanded() for _, value in cells[at :: len(targets)]]))
+        (expressions.name_of(target, scope), either([value.starless() for _, value in cells[at :: len(targets)]]))
         for at, target in enumerate(targets)
     ]
     labels = [(expressions.name_of(member, scope), NOTHING) for member in _members(label)]

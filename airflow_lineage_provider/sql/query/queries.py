@@ -16,12 +16,12 @@ from airflow_lineage_provider.sql.relations import (
     FILTER,
     GROUP_BY,
     JOIN,
-    OPEN,
     PROGRAM,
     SORT,
     STAR,
+    WILDCARDS,
     Columns,
-    MadeUp,
+    GeneratedName,
     Origin,
     Relation,
     Value,
@@ -55,6 +55,7 @@ def query(node: exp.Expr, outer: Scope) -> Relation:
 
 
 def parsed(scope: Scope, *pieces: str | Tokens) -> Relation:
+    """The relation of the query that these keywords and tokens make up."""
     relation = query(tree := scope.session.grammar.parse(*pieces), scope)
     for node in tree.dfs():  # without its cycles, the tree is freed at once rather than by the collector
         node.parent = None
@@ -83,7 +84,7 @@ def define(with_: exp.Expr, scope: Scope) -> None:
             _recurse(name, union, names, scope)
         else:
             scope.ctes[name] = query(body, scope).renamed(names)
-        scope.session.unused.add(scope.ctes[name])
+        scope.session.unused_ctes.add(scope.ctes[name])
 
 
 def restrict(node: exp.Expr, result: Relation, scope: Scope) -> None:
@@ -100,7 +101,7 @@ def restrict(node: exp.Expr, result: Relation, scope: Scope) -> None:
         _keys(group.iter_expressions(), result, scope, GROUP_BY)
         if group.args.get("all"):
             plain = (value for _, value in result.listed() if all(o[2][1] != "AGGREGATION" for o in value.origins))
-            scope.rows |= through((origin for value in plain for origin in value.expanded().origins), GROUP_BY)
+            scope.rows |= through((origin for value in plain for origin in value.starless().origins), GROUP_BY)
     if distinct := args.get("distinct") if isinstance(node, exp.Select) else None:
         if on := distinct.args.get("on"):
             _keys(on.expressions or [on], result, scope, GROUP_BY)
@@ -117,7 +118,7 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
         named |= {item.alias.lower(): item for item in _own_nodes(node) if _is_global(item)}
         scope.overrides = {name: functools.partial(expressions.value, body, scope) for name, body in named.items()}
     sources.add_all(node, scope)
-    if len(list(scope.visible.unlisted(STAR))) > 1:
+    if len(list(scope.visible.wildcards(STAR))) > 1:
         _note_qualified(node, scope)
     for key in node.args["group"].expressions if node.args.get("group") else ():
         if isinstance(key, exp.Anonymous) and key.name == "time_window":  # Spark's GROUP BY window(...) adds a column
@@ -136,8 +137,8 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
             scope.aliases[item.alias.lower()] = columns[0][1]
     if excluded := node.args.get("exclude"):
         result = Relation(without(result.columns, {column.name.lower() for column in excluded}))
-    if any(map(result.unlisted, OPEN)):
-        result = Relation(_once(result.columns))
+    if any(map(result.wildcards, WILDCARDS)):
+        result = Relation(_without_repeated_wildcards(result.columns))
     if node.args.get("kind") == "VALUE" and (row := result.columns[0][1]).fields:  # a struct's fields become columns
         result = Relation([*row.fields.columns])
     restrict(node, result, scope)
@@ -161,11 +162,13 @@ def _note_qualified(select: exp.Select, scope: Scope) -> None:
             source.relation.find(node.name)
 
 
-def _once(columns: Columns) -> Columns:
+def _without_repeated_wildcards(columns: Columns) -> Columns:
     """Self-joins would otherwise double the unlisted columns at each step."""
-    last = {column: at for at, column in enumerate(columns) if column[0] in OPEN}
-    first = {columns[at]: at for at in reversed(range(len(columns))) if columns[at][0] in OPEN}
-    return [column for at, column in enumerate(columns) if column[0] not in OPEN or at in (first[column], last[column])]
+    last = {column: at for at, column in enumerate(columns) if column[0] in WILDCARDS}
+    first = {columns[at]: at for at in reversed(range(len(columns))) if columns[at][0] in WILDCARDS}
+    return [
+        column for at, column in enumerate(columns) if column[0] not in WILDCARDS or at in (first[column], last[column])
+    ]
 
 
 def _keys(keys: Iterable[exp.Expr], result: Relation, scope: Scope, effect: Effect) -> None:
@@ -177,15 +180,19 @@ def _keys(keys: Iterable[exp.Expr], result: Relation, scope: Scope, effect: Effe
         if key.is_int:
             at = int(key.name or 0)
             star = next((value for name, value in columns[:at] if name == STAR), None)
-            named = star.expanded() if star else columns[at - 1][1] if 0 < at <= len(columns) else None
+            named = star.starless() if star else columns[at - 1][1] if 0 < at <= len(columns) else None
         scope.rows |= through(named.origins, effect) if named else expressions.origins([key], scope, effect)
 
 
 def _listed(relation: Relation, effect: Effect) -> set[Origin]:
-    return through((origin for name, value in relation.columns if name not in OPEN for origin in value.origins), effect)
+    """The origins of all named columns, after the effect."""
+    return through(
+        (origin for name, value in relation.columns if name not in WILDCARDS for origin in value.origins), effect
+    )
 
 
 def _ordered(node: exp.Expr, result: Relation, outer: Scope) -> Relation:
+    """Apply the clauses that follow a set operation or a query in brackets."""
     if not any(map(node.args.get, ("order", "where", "limit"))):
         return result
     scope = outer.inner()
@@ -216,7 +223,7 @@ def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
             branches += [[first.possible(name, STAR) or Value()] for name in new]
             names += new
             matched = [
-                either(list(branch.unlisted(STAR)))
+                either(list(branch.wildcards(STAR)))
                 if n == STAR
                 else branch.known(n) or branch.possible(n, STAR) or Value()
                 for n in names
@@ -242,7 +249,8 @@ def _values(node: exp.Values, scope: Scope) -> Relation:
             columns.setdefault(at, []).append(expressions.value(cell, scope))
     prefix, first = ("col", 1) if grammar.is_a("hive") else ("col", 0) if grammar.is_a("duckdb") else ("column", 1)
     named: Columns = [
-        (MadeUp(scope.session.column_name(f"{prefix}{at + first}")), either(cells)) for at, cells in columns.items()
+        (GeneratedName(scope.session.column_name(f"{prefix}{at + first}")), either(cells))
+        for at, cells in columns.items()
     ]
     bound = any(origin[0] is PROGRAM for _, value in named for origin in value.origins)
     return Relation(named, scope.rows | BOUND.origins if bound else scope.rows)

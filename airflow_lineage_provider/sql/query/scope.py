@@ -123,7 +123,7 @@ class Scope:
 
     def _unqualified(self, name: str) -> Value:
         if not self.overrides and (found := self.visible.known(name)):  # the usual case, by a shorter way
-            return self._decided(found)
+            return self._with_stale_doubts(found)
         key = name.lower()
         if UNKNOWN in key:
             return unknown("Part of the statement is not in the text")
@@ -133,19 +133,19 @@ class Scope:
                 scope.overrides[key] = lambda: value  # noqa: B023
                 return value
             if found := scope.visible.known(name):
-                return scope._decided(found)
+                return scope._with_stale_doubts(found)
             if found := scope._alias(key) or scope._constant(key):
                 return found
             if found := scope.visible.possible(name, STAR):
-                return scope._decided(found)
-            if scope.visible.unlisted(FIELDS) and not any(outer.visible.known(name) for outer in scope.outwards()):
+                return scope._with_stale_doubts(found)
+            if scope.visible.wildcards(FIELDS) and not any(outer.visible.known(name) for outer in scope.outwards()):
                 return scope.visible.possible(name, FIELDS) or NOTHING
         if source := self.source([name]):
             return source.relation.whole()
         unlisted = (scope.visible.possible(name, UNLISTED) for scope in self.outwards())
         return next(filter(None, unlisted), None) or unknown(f"Column {name} was not found")
 
-    def _decided(self, value: Value) -> Value:
+    def _with_stale_doubts(self, value: Value) -> Value:
         """Among several tables, a learned schema may be what tells whose column this is."""
         if len(self.sources) > 1 and (doubts := self.visible.stale()):
             return value._replace(origins=value.origins | doubts)
@@ -154,7 +154,7 @@ class Scope:
     def _alias(self, key: str) -> Value | None:
         if not (value := self.aliases.get(key)):
             return None
-        tables = [table for columns in self.visible.unlisted(STAR) for table in columns.tables()]
+        tables = [table for columns in self.visible.wildcards(STAR) for table in columns.star_tables()]
         if any(key in table.proven for table in tables):
             return None
         if tables and self.selecting:

@@ -13,11 +13,11 @@ from sqlglot import exp
 from airflow_lineage_provider.sql.query import expressions, functions
 from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import (
-    OPEN,
     STAR,
     TRANSFORMATION,
+    WILDCARDS,
     Columns,
-    MadeUp,
+    GeneratedName,
     Relation,
     Value,
     unknown,
@@ -58,7 +58,7 @@ def expanded(node: exp.Expr, scope: Scope) -> Columns | None:
         return _like(columns, node.expression.name, negated=bool(node.args.get("negate")))
     if isinstance(node, exp.Apply) and (columns := expanded(node.this, scope)):
         function = node.expression.name
-        return [(n if n in OPEN else f"{function}({n})", v.expanded().through(TRANSFORMATION)) for n, v in columns]
+        return [(n if n in WILDCARDS else f"{function}({n})", v.starless().through(TRANSFORMATION)) for n, v in columns]
     if isinstance(node, exp.Columns):
         return _matching(node.this, scope)
     if isinstance(node, exp.Column) and isinstance(node.this, exp.Star):
@@ -83,8 +83,8 @@ def output_name(node: exp.Expr, at: int, scope: Scope) -> str:
     if isinstance(inner, exp.Dot) and isinstance(inner.expression, exp.Identifier):
         return expressions.name_of(inner.expression, scope)
     if session.grammar.is_a("postgres"):
-        return MadeUp(_postgres_name(inner, scope))
-    return MadeUp(_default_name(node, inner, at, session))
+        return GeneratedName(_postgres_name(inner, scope))
+    return GeneratedName(_default_name(node, inner, at, session))
 
 
 def _postgres_name(node: exp.Expr, scope: Scope) -> str:
@@ -136,7 +136,7 @@ def _modified(star: exp.Expr, relation: Relation, scope: Scope) -> Columns:
         )
     if not changes:
         return list(columns)
-    changed = [(n, v.excluding(changes)) if n in OPEN else changes.get(n.lower(), (n, v)) for n, v in columns]
+    changed = [(n, v.excluding(changes)) if n in WILDCARDS else changes.get(n.lower(), (n, v)) for n, v in columns]
     unplaced = [column for old, column in changes.items() if not relation.known(old)]
     # Their positions among unknown columns are not known either, so the stars stand on both sides of them.
     return changed + unplaced + [column for column in changed if unplaced and column[0] == STAR]
@@ -163,4 +163,4 @@ def _like(columns: Columns, pattern: str, negated: bool = False) -> Columns:
 
 
 def _filtered(columns: Columns, wanted: Callable[[str], object]) -> Columns:
-    return [(name, value) for name, value in columns if name in OPEN or wanted(name)]
+    return [(name, value) for name, value in columns if name in WILDCARDS or wanted(name)]

@@ -10,9 +10,9 @@ from airflow_lineage_provider.sql.query import expressions, functions, pivots, q
 from airflow_lineage_provider.sql.query.scope import Scope, Source
 from airflow_lineage_provider.sql.relations import (
     JOIN,
-    OPEN,
     STAR,
     TRANSFORMATION,
+    WILDCARDS,
     Relation,
     Table,
     doubt,
@@ -52,7 +52,7 @@ def add(node: exp.Expr, scope: Scope) -> None:
 def named(name: Name, scope: Scope) -> Source:
     """A CTE, table or file."""
     if len(name) == 1 and (cte := scope.cte(scope.cte_key(*name[0]))):
-        scope.session.unused.discard(cte)
+        scope.session.unused_ctes.discard(cte)
         return Source(cte)
     if name == [("@1", False)] and (piped := scope.session.previous_result()):  # Snowflake's $1
         return Source(piped)
@@ -163,9 +163,9 @@ def _merge(join: exp.Join, start: int, middle: int, scope: Scope) -> None:
     left, right = Relation(columns[start:middle]), Relation(columns[middle:])
     names = [expressions.name_of(key, scope) for key in join.args.get("using") or ()]
     if not names:
-        names = [name for name, _ in left.columns if name not in OPEN and right.known(name)]
+        names = [name for name, _ in left.columns if name not in WILDCARDS and right.known(name)]
         scope.rows |= left.stale() | right.stale()
-        if left.unlisted(STAR) or right.unlisted(STAR):
+        if left.wildcards(STAR) or right.wildcards(STAR):
             scope.rows.add(doubt("The columns that a NATURAL JOIN compares are not known"))
     merged = {}
     for name in names:

@@ -62,7 +62,7 @@ def move(old: Name, new: Name, session: Session) -> None:
 def _swap(one: Name, other: Name, session: Session) -> None:
     """Each takes the other's rows at the same moment, so both pass through a stand-in."""
     tables = [session.table(one), session.table(other)]
-    held = [Table(table.name, folded=True) for table in tables]
+    held = [Table(table.name, intermediate=True) for table in tables]
     for table, holder in zip(tables, held, strict=True):
         _copy(table, holder, session)
     for table in tables:
@@ -76,7 +76,7 @@ def _swap(one: Name, other: Name, session: Session) -> None:
 def _copy(source: Table, target: Table, session: Session) -> None:
     data = source.relation().copied()
     target.define(source.fields, source.learned)
-    change = Change("OVERWRITE") if source.folded else Change("RENAME", source.name)
+    change = Change("OVERWRITE") if source.intermediate else Change("RENAME", source.name)
     session.need(data)
     session.steps.append(Step(session.statement, target, data, change, moved=True))
 

@@ -217,11 +217,12 @@ def _restrict(clauses: dict[str, Tokens], scope: Scope) -> None:
 
 
 def _rows(scope: Scope, targets: Sequence[Source]) -> set[Origin]:
-    """To change a table is not to read it."""
+    """What decides which rows change. The targets themselves are left out, since they are not inputs."""
     return scope.all_rows(but=[target for target in targets if target.table])
 
 
 def table_behind(target: Source) -> Table:
+    """The table that is changed, also when the statement names a CTE or subquery over it."""
     if target.table:
         return target.table
     tables = {table for table, column, _ in target.relation.rows if column == ROWS}
@@ -240,7 +241,7 @@ def _assigned(name: Tokens, scope: Scope, targets: Sequence[Source]) -> tuple[So
             break
     else:
         source = next((target for target in targets if target.relation.known(parts[0])), None)
-        source = source or next((target for target in targets if target.relation.unlisted(STAR)), targets[0])
+        source = source or next((target for target in targets if target.relation.wildcards(STAR)), targets[0])
         if sum(bool(target.table) for target in targets) > 1 and not source.relation.known(parts[0]):
             scope.session.problem(f"Column {parts[0]} was taken to be in the first table of the UPDATE")
     return source, source.relation.column(parts[0]), len(parts) > 1 or "[" in name.words

@@ -1,4 +1,4 @@
-"""Statements that create, alter, rename and remove tables. Only names matter, so they are read from tokens."""
+"""Statements that create, empty and drop tables and views."""
 
 from __future__ import annotations
 
@@ -81,7 +81,9 @@ def drop(tokens: Tokens, scope: Scope) -> None:
     cursor.take("IF EXISTS")
     for item in cursor.rest().split():
         table = scope.session.table(item.name())
-        table.folded = table.folded or table.name.name.rpartition(".")[2].startswith("#") or "TEMPORARY" in tokens.words
+        table.intermediate = (
+            table.intermediate or table.name.name.rpartition(".")[2].startswith("#") or "TEMPORARY" in tokens.words
+        )
         scope.session.write(table, Relation(), Change("DROP"))
         scope.session.forget(table)
         if table.former and table.former.dropped:  # renamed aside, and nothing took its place

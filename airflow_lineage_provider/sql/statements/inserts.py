@@ -17,7 +17,7 @@ from airflow_lineage_provider.sql.relations import (
     PROGRAM,
     ROWS,
     STAR,
-    MadeUp,
+    GeneratedName,
     Origin,
     Relation,
     Table,
@@ -72,7 +72,7 @@ class Target:
         names = [name for name in names if name not in self.static] + [n for n in self.dynamic if n not in names]
         if table.learned and not self.columns and _is_traced(data):
             rows.add(stale(table))
-            if len(names) != len(data.listed()) and not data.unlisted(STAR):
+            if len(names) != len(data.listed()) and not data.wildcards(STAR):
                 return Relation(rows=rows | {doubt(f"{table.name} no longer has the columns that it had")})
         return Relation(list(zip(names, data.by_position(names), strict=True)), rows)
 
@@ -86,10 +86,10 @@ class Target:
         """Positions say nothing when the table's columns are unknown. The query's names are used, with a gap."""
         columns = data.columns
         if self.dynamic:
-            names = [name for name, _ in data.listed()[: -len(self.dynamic)]] or [STAR] * bool(data.unlisted(STAR))
+            names = [name for name, _ in data.listed()[: -len(self.dynamic)]] or [STAR] * bool(data.wildcards(STAR))
             columns = list(zip(names + self.dynamic, data.by_position(names + self.dynamic), strict=True))
         reason = f"The columns of {self.table.name} are not known, and were taken to have the query's names"
-        named = [(ROWS if isinstance(name, MadeUp) else name, value) for name, value in columns]
+        named = [(ROWS if isinstance(name, GeneratedName) else name, value) for name, value in columns]
         return Relation(named, data.rows | ({doubt(reason)} if _is_traced(data) else set()))
 
 

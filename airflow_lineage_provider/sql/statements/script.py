@@ -15,11 +15,11 @@ from airflow_lineage_provider.sql.statements import (
     alterations,
     changes,
     definitions,
+    files,
     inserts,
     procedures,
     selects,
     state,
-    transfers,
 )
 from airflow_lineage_provider.sql.statements.salvage import salvage
 from airflow_lineage_provider.sql.text import placeholders, splitting
@@ -65,7 +65,7 @@ def run(tokens: Tokens, session: Session) -> None:
         session.statement += 1
         session.problem(f"The text was skipped, because it is longer than {MAX_LENGTH:,} characters")
         return
-    session.work += 10 * len(tokens.script)
+    session.budget += 10 * len(tokens.script)
     for one in splitting.statements(tokens, session.grammar):
         session.statement += 1
         if gc.get_count()[0] > _MAX_UNCOLLECTED:  # the collector is paused, and earlier statements' trees hold cycles
@@ -115,11 +115,11 @@ def _attempt(tokens: Tokens, session: Session) -> None:
         if (result := statement(tokens, Scope(session))) and tokens.starts("query") and not tokens.after("RETURNING"):
             session.result, session.result_statement = result, session.statement
             session.read(result)
-        while session.unused:
-            session.read(Relation(rows=session.unused.pop().rows))
+        while session.unused_ctes:
+            session.read(Relation(rows=session.unused_ctes.pop().rows))
     except Exception as error:  # its message may quote the text
         del session.steps[recorded:]
-        session.unused.clear()
+        session.unused_ctes.clear()
         reason = error if isinstance(error, Unreadable) else f"reading it failed with {type(error).__name__}"
         session.problem(f"Only tables could be looked for, because {reason}")
         with contextlib.suppress(Exception):
@@ -155,7 +155,7 @@ def _objects() -> dict[tuple[str, str], _Handler]:
         },
         **{("CREATE", kind): state.create_container for kind in ("SCHEMA", "DATABASE")},
         ("CREATE", "FLOW"): lambda tokens, scope: statement(tokens.after("AS"), scope),
-        ("CREATE", "STAGE"): transfers.create_stage,
+        ("CREATE", "STAGE"): files.create_stage,
         ("CREATE", "MODEL"): definitions.create_model,
         ("ALTER", "SESSION"): state.set_,
     }
@@ -181,13 +181,13 @@ def _statements() -> dict[str, _Handler]:
         "REFRESH MATERIALIZED VIEW": definitions.refresh,
         "RENAME": alterations.rename,
         "EXCHANGE TABLES": alterations.exchange,
-        "COPY": transfers.copy,
-        "UNLOAD": transfers.unload,
-        "EXPORT DATA|TABLE": transfers.export,
-        "LOAD DATA|XML": transfers.load,
-        "IMPORT EXTERNAL? TABLE": transfers.load,
-        "BULK INSERT": transfers.bulk_insert,
-        "PUT": transfers.put,
+        "COPY": files.copy,
+        "UNLOAD": files.unload,
+        "EXPORT DATA|TABLE": files.export,
+        "LOAD DATA|XML": files.load,
+        "IMPORT EXTERNAL? TABLE": files.load,
+        "BULK INSERT": files.bulk_insert,
+        "PUT": files.put,
         "USE|DATABASE": state.use,
         "SET": state.set_,
         "RESET SEARCH_PATH|ALL": state.reset,

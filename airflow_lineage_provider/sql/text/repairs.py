@@ -36,7 +36,7 @@ def normalized(tokens: Tokens, grammar: Grammar) -> Tokens:
 
 
 def _constant_rows(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
-    """A row of literals says nothing, and nor does one that repeats the row before it."""
+    """Drop rows of VALUES that add no lineage: those of literals, and those shaped like the row before."""
     for _, at in matches(tokens, "VALUES ()"):
         previous: list[str] = []
         while end := tokens.match(", ()", at):

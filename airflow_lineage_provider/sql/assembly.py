@@ -1,4 +1,4 @@
-"""From a session's steps to one ``Lineage``, without the tables that existed only on the way."""
+"""From a session's steps to one ``Lineage``, without the intermediate tables."""
 
 from __future__ import annotations
 
@@ -20,33 +20,20 @@ from airflow_lineage_provider.model import (
     compose,
     merge,
 )
-from airflow_lineage_provider.sql.relations import BOUND, DOUBT, OPEN, PROGRAM, ROWS, STAR, Origin, Table, doubt
+from airflow_lineage_provider.sql.relations import BOUND, DOUBT, PROGRAM, ROWS, STAR, WILDCARDS, Origin, Table, doubt
 from airflow_lineage_provider.sql.session import Session, Step
 
-Flows = list[tuple[str, Origin]]
+_Links = list[tuple[str, Origin]]
 """Each column of a step's table, or ``WHOLE``, with one of its origins."""
 
-_NO_COLUMNS = frozenset({ROWS, WHOLE, *OPEN})
+_NO_COLUMNS = frozenset({ROWS, WHOLE, *WILDCARDS})
 
 
-def folded(session: Session) -> Lineage:
-    steps, problems = session.steps, defaultdict(list)
-    for statement, reason in session.problems:
-        problems[statement].append(doubt(reason))
-    hidden: dict[Table, DatasetId] = {}
-
-    def identity(table: Table) -> DatasetId:
-        return hidden.setdefault(table, DatasetId("\0folded", str(len(hidden)))) if table.folded else table.name
-
-    wanted: dict[Table, set[str]] = defaultdict(set)
-    parts = [
-        _lineage(step, _flows(step, carried, wanted, problems[step.statement]), identity)
-        for step, carried in reversed(list(_carried(steps)))
-    ]
-    lineage = compose(reversed(parts), set(hidden.values())) if hidden else merge(*reversed(parts))
-
-    outputs = {step.table for step in steps if step.table and not step.table.folded}
+def assemble(session: Session) -> Lineage:
+    lineage = _composed(session)
+    outputs = {step.table for step in session.steps if step.table and not step.table.intermediate}
     doubts = frozenset(edge for edge in lineage.edges if edge.source.dataset.namespace == DOUBT.name.namespace)
+    # An output that the program fills may depend on anything that the program read, so it is not traced.
     traced = frozenset().union(*lineage.sources.values())
     sources = {output: inputs for output, inputs in lineage.sources.items() if PROGRAM.name not in inputs}
     inputs = (lineage.inputs | traced) - {PROGRAM.name}
@@ -58,7 +45,7 @@ def folded(session: Session) -> Lineage:
         only_read=inputs.difference(*sources.values()),
         edges=edges,
         columns_read=_columns_read(session, edges, inputs | lineage.outputs),
-        schemas={table.name: Schema(table.fields) for table in outputs if _established(table)},
+        schemas={table.name: Schema(table.fields) for table in outputs if _has_new_schema(table)},
         symlinks=frozenset(
             Symlink(t.name, files, "LOCATION") for t, files in session.locations.items() if t in outputs
         ),
@@ -66,40 +53,62 @@ def folded(session: Session) -> Lineage:
     )
 
 
+def _composed(session: Session) -> Lineage:
+    """The steps' lineage, in which doubts are still edges and the program is still a source."""
+    problems = defaultdict(list)
+    for statement, reason in session.problems:
+        problems[statement].append(doubt(reason))
+    hidden: dict[Table, DatasetId] = {}
+
+    def identity(table: Table) -> DatasetId:
+        """Intermediate tables are told apart by number, since a script may use one name for several."""
+        if not table.intermediate:
+            return table.name
+        return hidden.setdefault(table, DatasetId("\0intermediate", str(len(hidden))))
+
+    # The last step goes first, so that a star can be resolved for the columns that later steps name.
+    named_later: dict[Table, set[str]] = defaultdict(set)
+    parts = [
+        _lineage(step, _links(step, carried, named_later, problems[step.statement]), identity)
+        for step, carried in reversed(list(_carried(session.steps)))
+    ]
+    return compose(reversed(parts), set(hidden.values())) if hidden else merge(*reversed(parts))
+
+
 def _carried(steps: list[Step]) -> Iterator[tuple[Step, set[str]]]:
     """Each step, with the columns that its stars are known to carry, because earlier steps wrote them."""
     written: dict[Table | None, set[str]] = defaultdict(set)
     for step in steps:
-        tables = (table for value in step.data.unlisted(STAR) for table in value.tables())
+        tables = (table for value in step.data.wildcards(STAR) for table in value.star_tables())
         carried = {name for table in tables for name in written[table]}
-        written[step.table] |= carried.union(name for name, _ in step.data.columns if name not in OPEN)
+        written[step.table] |= carried.union(name for name, _ in step.data.columns if name not in WILDCARDS)
         yield step, carried
 
 
-def _flows(step: Step, carried: set[str], wanted: dict[Table, set[str]], problems: list[Origin]) -> Flows:
-    """Steps come last first, so that a star can be resolved for the columns that later steps name."""
-    data, flows = step.data, [(WHOLE, origin) for origin in (*step.data.rows, *problems)]
+def _links(step: Step, carried: set[str], named_later: dict[Table, set[str]], problems: list[Origin]) -> _Links:
+    """Also adds to ``named_later`` the columns that this step takes from tables that the script created."""
+    data, links = step.data, [(WHOLE, origin) for origin in (*step.data.rows, *problems)]
     for name, value in data.listed():
         if name == ROWS:  # a column whose name is not known: its tables are sources, with no edge
-            flows += [(WHOLE, (table, ROWS, effect)) for table, _, effect in value.origins]
+            links += [(WHOLE, (table, ROWS, effect)) for table, _, effect in value.origins]
         elif name != STAR:
-            flows += [(name, origin) for origin in value.expanded().origins]
-        elif step.table and not step.table.folded:
-            doubts = [origin for origin in value.expanded().origins if origin[0] is DOUBT]
-            flows += [(WHOLE, origin) for origin in doubts or [doubt("The names behind a star are not known")]]
-    if step.table and any(data.unlisted(kind) for kind in OPEN):
-        for name in carried | wanted[step.table].difference(step.table.names):
+            links += [(name, origin) for origin in value.starless().origins]
+        elif step.table and not step.table.intermediate:
+            doubts = [origin for origin in value.starless().origins if origin[0] is DOUBT]
+            links += [(WHOLE, origin) for origin in doubts or [doubt("The names behind a star are not known")]]
+    if step.table and any(data.wildcards(kind) for kind in WILDCARDS):
+        for name in carried | named_later[step.table].difference(step.table.names):
             if not data.known(name) and (found := data.find(name)):
-                flows += [(name, origin) for origin in found.origins]
-    for _, (table, column, _) in flows:
-        if table.created and column not in (ROWS, *OPEN):
-            wanted[table].add(column)
-    return flows
+                links += [(name, origin) for origin in found.origins]
+    for _, (table, column, _) in links:
+        if table.created and column not in (ROWS, *WILDCARDS):
+            named_later[table].add(column)
+    return links
 
 
-def _lineage(step: Step, flows: Flows, identity: Callable[[Table], DatasetId]) -> Lineage:
+def _lineage(step: Step, links: _Links, identity: Callable[[Table], DatasetId]) -> Lineage:
     # A statement that only filters on its own target does not read it.
-    read = {table for name, (table, column, _) in flows if name != WHOLE or column == ROWS} - {DOUBT, PROGRAM}
+    read = {table for name, (table, column, _) in links if name != WHOLE or column == ROWS} - {DOUBT, PROGRAM}
     inputs = frozenset(map(identity, read))
     if not step.table:
         return Lineage(inputs=inputs)
@@ -107,15 +116,15 @@ def _lineage(step: Step, flows: Flows, identity: Callable[[Table], DatasetId]) -
     bound = any(origin[0] is PROGRAM for _, value in step.data.columns for origin in value.origins)
     if (bound and not read) or BOUND.origins <= step.data.rows:
         sources.add(PROGRAM.name)
-    if step.like and not step.table.folded and not step.like.folded:
+    if step.like and not step.table.intermediate and not step.like.intermediate:
         sources.add(step.like.name)
     # A doubt passes through ``compose`` as an edge: from its statement's number, with its reason as the column.
     doubts = DatasetId(DOUBT.name.namespace, str(step.statement))
     datasets = {table: identity(table) for table in read} | {DOUBT: doubts}
-    targets = {name: Column(output, name) for name in dict(flows)}
+    targets = {name: Column(output, name) for name in dict(links)}
     edges = frozenset(
         ColumnEdge(Column(datasets[table], column), targets[name], *effect)
-        for name, (table, column, effect) in flows
+        for name, (table, column, effect) in links
         if table in datasets and column not in _NO_COLUMNS
     )
     return Lineage(
@@ -125,7 +134,7 @@ def _lineage(step: Step, flows: Flows, identity: Callable[[Table], DatasetId]) -
         edges=edges,
         changes={output: step.change} if step.change else {},
         partitions=frozenset(
-            [Partition(output, True, step.partition)] if step.partition and not step.table.folded else []
+            [Partition(output, True, step.partition)] if step.partition and not step.table.intermediate else []
         ),
     )
 
@@ -144,15 +153,15 @@ def _columns_read(
             by_table[table].add(STAR)
     names: dict[DatasetId, set[str]] = defaultdict(set)
     for table, columns in by_table.items():
-        if not table.folded and table.name in datasets:
-            names[table.name].update(WHOLE if column in OPEN else column for column in columns - {ROWS})
+        if not table.intermediate and table.name in datasets:
+            names[table.name].update(WHOLE if column in WILDCARDS else column for column in columns - {ROWS})
     for edge in edges:  # a star that filled a temporary table is resolved only by the statements that read it
         if edge.source.dataset in names:
             names[edge.source.dataset].add(edge.source.name)
     return {dataset: frozenset(columns) for dataset, columns in names.items()}
 
 
-def _established(table: Table) -> bool:
+def _has_new_schema(table: Table) -> bool:
     return table.created and not (table.dropped or table.learned or STAR in table.names)
 
 
