@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 import attrs
+import msgspec
 import requests
 
 Connection = Mapping[str, Any]
@@ -36,8 +36,8 @@ class Server:
         response = self.session.get(self.url + path, params=query, **self._options)
         return None if response.status_code == 404 else _answer(response)
 
-    def post(self, path: str, body: object) -> None:
-        _answer(self.session.post(self.url + path, json.dumps(body), **self._options))
+    def post(self, path: str, body: object) -> Any:
+        return _answer(self.session.post(self.url + path, msgspec.json.encode(body), **self._options))
 
 
 def _url(connection: Connection) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from airflow_lineage_provider.catalogs.datahub.recipe import ImportFailure
+from airflow_lineage_provider.catalogs.datahub.files import ImportFailure
 from airflow_lineage_provider.catalogs.rest import Connection
 from airflow_lineage_provider.cli import CommandError
 from airflow_lineage_provider.cli.output import plain

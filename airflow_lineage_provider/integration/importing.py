@@ -10,10 +10,11 @@ from datetime import datetime, timezone
 import requests
 
 from airflow_lineage_provider import delivery
-from airflow_lineage_provider.catalogs.datahub import DataHub, importing, recipe
-from airflow_lineage_provider.catalogs.datahub.graph import Entity, Node
-from airflow_lineage_provider.catalogs.datahub.importing import Difference
-from airflow_lineage_provider.catalogs.datahub.recipe import ImportFailure
+from airflow_lineage_provider.catalogs.datahub.destination import DataHub
+from airflow_lineage_provider.catalogs.datahub.files import ImportFailure, load
+from airflow_lineage_provider.catalogs.datahub.imports import planning
+from airflow_lineage_provider.catalogs.datahub.imports.planning import Difference
+from airflow_lineage_provider.catalogs.datahub.model import Entity, Node
 from airflow_lineage_provider.catalogs.rest import Connection
 from airflow_lineage_provider.delivery import secrecy
 from airflow_lineage_provider.delivery.configuration import Connect
@@ -38,11 +39,12 @@ def import_file(
 
     Raises ``ImportFailure`` once every destination has been tried, so that one being down holds up no other.
     """
-    source = recipe.load(file)
-    preserve = source.preserve_upstream if preserve_upstream is None else preserve_upstream
+    source = load(file)
+    recipe = source.recipe
+    preserve = (not recipe or recipe.preserve_upstream) if preserve_upstream is None else preserve_upstream
     delivery.catch_up(settings)
     with uncollected(), Store(settings.store) as store:
-        plan = importing.plan(source.nodes, preserve, store, settings)
+        plan = planning.plan(source.nodes, preserve, store, settings)
         if not dry_run:
             store.add(plan.events)
     yield from _report("store", plan.differences, dry_run)
@@ -55,10 +57,10 @@ def import_file(
         return found
 
     failures: list[str] = []
-    if sink := source.sink or (None if settings.datahub_conn_id else source.default_sink):
+    if recipe and (sink := recipe.sink or (None if settings.datahub_conn_id else recipe.default_sink)):
         with _trying(_RECIPE, failures):
             yield from _report(_RECIPE, _sync(DataHub(sink, settings), source.nodes, preserve, dry_run), dry_run)
-    for route in [] if source.sink else routes(settings, option, connection):
+    for route in [] if recipe and recipe.sink else routes(settings, option, connection):
         with _trying(route.name, failures):
             if route.name == "datahub" and settings.datahub_conn_id:
                 hub = DataHub(connection(settings.datahub_conn_id), settings)
@@ -77,7 +79,7 @@ def _sync(hub: DataHub, listed: Mapping[Entity, Node], preserve: bool, dry_run: 
     """Only what differs is sent, so a repeat leaves even DataHub's audit stamps alone."""
     if preserve:  # a patch cannot say that a column comes from nothing
         listed = {e: Node(e, n.upstreams, {k: v for k, v in n.links.items() if k.source}) for e, n in listed.items()}
-    changes = importing.differences(hub.read(listed), listed, preserve)
+    changes = planning.differences(hub.read(listed), listed, preserve)
     changes = [change for change in changes if change.added or not preserve]
     if not dry_run:
         nodes = [change.added if preserve else change.after for change in changes]

@@ -120,6 +120,16 @@ def test_a_large_run_refers_back_to_earlier_batches(atlas):
     assert [len(task["outputs"]) for task in atlas.of("airflow_task").values()] == [1200]
 
 
+def test_many_columns_and_flows_share_batches(atlas):
+    outputs = {table(f"shop.public.out{n}"): frozenset([table(f"shop.public.in{n}")]) for n in range(30)}
+    edges = [edge(A, f"c{n}", OUT, f"c{n}") for n in range(600)]
+    sources = {**outputs, OUT: frozenset([A])}
+    sender(atlas).send(event(frozenset().union(*sources.values()), sources, edges, sources=sources))
+    sizes = [len(body["entities"]) for _, body in atlas.posts() if "entities" in body]
+    assert max(sizes) == 500 and len(sizes) == 5
+    assert len(flows(atlas)) == 31 and len(atlas.of("airflow_column_lineage")) == 600
+
+
 def test_types_come_back_after_the_server_is_emptied(atlas):
     (send := sender(atlas).send)(event([A], [OUT]))
     atlas.reset()

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.catalogs.datahub import DataHub
-from airflow_lineage_provider.catalogs.datahub.graph import Entity, parse_urn
-from airflow_lineage_provider.catalogs.datahub.platforms import Platforms
+from airflow_lineage_provider.catalogs.datahub.destination import DataHub
+from airflow_lineage_provider.catalogs.datahub.model import Entity, parse_urn
+from airflow_lineage_provider.catalogs.datahub.names import Names
 from airflow_lineage_provider.catalogs.rest import Server
 from airflow_lineage_provider.model import DatasetId, Gap
 from airflow_lineage_provider.settings import Settings, SettingsError
@@ -108,16 +108,16 @@ def test_names(namespace, name, expected):
         "postgresql://EU": {"platform_instance": "eu", "env": "dev"},
         "snowflake://kept": {"convert_urns_to_lowercase": False},
     }
-    platforms = Platforms(Settings(datahub_platforms=mapping))
-    entity = platforms.entity(DatasetId(namespace, name))
+    names = Names(Settings(datahub_platforms=mapping))
+    entity = names.entity(DatasetId(namespace, name))
     assert entity.urn == expected
-    assert platforms.dataset(namespace, entity.name) == DatasetId(namespace, name)
+    assert names.dataset(namespace, entity.name) == DatasetId(namespace, name)
 
 
 @pytest.mark.parametrize("options", [{"env": "LIVE"}, {"instance": "x"}, "shop", {"platform": 1}])
 def test_a_bad_mapping_names_its_option(options):
     with pytest.raises(SettingsError, match="datahub_platforms, postgres://db:5432"):
-        Platforms(Settings(datahub_platforms={"postgres://db": options}))
+        Names(Settings(datahub_platforms={"postgres://db": options}))
 
 
 @given(*[st.text("ab./,() ~\u241f\né", min_size=1)] * 2)

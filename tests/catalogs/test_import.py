@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.catalogs import arrivals
-from airflow_lineage_provider.catalogs import datahub as catalog
-from airflow_lineage_provider.catalogs.datahub import importing
-from airflow_lineage_provider.catalogs.datahub.document import parse
-from airflow_lineage_provider.catalogs.datahub.graph import Entity, Link, Node, Transform, read_links
-from airflow_lineage_provider.catalogs.datahub.lineage_file import read_nodes
+from airflow_lineage_provider.catalogs.datahub import export
+from airflow_lineage_provider.catalogs.datahub.destination import DataHub
+from airflow_lineage_provider.catalogs.datahub.files.lineage_file import read_nodes
+from airflow_lineage_provider.catalogs.datahub.files.parsing import parse
+from airflow_lineage_provider.catalogs.datahub.imports import late_joins, planning
+from airflow_lineage_provider.catalogs.datahub.model import Entity, Link, Node, Transform, read_links
 from airflow_lineage_provider.cli import import_file, main
 from airflow_lineage_provider.model import Column, DatasetId
 from airflow_lineage_provider.settings import Settings, load
@@ -69,7 +69,7 @@ def home(tmp_path, monkeypatch, capsys):
 
 def test_editing_a_lineage_file(home, datahub):
     home.store.add([observed := event([ORDERS], [TOTALS], [edge(ORDERS, "amount", TOTALS, "total")])])
-    catalog.DataHub(datahub.connection, Settings()).send(observed)
+    DataHub(datahub.connection, Settings()).send(observed)
     home.set(datahub_conn_id="hub")
     home.connections["hub"] = datahub.connection
     theirs, rate, tax = (ORDERS.name, "amount", "total"), ("fx.rates", "rate", "total"), ("fx.taxes", "tax", "total")
@@ -83,7 +83,7 @@ def test_editing_a_lineage_file(home, datahub):
     assert home.into(TOTALS) == ({ORDERS.name, "fx.rates", "fx.taxes"}, {theirs, rate, tax})
     assert in_datahub() == (3, 3) and urn("fx.taxes") in datahub.entities
 
-    events, posts = list(home.store.events()), datahub.posts()
+    events, proposals = list(home.store.events()), datahub.proposals()
     for entry in both, edited:
         printed = home.load(entry)
         assert "store: no change" in printed and "datahub: no change" in printed
@@ -94,7 +94,7 @@ def test_editing_a_lineage_file(home, datahub):
         == printed.count("- total <- postgres fx.taxes (PROD) tax")
         == 2
     )
-    assert (list(home.store.events()), datahub.posts()) == (events, posts)
+    assert (list(home.store.events()), datahub.proposals()) == (events, proposals)
 
     home.load(edited, flags=["--no-preserve-upstream"])
     assert home.into(TOTALS) == ({ORDERS.name, "fx.rates"}, {theirs, rate})
@@ -178,21 +178,21 @@ def test_the_next_import_joins_what_tasks_have_written_since(home):
 
 def test_an_import_joins_a_table_when_a_task_first_writes_it(home, monkeypatch):
     home.load(node("report", TOTALS.name, columns=[(TOTALS.name, "total", "sum")]))
-    arrivals.add(home.store, [event([ORDERS], [TOTALS], [edge(ORDERS, "amount", TOTALS, "total")])], load())
+    late_joins.add_events(home.store, [event([ORDERS], [TOTALS], [edge(ORDERS, "amount", TOTALS, "total")])], load())
     assert home.store.resolve("totals") == TOTALS  # the placeholder is gone, or the name would be ambiguous
     assert {c.name for c in home.store.trace(Column(ORDERS, "amount"), "downstream").columns} >= {"total", "sum"}
     assert "store: no change" in home.load(node("report", TOTALS.name))
 
-    monkeypatch.delattr(importing, "plan")  # a repeat, or a mere likeness of names, reads no import
-    arrivals.add(home.store, [event([ORDERS], [TOTALS, table("shop.other.report")])], load())
+    monkeypatch.delattr(planning, "plan")  # a repeat, or a mere likeness of names, reads no import
+    late_joins.add_events(home.store, [event([ORDERS], [TOTALS, table("shop.other.report")])], load())
 
 
 def test_joining_does_not_undo_an_import_that_runs_meanwhile(home):
     home.load(node("report", TOTALS.name))
     home.store.add([event([], [TOTALS])])
     listed = read_nodes(parse(yaml.safe_dump({"lineage": [node("report", "newer")]}).encode()), [])
-    meanwhile = importing.plan(listed, True, home.store, load()).events
-    home.store.add(meanwhile + importing.plan({}, True, home.store, load()).events)
+    meanwhile = planning.plan(listed, True, home.store, load()).events
+    home.store.add(meanwhile + planning.plan({}, True, home.store, load()).events)
     assert home.into(home.store.resolve("report"))[0] == {TOTALS.name, "newer"}
 
 
@@ -339,9 +339,9 @@ def test_import_then_export_keeps_everything(tmp_path_factory, graph):
         for entity, sources in graph.items()
     }
     with Store(f"sqlite:///{tmp_path_factory.mktemp('store')}/store.db") as store:
-        store.add(importing.plan(nodes, True, store, Settings()).events)
-        assert importing.plan(nodes, True, store, Settings()).events == []
-        catalog.write(store, None, out := io.StringIO(), Settings())
+        store.add(planning.plan(nodes, True, store, Settings()).events)
+        assert planning.plan(nodes, True, store, Settings()).events == []
+        export.write(store, None, out := io.StringIO(), Settings())
     found = read_nodes(parse(out.getvalue().encode()), faults := [])
     assert (faults, found) == ([], nodes)
     assert {(e.name, e.instance) for e in found} == {(e.name, e.instance) for e in nodes}

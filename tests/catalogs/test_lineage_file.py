@@ -3,8 +3,7 @@ import json
 import pytest
 import yaml
 
-from airflow_lineage_provider.catalogs.datahub import document, lineage_file, recipe
-from airflow_lineage_provider.catalogs.datahub.recipe import ImportFailure, load
+from airflow_lineage_provider.catalogs.datahub.files import ImportFailure, lineage_file, load, loading
 from tests.catalogs.samples import FILES, field, node
 from tests.support.catalogs import JsonServer, Refusal
 
@@ -84,7 +83,7 @@ def test_other_limits(read, monkeypatch):
     ten = [field("t", n) for n in range(10)]
     with pytest.raises(ImportFailure, match="over 99 column edges"):
         read(json.dumps({"lineage": [node("t") | {"fineGrainedLineages": [{"upstreams": ten, "downstreams": ten}]}]}))
-    monkeypatch.setattr(document, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(loading, "MAX_BYTES", 2**20)
     with pytest.raises(ImportFailure, match="over 1 MB"):
         read(CLEAN + " " * 2**20)
 
@@ -146,8 +145,8 @@ def test_a_recipe_gives_its_file_mode_and_sink(monkeypatch):
     monkeypatch.setenv("GMS_SERVER", "http://gms:8080")
     monkeypatch.setenv("GMS_TOKEN", "sesame")
     found = load(FILES / "recipe.yml")
-    assert (found.nodes, found.preserve_upstream) == (load(FILES / "lineage.yml").nodes, False)
-    assert found.sink == {"host": "http://gms:8080", "password": "sesame", "extra": {"timeout_sec": 10}}
+    assert (found.nodes, found.recipe.preserve_upstream) == (load(FILES / "lineage.yml").nodes, False)
+    assert found.recipe.sink == {"host": "http://gms:8080", "password": "sesame", "extra": {"timeout_sec": 10}}
     assert "sesame" not in repr(found)
 
 
@@ -156,8 +155,7 @@ def test_a_recipe_may_name_a_url(read, monkeypatch):
         text = f"source: {{type: datahub-lineage-file, config: {{file: '{server.url}/l.yml?key=sesame'}}}}"
         server.fault = Refusal(200, CLEAN)
         assert read(text).nodes == load(FILES / "lineage.yml").nodes
-        monkeypatch.setattr(recipe, "MAX_BYTES", 200)
-        monkeypatch.setattr(document, "MAX_BYTES", 200)
+        monkeypatch.setattr(loading, "MAX_BYTES", 200)
         with pytest.raises(ImportFailure, match="the file is over"):
             read(text)
         server.fault = Refusal(403, "")

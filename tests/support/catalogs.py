@@ -7,7 +7,7 @@ import threading
 import uuid
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 
 class Refusal(Exception):
@@ -72,15 +72,15 @@ class DataHubServer(JsonServer):
         self.links = defaultdict(dict)
 
     def proposals(self):
-        return [proposal for _, body in self.posts() for proposal in body["proposals"]]
+        return [proposal for _, body in self.posts() if "proposals" in body for proposal in body["proposals"]]
 
     def answer(self, url, headers, body):
         if headers["Authorization"] != f"Bearer {self.token}":
             raise Refusal(401, {"message": f"Unauthorized: {headers['Authorization']}"})
         if headers["X-RestLi-Protocol-Version"] != "2.0.0":
             raise Refusal(400, {"message": "Rest.li 1.0 cannot read this request"})
-        if url.path.startswith("/entitiesV2/") and url.query == "aspects=List(upstreamLineage)":
-            return self._read(unquote(url.path.removeprefix("/entitiesV2/")))
+        if url.path == "/openapi/v3/entity/dataset/batchGet":
+            return [self._read(asked["urn"]) for asked in body if "upstreamLineage" in asked]
         if (url.path, url.query) != ("/aspects", "action=ingestProposalBatch"):
             raise Refusal(404, {})
         for proposal in body["proposals"]:
@@ -111,13 +111,13 @@ class DataHubServer(JsonServer):
 
     def _read(self, urn):
         if urn not in self.upstreams:
-            return {"urn": urn, "aspects": {}}
+            return {"urn": urn}
         links = [
             {"transformOperation": transform, "downstreams": [target], "upstreams": [source], "confidenceScore": score}
             for (transform, target, source), score in self.links[urn].items()
         ]
         aspect = {"upstreams": list(self.upstreams[urn].values()), "fineGrainedLineages": links}
-        return {"urn": urn, "aspects": {"upstreamLineage": {"name": "upstreamLineage", "value": aspect}}}
+        return {"urn": urn, "upstreamLineage": {"value": aspect}}
 
 
 def _refuse(code, message):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -56,12 +57,13 @@ class Atlas:
         columns = {column: column_entity(dataset(column.dataset), field) for column, field in _fields(lineage).items()}
         leaves = [*map(dataset, sorted(lineage.inputs | lineage.outputs)), *columns.values()]
         entities = dict.fromkeys(entity for leaf in leaves for entity in leaf.with_ancestors())
-        theirs = self._hive_columns({dataset(column.dataset) for column in columns})
-        ours = [entity for entity in entities if entity not in theirs]
-        for start in range(0, len(ours), _BATCH):
-            self._upsert(ours[start : start + _BATCH])
-        for processes in _processes(run, dataset, columns):
-            self._upsert(processes)
+        existing = self._hive_columns({dataset(column.dataset) for column in columns})
+        datasets = [entity for entity in entities if entity not in existing]
+        processes = dict(_processes(run, dataset, columns))
+        self._upsert([*datasets, *processes, *itertools.chain(*processes.values())])
+        # Listing a task's column processes deletes its others, which only a run without gaps has grounds for.
+        if not lineage.gaps:
+            self._upsert([attrs.evolve(task, related={"columnLineages": own}) for task, own in processes.items()])
 
     def _create_types(self) -> None:
         for category, definitions in typedefs.TYPEDEFS.items():
@@ -87,6 +89,11 @@ class Atlas:
         return found
 
     def _upsert(self, entities: Sequence[Entity]) -> None:
+        """Each may refer to those before it."""
+        for start in range(0, len(entities), _BATCH):
+            self._upsert_batch(entities[start : start + _BATCH])
+
+    def _upsert_batch(self, entities: Sequence[Entity]) -> None:
         guids = {entity: f"-{number}" for number, entity in enumerate(entities, 1)}
 
         def reference(entity: Entity) -> dict[str, Any]:
@@ -115,8 +122,8 @@ def _fields(lineage: Lineage) -> dict[Column, Field]:
 
 def _processes(
     run: Observation, dataset: Callable[[DatasetId], Entity], columns: dict[Column, Entity]
-) -> Iterator[list[Entity]]:
-    """For each flow, the task's process and then those of its columns.
+) -> Iterator[tuple[Entity, list[Entity]]]:
+    """For each flow, the task's process and those of its columns.
 
     In Atlas each input of a process feeds each output, so every flow needs its own. Its outputs are part of its name:
     the next run replaces their lineage, and leaves that of yesterday's file alone. So is its map index.
@@ -149,5 +156,4 @@ def _processes(
             for output in outputs
             for target, found in edges[output].items()
         ]
-        # Listing the children deletes the others, which only a run without gaps has grounds for.
-        yield [task if lineage.gaps else attrs.evolve(task, related={**ends, "columnLineages": children}), *children]
+        yield task, children

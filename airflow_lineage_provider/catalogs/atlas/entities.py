@@ -13,7 +13,7 @@ from airflow_lineage_provider.catalogs.atlas import typedefs
 from airflow_lineage_provider.model import DatasetId, Field
 
 
-@attrs.frozen
+@attrs.frozen(cache_hash=True)
 class Entity:
     """Atlas matches entities on type and qualified name, and so do we."""
 
@@ -34,6 +34,8 @@ class Entity:
 
 @attrs.frozen
 class Parent:
+    """The entity that owns another, the child's attribute that points to it, and the type of that relationship."""
+
     attribute: str
     relationship: str
     entity: Entity

@@ -1,6 +1,6 @@
-"""DataHub: its lineage files and recipes, and its REST API."""
+"""DataHub.
 
-from airflow_lineage_provider.catalogs.datahub.destination import DataHub
-from airflow_lineage_provider.catalogs.datahub.exporting import write
-
-__all__ = ["DataHub", "write"]
+``model`` is lineage in DataHub's terms, and ``names`` translates between its names and ours. On these stand
+``destination`` (the REST API), ``files`` (reading lineage files and recipes), ``imports`` (putting them in the store)
+and ``export``.
+"""

@@ -5,29 +5,29 @@ from __future__ import annotations
 import functools
 import json
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from urllib.parse import quote
 
 import requests
 
 from airflow_lineage_provider.catalogs import runs
-from airflow_lineage_provider.catalogs.datahub.graph import (
+from airflow_lineage_provider.catalogs.datahub.model import (
     PLATFORM_URN,
     Entity,
     Json,
     Node,
+    by_urn,
+    merge_nodes,
     parse_urn,
     read_links,
-    united,
     write_links,
 )
-from airflow_lineage_provider.catalogs.datahub.platforms import Platforms
+from airflow_lineage_provider.catalogs.datahub.names import Names
 from airflow_lineage_provider.catalogs.rest import Connection, Server
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.settings import Settings
 
 _BATCH_PROPOSALS, _BATCH_BYTES = 200, 5_000_000  # DataHub's own client stops at 200, and at 15 MB
+_BATCH_GET, _BATCH_READS = "/openapi/v3/entity/dataset/batchGet", 100
 _ACTOR = "urn:li:corpuser:airflow"
 
 
@@ -37,27 +37,29 @@ class DataHub:
         self._server.session.headers["X-RestLi-Protocol-Version"] = "2.0.0"
         if token := (connection.get("password") or "").strip():
             self._server.session.auth = functools.partial(_with_token, token)
-        self._platforms = Platforms(settings)
+        self._names = Names(settings)
         self._preserve = settings.datahub_preserve_upstream
+        # The outputs that each of the most recent task runs has written.
         self._written_by = functools.lru_cache(1000)(lambda task_run: set[Entity]())
 
     def send(self, event: Event) -> None:
         """Record the lineage of a successful run. Other events change nothing."""
         if not (run := runs.succeeded(event)):
             return
-        entity = functools.cache(self._platforms.entity)
-        nodes = [node for node in united(self._platforms.nodes(run.lineage, entity)).values() if node]
-        outputs = {node.entity for node in nodes}
-        # The parts of a task add to one another, and an account with a gap must not erase a whole one.
-        written = self._written_by(runs.task_key(run))
-        partial = {entity(gap.dataset) if gap.dataset in run.lineage.outputs else None for gap in run.lineage.gaps}
-        replaced = set() if self._preserve or None in partial else outputs - written - partial
-        self.write(nodes, replaced, run.time, map(entity, run.lineage.inputs | run.lineage.outputs))
-        if not self._preserve:
-            written.update(outputs)
+        entity = functools.cache(self._names.entity)
+        nodes = [node for node in merge_nodes(self._names.nodes(run.lineage, entity)).values() if node]
+        datasets = map(entity, run.lineage.inputs | run.lineage.outputs)
+        if self._preserve:
+            self.write(nodes, set(), run.time, datasets)
+            return
+        # A task's queries and mapped instances add to one another, and lineage with a gap must erase nothing.
+        outputs, written = {node.entity for node in nodes}, self._written_by(runs.task_key(run))
+        with_gaps = {entity(gap.dataset) if gap.dataset in run.lineage.outputs else None for gap in run.lineage.gaps}
+        self.write(nodes, set() if None in with_gaps else outputs - written - with_gaps, run.time, datasets)
+        written.update(outputs)
 
     def write(self, nodes: Iterable[Node], replaced: set[Entity], time: datetime, also: Iterable[Entity] = ()) -> None:
-        """Add the nodes' lineage, or replace with it. Entities that DataHub has never seen are created."""
+        """Add the nodes' lineage or, for the ``replaced``, overwrite it. They, and ``also``, are created if need be."""
         stamp = {"time": int(time.timestamp() * 1000), "actor": _ACTOR}
         mentioned, proposals = set(also), []
         for node in nodes:
@@ -66,20 +68,21 @@ class DataHub:
             change = _aspect if node.entity in replaced else _patch
             if aspect := change(node, stamp):
                 proposals.append(_proposal(node.entity, "upstreamLineage", aspect))
-        keys = [_proposal(entity, "datasetKey", _key(entity)) for entity in sorted(mentioned)]
+        keys = [_proposal(entity, "datasetKey", _key(entity)) for entity in by_urn(mentioned)]
         for batch in _batches(keys + proposals):
             self._server.post("/aspects?action=ingestProposalBatch", {"proposals": batch, "async": "false"})
 
     def read(self, entities: Iterable[Entity]) -> dict[Entity, Node]:
-        """The lineage that DataHub holds now."""
-        with ThreadPoolExecutor(8) as pool:
-            return {node.entity: node for node in pool.map(self._read, entities)}
-
-    def _read(self, entity: Entity) -> Node:
-        answer = self._server.get(f"/entitiesV2/{quote(entity.urn, safe='')}?aspects=List(upstreamLineage)") or {}
-        aspect = answer.get("aspects", {}).get("upstreamLineage", {}).get("value", {})
-        upstreams = frozenset(parse_urn(upstream["dataset"])[0] for upstream in aspect.get("upstreams", ()))
-        return Node(entity, upstreams, dict(read_links(aspect.get("fineGrainedLineages", ()))))
+        """The lineage that DataHub holds now. An entity that has none is left out."""
+        wanted, nodes = {entity.urn: entity for entity in entities}, {}
+        questions: list[Json] = [{"urn": urn, "upstreamLineage": {}} for urn in wanted]
+        for start in range(0, len(questions), _BATCH_READS):
+            for answer in self._server.post(_BATCH_GET, questions[start : start + _BATCH_READS]):
+                if aspect := (answer.get("upstreamLineage") or {}).get("value"):
+                    entity = wanted[answer["urn"]]
+                    upstreams = frozenset(parse_urn(up["dataset"])[0] for up in aspect.get("upstreams", ()))
+                    nodes[entity] = Node(entity, upstreams, dict(read_links(aspect.get("fineGrainedLineages", ()))))
+        return nodes
 
 
 def _with_token(token: str, request: requests.PreparedRequest) -> requests.PreparedRequest:
@@ -99,7 +102,7 @@ def _upstream(entity: Entity, stamp: Json) -> Json:
 
 def _aspect(node: Node, stamp: Json) -> Json:
     links = [{key: value for key, value in entry.items() if value is not None} for entry in write_links(node.links)]
-    return {"upstreams": [_upstream(entity, stamp) for entity in sorted(node.upstreams)], "fineGrainedLineages": links}
+    return {"upstreams": [_upstream(entity, stamp) for entity in by_urn(node.upstreams)], "fineGrainedLineages": links}
 
 
 def _patch(node: Node, stamp: Json) -> list[Json]:
@@ -107,7 +110,7 @@ def _patch(node: Node, stamp: Json) -> list[Json]:
         pointer = "".join("/" + part.replace("~", "~0").replace("/", "~1") for part in path)
         return {"op": "add", "path": pointer, "value": value}
 
-    return [add(_upstream(entity, stamp), "upstreams", entity.urn) for entity in sorted(node.upstreams)] + [
+    return [add(_upstream(entity, stamp), "upstreams", entity.urn) for entity in by_urn(node.upstreams)] + [
         add({"confidenceScore": confidence}, "fineGrainedLineages", operation or "NONE", target, "NONE", source)
         for (target, source), (operation, confidence) in sorted(node.links.items())
         if source

@@ -1,4 +1,4 @@
-"""Imported lineage as OpenLineage job events: one job for each downstream entity, named by its URN.
+"""Imported lineage is stored as OpenLineage job events: one job for each downstream entity, named by its URN.
 
 A newer event replaces its job's edges and no other source's. Facets keep what DataHub said, in its own words.
 """
@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from airflow_lineage_provider.catalogs.datahub.graph import (
+from airflow_lineage_provider.catalogs.datahub.imports.joins import Joins
+from airflow_lineage_provider.catalogs.datahub.model import (
     Entity,
     Node,
     entities_of,
@@ -21,7 +22,6 @@ from airflow_lineage_provider.catalogs.datahub.graph import (
     write_entity,
     write_node,
 )
-from airflow_lineage_provider.catalogs.datahub.joining import Joins
 from airflow_lineage_provider.events import Event, write_events
 from airflow_lineage_provider.model import (
     Column,
@@ -47,7 +47,7 @@ _KINDS = {
 _ANNOTATION = re.compile(r"\[(?:version|type|key)=[^\]]*\]\.?")  # in a field path of DataHub's second version
 
 
-def write_declaration(node: Node, joins: Joins, time: datetime) -> Event:
+def write(node: Node, joins: Joins, time: datetime) -> Event:
     observation = Observation(
         run=Run(JobId(_NAMESPACE, node.entity.urn), ""),
         state="COMPLETE",
@@ -66,11 +66,12 @@ def stored(store: Store) -> dict[JobId, Event]:
     return {job: event for job, event in events.items() if _FACET in (event["job"].get("facets") or {})}
 
 
-def declared_node(event: Event) -> Node:
+def node_of(event: Event) -> Node:
     return read_node(event["job"]["facets"][_FACET])
 
 
-def declared_entities(event: Event) -> Iterator[tuple[DatasetId, Entity]]:
+def entities_in(event: Event) -> Iterator[tuple[DatasetId, Entity]]:
+    """Each of its datasets, with the entity that was joined to it."""
     for entry in (*event["inputs"], *event["outputs"]):
         yield DatasetId(entry["namespace"], entry["name"]), read_entity(entry["facets"][_FACET])
 

@@ -4,25 +4,23 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Iterator
 
-import attrs
-
-from airflow_lineage_provider.catalogs.datahub.document import Fault, Value
-from airflow_lineage_provider.catalogs.datahub.graph import (
+from airflow_lineage_provider.catalogs.datahub.files.values import Fault, Value
+from airflow_lineage_provider.catalogs.datahub.model import (
     ENVS,
     PLATFORM_URN,
     Entity,
     Link,
     Node,
     Transform,
+    merge_nodes,
     parse_urn,
-    united,
 )
 
 MAX_LINKS = 2_000_000
 
-_LINK_KEYS = ("upstreams", "downstreams", "upstreamType", "downstreamType", "transformOperation", "confidenceScore")
+_LINK_TYPES = {"upstreamType": ["FIELD_SET", "DATASET", "NONE"], "downstreamType": ["FIELD", "FIELD_SET"]}
+_LINK_KEYS = ("upstreams", "downstreams", *_LINK_TYPES, "transformOperation", "confidenceScore")
 _ENVS = sorted(ENVS)
 
 
@@ -31,71 +29,58 @@ def read_nodes(document: Value, faults: list[Fault]) -> dict[Entity, Node]:
 
     What is wrong goes to ``faults``, and reading goes on, so that one run reports it all.
     """
-    reader, nodes = _Reader(faults), []
-    with reader.checking():
+    try:
         top = document.mapping("a lineage file", ("version", "lineage"), required=["lineage"])
         if version := top.get("version"):
             version.choice("version", ["1"])
         listed = top["lineage"].items("lineage")
-        pending, seen = [(entry, True) for entry in reversed(listed)], set(listed)
-        while pending:
-            entry, at_top = pending.pop()
-            with reader.checking():
-                upstreams = reader.upstreams(entry)
-                pending += [(upstream, False) for upstream in reversed(upstreams) if upstream not in seen]
-                seen.update(upstreams)
-                if (node := reader.node(entry)) or at_top:
-                    nodes.append(node)
-    return united(nodes)
+    except Fault as fault:
+        faults.append(fault)
+        return {}
+    reader, nodes = _Reader(faults), []
+    # Depth first, without recursion. An alias may repeat an entry any number of times, so each is read once.
+    pending, seen = [(entry, True) for entry in reversed(listed)], set(listed)
+    while pending:
+        entry, at_top = pending.pop()
+        try:
+            keys = _keys(entry)
+            upstreams = keys["upstream"].items("upstream") if "upstream" in keys else []
+            pending += [(upstream, False) for upstream in reversed(upstreams) if upstream not in seen]
+            seen.update(upstreams)
+            if (node := reader.node(keys, upstreams)) or at_top:
+                nodes.append(node)
+        except Fault as fault:
+            faults.append(fault)
+    return merge_nodes(nodes)
 
 
-@attrs.define(slots=False)
 class _Reader:
-    faults: list[Fault]
-    _links: int = 0
-
-    def __attrs_post_init__(self) -> None:
+    def __init__(self, faults: list[Fault]) -> None:
+        self._faults, self._link_count = faults, 0
         self._entity = functools.cache(_entity)  # an upstream is read for its downstream, and again for itself
 
-    @contextlib.contextmanager
-    def checking(self) -> Iterator[None]:
-        try:
-            yield
-        except Fault as fault:
-            self.faults.append(fault)
-
-    def upstreams(self, entry: Value) -> list[Value]:
-        upstream = _keys(entry).get("upstream")
-        return upstream.items("upstream") if upstream else []
-
-    def node(self, entry: Value) -> Node:
-        keys = _keys(entry)
+    def node(self, keys: dict[str, Value], upstream_entries: list[Value]) -> Node:
         upstreams, links = set(), {}
-        for upstream in self.upstreams(entry):
-            with contextlib.suppress(Fault):  # reported in its own turn
-                upstreams.add(self._entity(_keys(upstream)["entity"]))
-        if fine := keys.get("fineGrainedLineages"):
-            for item in fine.items("fineGrainedLineages"):
-                with self.checking():
-                    links.update(self._fine_grained(item))
+        for entry in upstream_entries:
+            with contextlib.suppress(Fault):  # reported when the entry's own turn comes
+                upstreams.add(self._entity(_keys(entry)["entity"]))
+        for item in keys["fineGrainedLineages"].items("fineGrainedLineages") if "fineGrainedLineages" in keys else ():
+            try:
+                links.update(self._fine_grained(item))
+            except Fault as fault:
+                self._faults.append(fault)
         return Node(self._entity(keys["entity"]), frozenset(upstreams), links)
 
     def _fine_grained(self, item: Value) -> dict[Link, Transform]:
         keys = item.mapping("a fine-grained lineage", _LINK_KEYS)
-        for key, choices in (
-            ("upstreamType", ["FIELD_SET", "DATASET", "NONE"]),
-            ("downstreamType", ["FIELD", "FIELD_SET"]),
-        ):
+        for key, choices in _LINK_TYPES.items():
             if key in keys:
                 keys[key].choice(key, choices)
-        sources, targets = (
-            [_urn(value, key) for value in keys[key].items(key)] if key in keys else []
-            for key in ("upstreams", "downstreams")
-        )
-        total = self._links + len(sources) * len(targets)
-        if self._links <= MAX_LINKS < total:
-            self.faults.append(item.fault(f"the file has over {MAX_LINKS:,} column edges; split it"))
-        self._links = total
+        sources, targets = _urns(keys, "upstreams"), _urns(keys, "downstreams")
+        total = self._link_count + len(sources) * len(targets)
+        if self._link_count <= MAX_LINKS < total:
+            self._faults.append(item.fault(f"the file has over {MAX_LINKS:,} column edges; split it"))
+        self._link_count = total
         operation, confidence = keys.get("transformOperation"), keys.get("confidenceScore")
         how = Transform(
             operation.literal("transformOperation") if operation else None,  # free text that is stored: no variables
@@ -122,6 +107,10 @@ def _entity(value: Value) -> Entity:
     env = keys["env"].choice("env", _ENVS) if "env" in keys else "PROD"
     instance = keys["platform_instance"].text("platform_instance") if "platform_instance" in keys else None
     return Entity(platform, name, env, instance or None)
+
+
+def _urns(keys: dict[str, Value], key: str) -> list[str]:
+    return [_urn(value, key) for value in keys[key].items(key)] if key in keys else []
 
 
 def _urn(value: Value, key: str) -> str:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from airflow_lineage_provider.catalogs.datahub import declarations
-from airflow_lineage_provider.catalogs.datahub.graph import Entity, Node, entities_of, parse_urn, united
-from airflow_lineage_provider.catalogs.datahub.joining import Joins
+from airflow_lineage_provider.catalogs.datahub.imports import job_events
+from airflow_lineage_provider.catalogs.datahub.imports.joins import Joins
+from airflow_lineage_provider.catalogs.datahub.model import Entity, Node, by_urn, entities_of, merge_nodes, parse_urn
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.settings import Settings
 
@@ -36,7 +36,7 @@ class Difference:
     def lines(self) -> Iterator[str]:
         yield str(self.after.entity)
         for sign, node in ("-", self.removed), ("+", self.added):
-            yield from (f"  {sign} {upstream}" for upstream in sorted(node.upstreams))
+            yield from (f"  {sign} {upstream}" for upstream in by_urn(node.upstreams))
             for target, source in sorted(node.links):
                 yield f"  {sign} {_words(target)[-1]} <- {' '.join(_words(source))}"
 
@@ -50,10 +50,12 @@ def _words(urn: str) -> list[str]:
 
 
 def differences(held: Mapping[Entity, Node], listed: Mapping[Entity, Node], preserve: bool) -> list[Difference]:
+    """The entities whose lineage changes if ``listed`` is imported over ``held``."""
     found = []
     for entity, node in listed.items():
-        before = held.get(entity, Node(entity))
-        after = united([node, before, node])[entity] if preserve else node  # the file's spelling and details stand
+        before = held.get(entity) or Node(entity)
+        # The first node's spelling of an entity stands, and the last one's details of a link: both are the file's.
+        after = merge_nodes([node, before, node])[entity] if preserve and before and before != node else node
         if before != after:
             found.append(Difference(before, after))
     return found
@@ -67,12 +69,14 @@ class Plan:
     unchanged: list[Event]
     """What the store already has for the other entities listed."""
     rejoined: int
+    """How many earlier imports now join other datasets."""
     notes: list[str]
+    """For the user: which entities joined no dataset, and why."""
 
 
 def plan(listed: Mapping[Entity, Node], preserve: bool, store: Store, settings: Settings) -> Plan:
-    stored = {job.name: event for job, event in declarations.stored(store).items()}
-    held = {node.entity: node for node in map(declarations.declared_node, stored.values())}
+    stored = {job.name: event for job, event in job_events.stored(store).items()}
+    held = {node.entity: node for node in map(job_events.node_of, stored.values())}
     changes = differences(held, listed, preserve)
     nodes = dict(listed) | held | {change.after.entity: change.after for change in changes}
     joins = Joins(entities_of(nodes.values()), store.dataset_ids(), settings)
@@ -82,7 +86,7 @@ def plan(listed: Mapping[Entity, Node], preserve: bool, store: Store, settings: 
         old = stored.get(entity.urn)
         time = now
         if old and node is held[entity]:
-            if dict(declarations.declared_entities(old)).keys() == {joins.datasets[e] for e in entities_of([node])}:
+            if dict(job_events.entities_in(old)).keys() == {joins.datasets[e] for e in entities_of([node])}:
                 unchanged += [old] if entity in listed else []
                 continue
             rejoined += 1
@@ -90,5 +94,5 @@ def plan(listed: Mapping[Entity, Node], preserve: bool, store: Store, settings: 
         # The newest event stands, and the last import may have run on a host whose clock is ahead.
         if old:
             time = max(time, datetime.fromisoformat(old["eventTime"]) + timedelta(microseconds=1))
-        events.append(declarations.write_declaration(node, joins, time))
+        events.append(job_events.write(node, joins, time))
     return Plan(changes, events, unchanged, rejoined, joins.missing_mappings(entities_of(listed.values())))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 import attrs
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.catalogs.datahub.graph import ENVS, Entity, Link, Node, Transform
+from airflow_lineage_provider.catalogs.datahub.model import ENVS, Entity, Link, Node, Transform
 from airflow_lineage_provider.model import WHOLE, Column, DatasetId, Lineage
 from airflow_lineage_provider.settings import SECTION, Settings, SettingsError
 
@@ -30,7 +30,7 @@ def _env(text: str) -> str:
 
 
 @attrs.frozen(kw_only=True)
-class Place:
+class PlatformMapping:
     """Where a namespace's datasets are in DataHub: one entry of ``datahub_platforms``."""
 
     platform: str = attrs.field(validator=attrs.validators.instance_of(str))
@@ -46,25 +46,27 @@ class Place:
         return name.lower() if self.convert_urns_to_lowercase else name
 
 
-class Platforms:
+class Names:
+    """Translates between our datasets and DataHub's entities, by the ``datahub_platforms`` setting."""
+
     def __init__(self, settings: Settings) -> None:
-        self.configured: dict[str, Place] = {}
+        self.configured: dict[str, PlatformMapping] = {}
         for text, options in settings.datahub_platforms.items():
             namespace = naming.namespace(text)
             try:
-                self.configured[namespace] = Place(**{"platform": _platform(namespace), **options})
+                self.configured[namespace] = PlatformMapping(**{"platform": _platform(namespace), **options})
             except (TypeError, ValueError) as error:
                 raise SettingsError(f"[{SECTION}] datahub_platforms, {namespace}: {error.args[0]}") from None
-        self._places = dict(self.configured)
+        self._mappings = dict(self.configured)
 
-    def place(self, namespace: str) -> Place:
-        if namespace not in self._places:
-            self._places[namespace] = Place(platform=_platform(namespace))
-        return self._places[namespace]
+    def mapping(self, namespace: str) -> PlatformMapping:
+        if namespace not in self._mappings:
+            self._mappings[namespace] = PlatformMapping(platform=_platform(namespace))
+        return self._mappings[namespace]
 
     def entity(self, dataset: DatasetId) -> Entity:
-        place = self.place(dataset.namespace)
-        return Entity(place.platform, place.spell(_name(dataset)), place.env, place.platform_instance)
+        mapping = self.mapping(dataset.namespace)
+        return Entity(mapping.platform, mapping.spell(_name(dataset)), mapping.env, mapping.platform_instance)
 
     def dataset(self, namespace: str, name: str) -> DatasetId | None:
         """The dataset that DataHub calls ``name``, if it can be in this namespace."""
@@ -80,7 +82,7 @@ class Platforms:
         """A node for each output. Edges to a dataset as a whole have no form in DataHub."""
 
         def field(column: Column) -> str:
-            return entity(column.dataset).field(self.place(column.dataset.namespace).spell(column.name))
+            return entity(column.dataset).field(self.mapping(column.dataset.namespace).spell(column.name))
 
         links: dict[DatasetId, dict[Link, Transform]] = defaultdict(dict)
         for edge in sorted(lineage.edges, key=lambda edge: (edge.type, edge.subtype)):  # so DIRECT names the link

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -23,14 +24,14 @@ _FIELD = re.compile(r"urn:li:schemaField:\((urn:li:dataset:\([^()]*\)),(.+)\)", 
 
 
 def _encode(text: str) -> str:
-    return _RESERVED.sub(lambda match: quote(match[0]), text)
+    return _RESERVED.sub(lambda match: quote(match[0]), text) if _RESERVED.search(text) else text
 
 
 def _decode(text: str) -> str:
-    return _ESCAPED.sub(lambda match: unquote(match[0]), text)
+    return _ESCAPED.sub(lambda match: unquote(match[0]), text) if "%" in text else text
 
 
-@attrs.frozen(order=True)
+@attrs.frozen(cache_hash=True)
 class Entity:
     """A dataset. Its URN alone identifies it, and does not show where an instance ends and a name begins."""
 
@@ -55,18 +56,25 @@ class Entity:
         return f"{self.platform} {self.full_name} ({self.env})"
 
 
-@functools.lru_cache(2**16)
+def by_urn(entities: Iterable[Entity]) -> list[Entity]:
+    return sorted(entities, key=operator.attrgetter("urn"))
+
+
 def parse_urn(urn: str) -> tuple[Entity, str | None]:
     """The dataset of a dataset or field URN, and the field's path."""
     field = _FIELD.fullmatch(urn)
-    dataset = _DATASET.fullmatch(field[1] if field else urn)
-    if not dataset:
+    return (_parse_dataset_urn(field[1]), _decode(field[2])) if field else (_parse_dataset_urn(urn), None)
+
+
+@functools.lru_cache(2**14)
+def _parse_dataset_urn(urn: str) -> Entity:
+    if not (parts := _DATASET.fullmatch(urn)):
         raise ValueError("not a dataset or field URN")
-    return Entity(_decode(dataset[1]), _decode(dataset[2]), dataset[3].upper()), _decode(field[2]) if field else None
+    return Entity(_decode(parts[1]), _decode(parts[2]), parts[3].upper())
 
 
 class Link(NamedTuple):
-    """The URN of a field, and of a field or dataset that it comes from. A constant's source is empty."""
+    """A column edge: the URN of a field, and that of the field or dataset it comes from. A constant has no source."""
 
     target: str
     source: str
@@ -93,7 +101,7 @@ class Node:
         return Node(self.entity, self.upstreams - other.upstreams, links)
 
 
-def united(nodes: Iterable[Node]) -> dict[Entity, Node]:
+def merge_nodes(nodes: Iterable[Node]) -> dict[Entity, Node]:
     """One node for each entity. Of two accounts of a link, the later stands."""
     upstreams: dict[Entity, set[Entity]] = defaultdict(set)
     links: dict[Entity, dict[Link, Transform]] = defaultdict(dict)
@@ -104,10 +112,10 @@ def united(nodes: Iterable[Node]) -> dict[Entity, Node]:
 
 
 def entities_of(nodes: Collection[Node]) -> list[Entity]:
-    """Every entity that the nodes name. One spelt out, with its instance apart, stands for an equal one in a URN."""
-    spelt = [entity for node in nodes for entity in (node.entity, *sorted(node.upstreams))]
-    urns = sorted({urn for node in nodes for link in node.links for urn in link if urn})
-    return list(dict.fromkeys(spelt + [parse_urn(urn)[0] for urn in urns]))
+    """Every entity that the nodes name. One that is listed, and so has its instance apart, wins over one in a URN."""
+    listed = [entity for node in nodes for entity in (node.entity, *by_urn(node.upstreams))]
+    in_urns = {parse_urn(urn)[0] for node in nodes for link in node.links for urn in link if urn}
+    return list(dict.fromkeys(listed + by_urn(in_urns)))
 
 
 def write_links(links: Mapping[Link, Transform]) -> list[Json]:
@@ -141,14 +149,14 @@ def write_node(node: Node) -> Json:
     """A lineage file's entry for the node."""
     entry = {
         "entity": write_entity(node.entity),
-        "upstream": [{"entity": write_entity(upstream)} for upstream in sorted(node.upstreams)],
+        "upstream": [{"entity": write_entity(upstream)} for upstream in by_urn(node.upstreams)],
         "fineGrainedLineages": write_links(node.links),
     }
     return {key: value for key, value in entry.items() if value}
 
 
 def read_node(entry: Json) -> Node:
-    """The reverse of ``write_node``. It checks nothing: ``lineage_file`` reads what users write."""
+    """The reverse of ``write_node``. It checks nothing: ``files`` reads what users write."""
     upstreams = frozenset(read_entity(upstream["entity"]) for upstream in entry.get("upstream", ()))
     return Node(read_entity(entry["entity"]), upstreams, dict(read_links(entry.get("fineGrainedLineages", ()))))
 

@@ -1,4 +1,4 @@
-"""Which of our datasets an imported entity is."""
+"""Which of our datasets an imported entity is. docs/datahub.md gives the rules."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.catalogs.datahub.graph import Entity
-from airflow_lineage_provider.catalogs.datahub.platforms import Place, Platforms
+from airflow_lineage_provider.catalogs.datahub.model import Entity, by_urn
+from airflow_lineage_provider.catalogs.datahub.names import Names, PlatformMapping
 from airflow_lineage_provider.model import DatasetId
 from airflow_lineage_provider.settings import SECTION, Settings
 from airflow_lineage_provider.store import PLACEHOLDER
@@ -18,14 +18,14 @@ _HOSTLESS = {"s3": "s3://{}", "gcs": "gs://{}", "bigquery": "bigquery", "file": 
 
 
 class Joins:
-    """An entity that is none of our datasets for certain stays apart, under ``datahub://<platform>/<env>``."""
+    """An entity that is not for certain one of our datasets gets a placeholder, in ``datahub://<platform>/<env>``."""
 
     def __init__(self, entities: Collection[Entity], observed: Iterable[DatasetId], settings: Settings) -> None:
-        self._platforms, self._rules = Platforms(settings), settings.rewrite_rules
+        self._names, self._rules = Names(settings), settings.rewrite_rules
         self._observed: dict[tuple[str, str], list[DatasetId]] = defaultdict(list)
         for dataset in observed:
-            if not is_apart(dataset):
-                known = self._platforms.entity(dataset)
+            if not is_placeholder(dataset):
+                known = self._names.entity(dataset)
                 self._observed[_key(known.platform, known.name)].append(dataset)
         self._envs: dict[tuple[str, str], set[str]] = defaultdict(set)
         for entity in entities:
@@ -35,18 +35,18 @@ class Joins:
     def column(self, entity: Entity, name: str) -> str:
         """Where DataHub spells the table in another case than we do, it does so with the columns too."""
         dataset = self.datasets[entity]
-        place = self._platforms.place(dataset.namespace)
-        exact = not place.convert_urns_to_lowercase and entity.full_name.endswith(dataset.name)
+        mapping = self._names.mapping(dataset.namespace)
+        exact = not mapping.convert_urns_to_lowercase and entity.full_name.endswith(dataset.name)
         return naming.platform(dataset.namespace).fold(name, quoted=exact, column=True)
 
     def missing_mappings(self, entities: Iterable[Entity]) -> list[str]:
-        """A note for each platform, instance and env in which some of these entities stay apart."""
+        """A note for each platform, instance and env in which some of these entities have placeholders."""
         groups: dict[tuple[str, str, str, tuple[str, ...]], list[Entity]] = defaultdict(list)
-        for entity in sorted(entities):
-            if is_apart(self.datasets[entity]):
-                namesakes = sorted({dataset.namespace for dataset in self._named(entity.platform, entity.name)})
+        for entity in by_urn(entities):
+            if is_placeholder(self.datasets[entity]):
+                namesakes = sorted({dataset.namespace for dataset in self._observed_as(entity.platform, entity.name)})
                 groups[entity.platform, entity.instance or "", entity.env, tuple(namesakes)].append(entity)
-        return [_note(apart, namespaces) for (*_, namespaces), apart in groups.items()]
+        return [_note(unjoined, namespaces) for (*_, namespaces), unjoined in groups.items()]
 
     def _dataset(self, entity: Entity) -> DatasetId:
         found = self._candidates(entity)
@@ -56,65 +56,67 @@ class Joins:
 
     def _candidates(self, entity: Entity) -> list[DatasetId]:
         """By the strongest evidence there is: a mapping and a task, a task alone, then a mapping or the name alone."""
-        configured = self._platforms.configured
-        places = {space: place for space, place in configured.items() if _holds(place, entity)}
+        configured = self._names.configured
+        mappings = {space: mapping for space, mapping in configured.items() if _applies(mapping, entity)}
         if mapped := [
             dataset
-            for space, place in places.items()
-            for dataset in self._named(entity.platform, _without(place.platform_instance, entity.full_name))
+            for space, mapping in mappings.items()
+            for dataset in self._observed_as(
+                entity.platform, _without_instance(mapping.platform_instance, entity.full_name)
+            )
             if dataset.namespace == space
         ]:
             return mapped
-        spaces = [space for space, place in places.items() if place.platform_instance == entity.instance]
+        spaces = [space for space, mapping in mappings.items() if mapping.platform_instance == entity.instance]
         # A namespace without a mapping has no instance. It is PROD, unless the name is used in one env only.
         if not entity.instance and (entity.env == "PROD" or len(self._envs[_key(entity.platform, entity.name)]) == 1):
-            if seen := [d for d in self._named(entity.platform, entity.name) if d.namespace not in configured]:
+            if seen := [d for d in self._observed_as(entity.platform, entity.name) if d.namespace not in configured]:
                 return seen
             implied = _HOSTLESS.get(entity.platform, "").format(entity.name.partition("/")[0])
             spaces += [implied] if implied and implied not in configured else []
-        derived = (self._platforms.dataset(space, entity.name) for space in spaces)
+        derived = (self._names.dataset(space, entity.name) for space in spaces)
         return [naming.rewrite(self._rules, dataset) for dataset in derived if dataset]
 
-    def _named(self, platform: str, name: str) -> list[DatasetId]:
+    def _observed_as(self, platform: str, name: str) -> list[DatasetId]:
         """Observed datasets of this name, as it is spelt or else as their platform folds it."""
         alike = self._observed.get(_key(platform, name), [])
-        exact = [d for d in alike if self._platforms.entity(d).name.strip("/") == name.strip("/")]
-        spelt = {dataset.namespace for dataset in exact}
+        exact = [d for d in alike if self._names.entity(d).name.strip("/") == name.strip("/")]
+        with_exact = {dataset.namespace for dataset in exact}
         return exact + [
-            d for d in alike if d.namespace not in spelt and d == self._platforms.dataset(d.namespace, name)
+            d for d in alike if d.namespace not in with_exact and d == self._names.dataset(d.namespace, name)
         ]
 
 
-def is_apart(dataset: DatasetId) -> bool:
+def is_placeholder(dataset: DatasetId) -> bool:
     return dataset.namespace.startswith(PLACEHOLDER)
 
 
 def may_join(datasets: Iterable[DatasetId], placeholders: Iterable[DatasetId], settings: Settings) -> bool:
     """Whether DataHub's name for one of the datasets is that of a placeholder."""
     waiting = {_key(d.namespace.removeprefix(PLACEHOLDER).rpartition("/")[0], d.name) for d in placeholders}
-    return any(_key(e.platform, e.full_name) in waiting for e in map(Platforms(settings).entity, datasets))
+    return any(_key(e.platform, e.full_name) in waiting for e in map(Names(settings).entity, datasets))
 
 
 def _key(platform: str, name: str) -> tuple[str, str]:
     return platform, name.lower().strip("/")
 
 
-def _holds(place: Place, entity: Entity) -> bool:
-    """An entity that was read from a URN has its instance, if any, at the start of its name."""
-    instance = place.platform_instance
+def _applies(mapping: PlatformMapping, entity: Entity) -> bool:
+    """Whether the mapping covers the entity. One read from a URN has its instance, if any, at its name's start."""
+    instance = mapping.platform_instance
     fits = entity.instance == instance or (not entity.instance and entity.name.startswith(f"{instance}."))
-    return fits and (place.platform, place.env) == (entity.platform, entity.env)
+    return fits and (mapping.platform, mapping.env) == (entity.platform, entity.env)
 
 
-def _without(instance: str | None, name: str) -> str:
+def _without_instance(instance: str | None, name: str) -> str:
     return name.removeprefix(f"{instance}.") if instance else name
 
 
-def _note(apart: Sequence[Entity], namespaces: Sequence[str]) -> str:
-    first = apart[0]
-    place = {"platform": first.platform, "platform_instance": first.instance, "env": first.env}
+def _note(unjoined: Sequence[Entity], namespaces: Sequence[str]) -> str:
+    first = unjoined[0]
+    options = {"platform": first.platform, "platform_instance": first.instance, "env": first.env}
     namespace = namespaces[0] if len(namespaces) == 1 else "<namespace>"
-    mapping = json.dumps({namespace: {key: value for key, value in place.items() if value}}, ensure_ascii=False)
-    who = f"{first} and {len(apart) - 1} more" if len(apart) > 1 else str(first)
+    mapping = json.dumps({namespace: {key: value for key, value in options.items() if value}}, ensure_ascii=False)
+    who = f"{first} and {len(unjoined) - 1} more" if len(unjoined) > 1 else str(first)
     why = f"may be in {' or '.join(namespaces)}" if namespaces else "seen by no task yet"
     return f"Not joined: {who}: {why}. To join, add {mapping} to [{SECTION}] datahub_platforms."

@@ -1,0 +1,105 @@
+"""The store's current lineage as a DataHub lineage file."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from types import GeneratorType
+from typing import Any, TextIO
+
+import attrs
+import yaml
+
+from airflow_lineage_provider.catalogs.datahub.files.values import escaped
+from airflow_lineage_provider.catalogs.datahub.imports import job_events
+from airflow_lineage_provider.catalogs.datahub.imports.joins import is_placeholder
+from airflow_lineage_provider.catalogs.datahub.model import Entity, Node, by_urn, merge_nodes, write_node
+from airflow_lineage_provider.catalogs.datahub.names import Names
+from airflow_lineage_provider.events import read_lineage
+from airflow_lineage_provider.export import selection
+from airflow_lineage_provider.model import DatasetId
+from airflow_lineage_provider.model.garbage import uncollected
+from airflow_lineage_provider.settings import Settings
+from airflow_lineage_provider.store import Store
+
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_RESOLVER = yaml.resolver.Resolver()
+
+
+@uncollected()
+def write(store: Store, name: str | None, out: TextIO, settings: Settings) -> None:
+    """Every downstream goes at the top level, since DataHub reads no deeper."""
+    nodes = merge_nodes(_nodes(store, selection.datasets(store, name), Names(settings)))
+    entries = (write_node(nodes[entity]) for entity in by_urn(nodes))
+    # yaml.dump would hold the whole file in memory, twice over, and take three times as long.
+    document = _yaml_events({"version": 1, "lineage": entries})
+    start, end = [yaml.StreamStartEvent(), yaml.DocumentStartEvent()], [yaml.DocumentEndEvent(), yaml.StreamEndEvent()]
+    yaml.emit(itertools.chain(start, document, end), out, _DUMPER, allow_unicode=True, width=2**30)
+
+
+def _nodes(store: Store, chosen: Collection[DatasetId] | None, names: Names) -> Iterator[Node]:
+    """What was imported goes out as it came in, and lends its names to what tasks did with the same datasets."""
+    imports, datasets = job_events.stored(store), store.dataset_ids()
+    imported = dict(pair for event in imports.values() for pair in job_events.entities_in(event))
+    entities = _entities(datasets, imported, names)
+
+    def entity(dataset: DatasetId) -> Entity:
+        return entities.get(dataset) or names.entity(dataset)  # it may have been written since
+
+    wanted = dict.fromkeys(datasets if chosen is None else chosen)
+    for event in imports.values():
+        if any(DatasetId(output["namespace"], output["name"]) in wanted for output in event["outputs"]):
+            yield job_events.node_of(event)
+    for output in store.outputs(d for d in wanted if not (is_placeholder(d) and d in imported)):
+        if all(job.id in imports for job in output.jobs):
+            continue
+        [node] = names.nodes(output.lineage, entity)
+        for event in (imports[job.id] for job in output.jobs if job.id in imports):
+            for from_import in names.nodes(read_lineage(event), entity):
+                if from_import.entity == node.entity:
+                    node -= from_import
+        if node:
+            yield node
+
+
+def _entities(
+    datasets: Iterable[DatasetId], imported: dict[DatasetId, Entity], names: Names
+) -> dict[DatasetId, Entity]:
+    """Tables of one name on two servers would be one in DataHub, so unmapped ones get their host as instance."""
+    entities = {dataset: imported.get(dataset) or names.entity(dataset) for dataset in datasets}
+    servers: dict[Entity, set[str]] = defaultdict(set)
+    for dataset, entity in entities.items():
+        if not is_placeholder(dataset):
+            servers[entity].add(dataset.namespace)
+    for dataset, entity in entities.items():
+        if len(servers[entity]) > 1 and dataset not in imported and dataset.namespace not in names.configured:
+            entities[dataset] = attrs.evolve(entity, instance=dataset.namespace.rpartition("://")[2])
+    return entities
+
+
+def _yaml_events(value: Any, key: str = "") -> Iterator[yaml.Event]:
+    if isinstance(value, dict):
+        yield yaml.MappingStartEvent(None, None, True)
+        for name, item in value.items():
+            yield _scalar(name)
+            yield from _yaml_events(item, name)
+        yield yaml.MappingEndEvent()
+    elif isinstance(value, list | GeneratorType):
+        yield yaml.SequenceStartEvent(None, None, True)
+        for item in value:
+            yield from _yaml_events(item)
+        yield yaml.SequenceEndEvent()
+    elif isinstance(value, str) and key != "transformOperation":
+        yield _scalar(escaped(value))  # a name such as ${x} must not be read back as a variable
+    else:
+        yield _scalar(value)
+
+
+@functools.lru_cache(1024, typed=True)
+def _scalar(value: object) -> yaml.ScalarEvent:
+    """It goes without quotes if it is then read back as the same type, which a table called ``no`` is not."""
+    node = yaml.representer.SafeRepresenter().represent_data(value)
+    plain = _RESOLVER.resolve(yaml.ScalarNode, node.value, (True, False)) == node.tag
+    return yaml.ScalarEvent(None, None, (plain, True), node.value)
