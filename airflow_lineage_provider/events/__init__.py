@@ -5,6 +5,6 @@ Events are plain dicts, which openlineage-python's classes take about eight time
 
 from airflow_lineage_provider.events.facets import PRODUCER, Event
 from airflow_lineage_provider.events.reading import read_event, read_lineage
-from airflow_lineage_provider.events.writing import write_datasets, write_events
+from airflow_lineage_provider.events.writing import write_events
 
-__all__ = ["PRODUCER", "Event", "read_event", "read_lineage", "write_datasets", "write_events"]
+__all__ = ["PRODUCER", "Event", "read_event", "read_lineage", "write_events"]

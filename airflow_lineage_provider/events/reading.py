@@ -30,6 +30,7 @@ from airflow_lineage_provider.model import (
     Schema,
     Symlink,
 )
+from airflow_lineage_provider.model.garbage import uncollected
 
 Json = Mapping[str, Any]
 Namer = Callable[[Json], DatasetId]
@@ -56,10 +57,12 @@ def read_event(event: Json) -> Observation:
     )
 
 
+@uncollected()
 def read_lineage(event: Json) -> Lineage:
     """The lineage in a run or job event, or in any mapping with ``inputs`` and ``outputs``."""
     # Ours are named already, and naming them again would fold the case of a quoted name.
-    make = DatasetId if event.get("producer", "").partition("@")[0] == PRODUCER.partition("@")[0] else _normalised
+    ours = event.get("producer", "").partition("@")[0] == PRODUCER.partition("@")[0]
+    make = functools.cache(DatasetId) if ours else _normalised
 
     def name(entry: Json) -> DatasetId:
         return make(entry["namespace"], entry["name"])

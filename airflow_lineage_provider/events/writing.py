@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -11,18 +12,20 @@ import attrs
 from airflow_lineage_provider.events.facets import COLUMNS_READ, PRODUCER, SPEC, Event, Slot, stamped
 from airflow_lineage_provider.model import (
     WHOLE,
-    Column,
     ColumnEdge,
     DatasetId,
+    Flow,
     Gap,
     Lineage,
     Observation,
     Run,
 )
+from airflow_lineage_provider.model.garbage import uncollected
 
 Json = dict[str, Any]
 
 
+@uncollected()
 def write_events(observation: Observation) -> list[Event]:
     """The event for an observation, after a START if the run was seen only once it was over."""
     lineage = observation.lineage
@@ -31,8 +34,9 @@ def write_events(observation: Observation) -> list[Event]:
         run_facets["parent"] = {**_run(parent), "root": _run(observation.root or parent)}
     if lineage.gaps:
         run_facets["extractionError"] = _gaps(lineage.gaps)
-    if lineage.outputs and len(lineage.flows()) > 1:
-        job_facets["lineage"] = _exact_flows(lineage)
+    columns = _column_lineage(lineage.edges)
+    if lineage.outputs and len(flows := lineage.flows()) > 1:
+        job_facets["lineage"] = _exact_flows(flows, columns)
     event: Event = {
         "eventType": observation.state,
         "eventTime": observation.time.isoformat(),
@@ -40,7 +44,7 @@ def write_events(observation: Observation) -> list[Event]:
         "schemaURL": SPEC + "RunEvent",
         "run": {"runId": observation.run.id, "facets": stamped("run", run_facets)},
         "job": {**attrs.asdict(observation.run.job), "facets": stamped("job", job_facets)},
-        **write_datasets(lineage),
+        **_datasets(lineage, columns),
     }
     if not observation.started:
         return [event]
@@ -49,7 +53,7 @@ def write_events(observation: Observation) -> list[Event]:
     return [{**event, **start, "run": {**event["run"], "facets": opening}}, event]
 
 
-def write_datasets(lineage: Lineage) -> dict[str, list[Json]]:
+def _datasets(lineage: Lineage, columns: Mapping[DatasetId, Json]) -> dict[str, list[Json]]:
     """The ``inputs`` and ``outputs`` of an event."""
     facets: dict[tuple[DatasetId, Slot], Json] = defaultdict(dict)
     for facet in lineage.facets:
@@ -71,10 +75,8 @@ def write_datasets(lineage: Lineage) -> dict[str, list[Json]]:
         facets[dataset, "inputFacets" if dataset in lineage.inputs else "outputFacets"][COLUMNS_READ] = body
 
     as_output: dict[DatasetId, Json] = defaultdict(dict)
-    for dataset, columns in _by_target(lineage.edges).items():
-        rows = columns.pop(WHOLE, [])
-        fields = {name: {"inputFields": found} for name, found in columns.items()}
-        as_output[dataset]["columnLineage"] = {"fields": fields, **({"dataset": rows} if rows else {})}
+    for dataset, body in columns.items():
+        as_output[dataset]["columnLineage"] = body
     for dataset, change in lineage.changes.items():
         previous = {"previousIdentifier": _id(change.previous)} if change.previous else {}
         as_output[dataset]["lifecycleStateChange"] = {"lifecycleStateChange": change.kind, **previous}
@@ -117,44 +119,38 @@ def _schemas(lineage: Lineage) -> dict[DatasetId, Json]:
     return facets
 
 
-def _by_target(edges: Iterable[ColumnEdge]) -> dict[DatasetId, dict[str, list[Json]]]:
-    kinds: dict[tuple[Column, Column], list[Json]] = defaultdict(list)
-    for edge in sorted(edges, key=_edge_order):
-        kind = {"type": edge.type, "subtype": edge.subtype, "masking": edge.masking}
-        kinds[edge.target, edge.source].append(kind)
-    targets: dict[DatasetId, dict[str, list[Json]]] = defaultdict(lambda: defaultdict(list))
-    for (target, source), found in kinds.items():
-        entry = {**_id(source.dataset), "field": source.name, "transformations": found}
-        targets[target.dataset][target.name].append(entry)
-    return targets
+def _column_lineage(edges: Iterable[ColumnEdge]) -> dict[DatasetId, Json]:
+    """The facet of each output. Edges between the same two columns share an entry."""
+    # Plain tuples, since attrs values are slow to compare and to hash.
+    rows: dict[DatasetId, list[tuple[str, str, str, str, str, str, bool]]] = defaultdict(list)
+    for edge in edges:
+        source, origin = edge.source, edge.source.dataset
+        row = edge.target.name, origin.namespace, origin.name, source.name, edge.type, edge.subtype, edge.masking
+        rows[edge.target.dataset].append(row)
+    facets = {}
+    for dataset, unsorted in rows.items():
+        columns: dict[str, list[Json]] = defaultdict(list)
+        for (column, namespace, name, field), same in itertools.groupby(sorted(unsorted), lambda row: row[:4]):
+            kinds = [{"type": row[4], "subtype": row[5], "masking": row[6]} for row in same]
+            columns[column].append({"namespace": namespace, "name": name, "field": field, "transformations": kinds})
+        whole = {"dataset": columns.pop(WHOLE)} if WHOLE in columns else {}
+        facets[dataset] = {"fields": {name: {"inputFields": found} for name, found in columns.items()}, **whole}
+    return facets
 
 
-def _edge_order(edge: ColumnEdge) -> tuple[Any, ...]:
-    origin = edge.source.dataset
-    return (
-        edge.target.name,
-        origin.namespace,
-        origin.name,
-        edge.source.name,
-        edge.type,
-        edge.subtype,
-        edge.masking,
-    )
-
-
-def _exact_flows(lineage: Lineage) -> Json:
-    """The ``lineage`` facet. Consumers let it override ``columnLineage``, so it repeats the columns."""
+def _exact_flows(flows: list[Flow], columns: Mapping[DatasetId, Json]) -> Json:
+    """The ``lineage`` facet. Consumers let it override the outputs' ``columnLineage``, so it repeats that."""
 
     def typed(entries: Iterable[Json]) -> list[Json]:
         return [{**entry, "type": "DATASET"} for entry in entries]
 
-    targets = _by_target(lineage.edges)
     entries = []
-    for flow in lineage.flows():
+    for flow in flows:
         inputs = typed(map(_id, sorted(flow.inputs)))
         for output in sorted(flow.outputs):
-            rows = targets[output].pop(WHOLE, [])
-            fields = {name: {"inputs": typed(found)} for name, found in targets[output].items()}
+            facet = columns.get(output, {})
+            rows, named = facet.get("dataset", ()), facet.get("fields", {})
+            fields = {name: {"inputs": typed(field["inputFields"])} for name, field in named.items()}
             entries.append({**_id(output), "inputs": inputs + typed(rows), "fields": fields})
     return {"entries": typed(entries)}
 

@@ -10,10 +10,11 @@ from collections.abc import Iterator
 @contextlib.contextmanager
 def uncollected() -> Iterator[None]:
     """Pause the collector, whose passes over a growing heap make building many objects slower than linear."""
-    enabled = gc.isenabled()
+    if not gc.isenabled():  # whoever paused it will resume it, perhaps in another thread
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if enabled:
-            gc.enable()
+        gc.enable()

@@ -199,6 +199,10 @@ class Relation:
         """The column, or a doubt."""
         return self.find(name) or unknown(f"Column {name} was not found")
 
+    def origins(self) -> set[Origin]:
+        """Of its rows and all its columns."""
+        return self.rows.union(*[value.origins for _, value in self.columns])
+
     def whole(self) -> Value:
         """A row, as one value."""
         return Value(frozenset(origin for _, value in self.listed() for origin in value.starless().origins), self)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 
 import attrs
 
@@ -178,16 +178,16 @@ class Session:
     def previous_result(self) -> Relation | None:
         return self.result if self.result_statement == self.statement - 1 else None
 
-    def need(self, data: Relation) -> None:
-        """Note that the statement reads all that is behind the relation's rows and columns."""
-        self.needed[self.statement].update(data.rows, *[value.origins for _, value in data.columns])
+    def need(self, origins: Set[Origin]) -> None:
+        """Note that the statement reads these columns."""
+        self.needed[self.statement] |= origins
 
     def read(self, data: Relation) -> None:
-        self.need(data)
+        self.need(data.origins())
         self.steps.append(Step(self.statement, None, Relation(rows=data.rows)))
 
     def write(self, table: Table, data: Relation, change: Change | None = None) -> None:
-        self.need(data)
+        self.need(data.origins())
         self.steps.append(Step(self.statement, table, data, change))
 
     def forget_history(self) -> None:

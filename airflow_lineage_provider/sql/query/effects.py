@@ -53,6 +53,8 @@ _DATE_FUNCTIONS = frozenset(DATE_FUNCTIONS.lower().replace("_", "").split("|"))
 _UNITS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond", "epoch"}
 _UNITS |= {f"{unit}s" for unit in _UNITS} | {"yy", "yyyy", "qq", "mm", "wk", "dd", "hh", "mi", "ss", "ms", "dow", "doy"}
 _UNITS |= {"weekday", "dayofweek", "dayofyear", "isoweek", "isoyear", "nanosecond"}
+_SHORT_UNITS = {*"dhmnqswy", "yr", "yrs", "qtr", "mon", "ww", "dw", "dy", "hr", "hrs", "min", "mins", "sec", "secs"}
+"""These are also likely names of columns, so they count only where nothing else can be the unit."""
 
 
 def function_name(node: exp.Expr) -> str:
@@ -107,8 +109,12 @@ def _unit(name: str, arguments: list[Any]) -> Any:
     """The DAY of ``DATEADD(DAY, 1, d)``, which is no column."""
     if name not in _DATE_FUNCTIONS or not arguments or arguments[0].is_string:
         return None
-    units = (a for a in (arguments[0], arguments[-1]) if isinstance(a, exp.Column) and not a.table)
-    return next((unit for unit in units if unit.name.lower() in _UNITS), None)
+    first, last = arguments[0], arguments[-1]
+    if isinstance(last, exp.Week) and last.this.name.lower().endswith("day"):  # BigQuery's WEEK(MONDAY)
+        return last
+    choices = [(first, _UNITS), (last, _UNITS), (first, _SHORT_UNITS if len(arguments) == 3 else ())]
+    bare = ((node, names) for node, names in choices if isinstance(node, exp.Column) and not node.table)
+    return next((node for node, names in bare if node.name.lower() in names), None)
 
 
 def _named_windows(node: exp.Expr, scope: Scope) -> Iterator[exp.Expr]:

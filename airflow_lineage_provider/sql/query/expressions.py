@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -30,7 +31,8 @@ _ARGUMENT_CLAUSES = (exp.Order, exp.Limit, exp.IgnoreNulls, exp.Distinct, exp.Ha
 _IN_CALL = (exp.Func, *_ARGUMENT_CLAUSES)
 _KEEPS_FIELDS = (exp.Inline, exp.ArrayAgg, exp.AnyValue, exp.ArgMax, exp.ArgMin, exp.Explode, *_ARGUMENT_CLAUSES)
 _TAKES_ROWS = ("json", "arrayagg", "anyvalue", "argmax", "argmin", "hstore")
-_XML_METHODS = frozenset({"value", "query", "nodes", "exist"})
+_METHODS = re.compile(r"value|query|nodes|exist|ToString|Get(Ancestor|Level|Descendant)|IsDescendantOf|ST[A-Z][a-z]\w*")
+"""Of T-SQL's XML, hierarchy and spatial types. Their letter case matters there too."""
 _OPERATORS = frozenset({exp.And, exp.Or, exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Add, exp.Sub, exp.Mul})
 _LEAVES = frozenset({exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.Null, exp.Boolean, exp.NextValueFor})
 
@@ -38,7 +40,7 @@ _LEAVES = frozenset({exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.Nul
 def value(node: exp.Expr, scope: Scope) -> Value:
     """The expression's value. Its columns count as read from here on, even if nothing uses the value."""
     found = _value(node, scope)
-    scope.session.needed[scope.session.statement] |= found.origins
+    scope.session.need(found.origins)
     return found
 
 
@@ -159,7 +161,9 @@ def _dot(node: exp.Dot, scope: Scope) -> Value:
         in_lambda = node.find(exp.Column) is None  # sqlglot leaves a lambda's parameters as bare identifiers
         return NOTHING if in_lambda else scope.column([*parts, name_of(right, scope)])
     # Before a function, a name is usually its schema's. It is a column's where functions can be called as methods.
-    method = function_name(right) in _XML_METHODS or scope.session.grammar.is_a("duckdb")
+    method = (isinstance(right, exp.Anonymous) and _METHODS.fullmatch(right.name)) or scope.session.grammar.is_a(
+        "duckdb"
+    )
     owner = value(left, scope) if not parts else scope.column(parts) if method else NOTHING
     return either([owner.through(TRANSFORMATION), value(right, scope)])
 

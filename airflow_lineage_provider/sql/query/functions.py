@@ -149,6 +149,9 @@ def _result(call: exp.Expr, kind: str, alias: str, names: list[str], scope: Scop
     if kind in _PASSES_ROWS_ON and (passed := call.find(exp.Query)):
         relation = queries.query(passed, scope)
         return Relation(list(relation.columns), relation.rows)
+    if kind == "predict" and (features := call.args.get("expression")):  # its input's columns, and the predictions
+        relation = queries.query(features, scope)
+        return Relation([*relation.columns, (STAR, relation.whole().through(TRANSFORMATION))], relation.rows)
     latest = kind == "resultscan" and call.sql().upper().endswith(("LAST_QUERY_ID())", "LAST_QUERY_ID(-1))"))
     if latest and (previous := session.previous_result()):
         return previous.copied().renamed(names)

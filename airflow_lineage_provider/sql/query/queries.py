@@ -229,12 +229,12 @@ def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
                 for n in names
             ]
         else:
-            scope.session.need(Relation(branch.columns))  # to lose a column would put the branches out of step
+            scope.session.need(branch.origins())  # to lose a column would put the branches out of step
             matched = branch.by_position(names)
         for column, value in zip(branches, matched, strict=True):
             column.append(value)
     if not all(operation.args.get("by_name") for operation in operations):
-        scope.session.need(first)
+        scope.session.need(first.origins())
     result = Relation([(name, either(column)) for name, column in zip(names, branches, strict=True)], rows)
     if any(operation.args.get("distinct") for operation in operations):
         rows |= _listed(result, GROUP_BY)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import fnmatch
-import itertools
 import re
 from collections.abc import Callable
 
@@ -116,10 +115,8 @@ def _modified(star: exp.Expr, relation: Relation, scope: Scope) -> Columns:
     """The relation's columns after EXCEPT, REPLACE, RENAME and ILIKE."""
     scope.rows |= relation.stale()
     columns = relation.columns
-    for item in itertools.chain.from_iterable(star.args.get(key) or () for key in ("except_", "replace", "rename")):
-        name = item.args["alias"] if item.arg_key == "replace" else item.unalias()
-        if not name.args.get("table"):
-            scope.session.need(Relation(rows=set(relation.column(expressions.name_of(name, scope)).origins)))
+    for name in _modified_names(star):  # they must exist, though their values go nowhere
+        scope.session.need(relation.column(expressions.name_of(name, scope)).origins)
     if pattern := star.args.get("ilike"):
         columns = _like(columns, pattern.name)
     if excluded := star.args.get("except_"):
@@ -140,6 +137,12 @@ def _modified(star: exp.Expr, relation: Relation, scope: Scope) -> Columns:
     unplaced = [column for old, column in changes.items() if not relation.known(old)]
     # Their positions among unknown columns are not known either, so the stars stand on both sides of them.
     return changed + unplaced + [column for column in changed if unplaced and column[0] == STAR]
+
+
+def _modified_names(star: exp.Expr) -> list[exp.Expr]:
+    excluded, replaced, renamed = (star.args.get(key) or [] for key in ("except_", "replace", "rename"))
+    names = [*excluded, *(item.args["alias"] for item in replaced), *(item.this for item in renamed)]
+    return [name for name in names if not name.args.get("table")]
 
 
 def _matching(selector: exp.Expr, scope: Scope) -> Columns:

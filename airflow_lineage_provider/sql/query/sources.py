@@ -59,8 +59,9 @@ def named(name: Name, scope: Scope) -> Source:
     if [text.lower() for text, _ in name] in _NO_TABLE:
         return Source(Relation())
     found = dataset(name, scope)
-    scope.session.need(Relation(rows=found.relation().rows))
-    return Source(found.relation(), found)
+    relation = found.relation()
+    scope.session.need(relation.rows)  # so that a table of which no column is read is known as such
+    return Source(relation, found)
 
 
 def dataset(name: Name, scope: Scope) -> Table:

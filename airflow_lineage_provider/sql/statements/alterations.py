@@ -77,7 +77,7 @@ def _copy(source: Table, target: Table, session: Session) -> None:
     data = source.relation().copied()
     target.define(source.fields, source.learned)
     change = Change("OVERWRITE") if source.intermediate else Change("RENAME", source.name)
-    session.need(data)
+    session.need(data.origins())
     session.steps.append(Step(session.statement, target, data, change, moved=True))
 
 

@@ -148,7 +148,7 @@ def returned(clause: Tokens, scope: Scope, target: Source) -> Relation | None:
     columns = [column for at, item in enumerate(select.expressions) for column in select_list.selected(item, at, scope)]
     own = any(origin[0] is target.table for _, value in columns for origin in value.origins)
     relation = Relation(columns, scope.all_rows() if own else _rows(scope, [target]))
-    scope.session.need(relation)
+    scope.session.need(relation.origins())
     if into and clause.starts("OUTPUT"):
         cursor = Cursor(into, 1)
         table = scope.session.table(cursor.name())

@@ -65,7 +65,7 @@ def create(tokens: Tokens, scope: Scope) -> None:
     if files:
         session.locations[table] = files[0].name
     change = Change("OVERWRITE" if modifiers & {"REPLACE", "ALTER"} else "CREATE")
-    session.need(data)
+    session.need(data.origins())
     session.steps.append(Step(session.statement, table, data, None if optional else change, like=like))
     if destination:
         inserts.Target(session.table(destination.name()), by_name=True).fill(data, scope)

@@ -57,7 +57,7 @@ class Target:
         whole = self.overwrite and not (self.static or self.dynamic)
         partition = tuple((name, value) for name, value in self.static.items() if value != UNKNOWN)
         change = Change("OVERWRITE") if whole else None
-        scope.session.need(data)  # and not what was placed, whose doubts concern the target's columns
+        scope.session.need(data.origins())  # and not what was placed, whose doubts concern the target's columns
         scope.session.steps.append(Step(scope.session.statement, self.table, placed, change, partition))
         return placed
 

@@ -11,6 +11,9 @@ from airflow_lineage_provider.sql.statements import alterations, definitions, sc
 from airflow_lineage_provider.sql.text.cursor import Cursor
 from airflow_lineage_provider.sql.text.tokens import Tokens, Unreadable
 
+_BODIES = ("query", "CALL|COPY|CREATE|DELETE|EXECUTE|INSERT|MERGE|TRUNCATE|UPDATE word")
+"""How a body of one statement starts, as that of a task or a table function does."""
+
 
 def condition(tokens: Tokens, scope: Scope) -> None:
     """The head of a branch or a loop, or a statement such as RETURN, any of which may hold a query."""
@@ -39,7 +42,11 @@ def declare(tokens: Tokens, scope: Scope) -> None:
 
 def define(tokens: Tokens, scope: Scope) -> None:
     """To define a procedure reads and writes nothing. Its body counts if the script calls it."""
-    session, grammar, cursor = scope.session, scope.session.grammar, Cursor(tokens.after("PROCEDURE|PROC|FUNCTION"))
+    session, grammar, cursor = (
+        scope.session,
+        scope.session.grammar,
+        Cursor(tokens.after("PROCEDURE|PROC|FUNCTION|TASK|PIPE")),
+    )
     cursor.take("IF NOT EXISTS")
     if (language := tokens.after("LANGUAGE")) and not language.starts("SQL|PLPGSQL|'"):
         return
@@ -49,7 +56,7 @@ def define(tokens: Tokens, scope: Scope) -> None:
     elif quoted := rest.cut("AS '")[1][1:2]:
         body = grammar.joined("DO", quoted)
     else:
-        body = rest.cut("BEGIN|DECLARE")[1]
+        body = rest.cut("BEGIN|DECLARE")[1] or rest.after("AS").cut(*_BODIES)[1]
     names = [item.items[item.starts("IN|OUT|INOUT word word")].text.lower() for item in parameters.inside().split()]
     session.routines[key] = Routine(body, session.statement, names)
 
@@ -101,6 +108,8 @@ def execute(tokens: Tokens, scope: Scope) -> None:
     """Dynamic SQL, or a call of a procedure or a prepared statement."""
     session, cursor = scope.session, Cursor(tokens)
     cursor.take("CALL|EXEC|EXECUTE")
+    if cursor.sees("TASK word"):
+        cursor.take("TASK")
     cursor.take("@ word =")  # which receives the status
     if cursor.take("IMMEDIATE") or cursor.sees("@|FORMAT|CONCAT") or not cursor.sees("name"):
         _dynamic(cursor.rest(), session)

@@ -133,8 +133,9 @@ def _on_object(tokens: Tokens, scope: Scope) -> None:
         pass
     if cursor.sees("word TEMP|TEMPORARY? TABLE|VIEW word") and not cursor.sees("TABLE|VIEW"):  # a modifier not listed
         cursor.take("word TEMP|TEMPORARY?")
-    if not cursor.sees("TABLE FUNCTION word"):
-        _objects().get((tokens.word(0), cursor.take("word").word(0)), _ignore)(tokens, scope)
+    if cursor.sees("TABLE FUNCTION word"):
+        cursor.take("TABLE")
+    _objects().get((tokens.word(0), cursor.take("word").word(0)), _ignore)(tokens, scope)
 
 
 def _ignore(tokens: Tokens, scope: Scope) -> None:
@@ -148,11 +149,8 @@ def _objects() -> dict[tuple[str, str], _Handler]:
         **{("CREATE", kind): definitions.create for kind in ("TABLE", "VIEW")},
         **{("ALTER", kind): alterations.alter for kind in ("TABLE", "VIEW")},
         **{("DROP", kind): definitions.drop for kind in ("TABLE", "TABLES", "VIEW")},
-        **{
-            (verb, kind): procedures.define
-            for verb in ("CREATE", "ALTER")
-            for kind in ("PROCEDURE", "PROC", "FUNCTION")
-        },
+        **{("CREATE", kind): procedures.define for kind in ("PROCEDURE", "PROC", "FUNCTION", "TASK", "PIPE")},
+        **{("ALTER", kind): procedures.define for kind in ("PROCEDURE", "PROC", "FUNCTION")},
         **{("CREATE", kind): state.create_container for kind in ("SCHEMA", "DATABASE")},
         ("CREATE", "FLOW"): lambda tokens, scope: statement(tokens.after("AS"), scope),
         ("CREATE", "STAGE"): files.create_stage,

@@ -10,7 +10,16 @@ from airflow_lineage_provider.sql.text.grammar import BROKEN, Grammar, grammar
 from airflow_lineage_provider.sql.text.tokens import Tokens
 
 _SIGNS = {
-    "tsql": (". [", "FROM|JOIN|INTO|TABLE [|#", "DECLARE @", "( NOLOCK )", "SELECT DISTINCT? TOP 0|("),
+    "tsql": (
+        ". [",
+        "FROM|JOIN|INTO|TABLE [|#",
+        "DECLARE @",
+        "( NOLOCK )",
+        "SELECT DISTINCT? TOP 0|(",
+        "SET NOCOUNT|XACT_ABORT",
+        "OBJECT_ID ( '",
+        "BEGIN TRY",
+    ),
     "snowflake": ("COPY INTO? @", "FROM @ word|~|%"),
 }
 _GO = re.compile(r"^GO[ \t\r]*$", re.IGNORECASE | re.MULTILINE)

@@ -32,6 +32,10 @@ _HEADS = {
     "UNTIL": "END",
     "FORALL": "INSERT|UPDATE|DELETE|MERGE|EXECUTE",
 }
+_SQL_PLUS = "SET|WHENEVER|PROMPT|SPOOL|REM|REMARK|DEFINE|UNDEFINE|COLUMN|VARIABLE|CONNECT|EXIT|QUIT"
+_INCLUDE = "\\|!|:|. I|IR|INCLUDE|R|SOURCE|LOAD|READ"
+_SHORT = frozenset({"SET", "USE", "DROP", "TRUNCATE"})
+_NEXT_STATEMENT = "SELECT|INSERT|UPDATE|DELETE|MERGE|CREATE|DROP|TRUNCATE|SET|USE|COPY"
 _DML = frozenset({"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE"})
 _VERBS = _DML | {
     *("ALTER", "BEGIN", "BREAK", "BULK", "CLOSE", "COMMIT", "CONTINUE", "CREATE", "DBCC", "DEALLOCATE", "DECLARE"),
@@ -88,12 +92,22 @@ def _statements(tokens: Tokens, grammar: Grammar) -> Iterator[Tokens]:
             declaring = declaring and word == ";"
             at = end
             continue
+        if _is_client_command(tokens, at, grammar):
+            end = next((other for other in range(at + 1, stop) if _starts_line(tokens, other)), stop)
+            if tokens.starts("\\ COPY", at):
+                yield tokens[at + 1 : end]
+            elif tokens.starts(_INCLUDE, at):  # it will be a gap
+                yield tokens[at:end]
+            at = end
+            continue
         if _is_routine(tokens, at):
             end = _routine_end(tokens, at, grammar)
         elif grammar.is_a("tsql"):
             end = _next_verb(tokens, at, stop)
         elif word in _HEADS:
             end = _head_end(tokens, at, stop)
+        elif word in _SHORT:
+            end = _short_end(tokens, at, stop)
         else:
             end = stop
         # In PL/SQL and its kin, one DECLARE covers every statement up to BEGIN.
@@ -126,6 +140,27 @@ def _punctuation(tokens: Tokens, at: int, grammar: Grammar) -> int | None:
     if tokens.touches(at + 2) and not tokens.touches(at + 1):  # as in SELECT :name
         return None
     return tokens.match("word :", at)  # a label
+
+
+def _is_client_command(tokens: Tokens, at: int, grammar: Grammar) -> bool:
+    """A line for psql, SnowSQL, sqlcmd, SQLite's shell or SQL*Plus, which needs no semicolon."""
+    sql_plus = grammar.is_a("oracle") and tokens.starts(_SQL_PLUS, at) and not tokens.starts("any :=|WHEN", at)
+    return sql_plus or tokens.starts("\\|!|:|. word", at)
+
+
+def _starts_line(tokens: Tokens, at: int) -> bool:
+    return "\n" in tokens.script[tokens.items[at - 1].end : tokens.items[at].start]
+
+
+def _short_end(tokens: Tokens, start: int, stop: int) -> int:
+    """Only the first words of these statements are read, so one that lacks its semicolon would hide the next."""
+    for at in tokens.outer(start + 1):
+        if at >= stop:
+            break
+        verb = tokens.starts(_NEXT_STATEMENT, at) or tokens.starts("WITH RECURSIVE? word ()? AS (", at)
+        if verb and _starts_line(tokens, at) and tokens.words[at - 1] != "=":
+            return at
+    return stop
 
 
 def _head_end(tokens: Tokens, start: int, stop: int) -> int:
