@@ -14,6 +14,7 @@ import attrs
 
 from airflow_lineage_provider import uris
 from airflow_lineage_provider.model import DatasetId
+from airflow_lineage_provider.regexes import lazy
 
 Case = Literal["lower", "upper", "insensitive", "sensitive"]
 """How names fold. With "lower" and "upper", quotes keep a name as written; "insensitive" is always lower."""
@@ -71,7 +72,10 @@ _UNKNOWN = Platform("", None)
 _HOSTED = {"ftp", "http", "https", "kafka", "sftp"}
 """Other schemes whose authority is a host name, and so has no case."""
 _QUOTES = frozenset('"`[')
-_NAME_PART = r'\s*(?:"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^.]*))\s*(\.|$)'
+_PORT = lazy(r":\d+$")
+_ONE_SLASH_SCHEME = lazy(r"^(\w\w+):/(?!/)")  # as in dbfs:/mnt
+_QUOTED_NAME = lazy(r'["`\[](.+)["`\]]')
+_NAME_PART = lazy(r'\s*(?:"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^.]*))\s*(\.|$)')
 
 
 @functools.lru_cache(1024)
@@ -102,14 +106,14 @@ def namespace(text: str) -> str:
         host = f"{host.partition('.')[0]}.dfs.core.windows.net"
     elif scheme == "snowflake":
         host = host.removesuffix(".snowflakecomputing.com")
-    elif host and (port := platform(scheme).port) and not re.search(r":\d+$", host):
+    elif host and (port := platform(scheme).port) and not _PORT.search(host):
         host = f"{host}:{port}"
     return f"{scheme}://{host}"
 
 
 def file(location: str) -> DatasetId:
     """A file, folder or object, from its local path or URI."""
-    scheme, authority, path = uris.split(re.sub(r"^(\w\w+):/(?!/)", r"\1:///", location.strip()))  # as in dbfs:/mnt
+    scheme, authority, path = uris.split(_ONE_SLASH_SCHEME.sub(r"\1:///", location.strip()))
     if not scheme:
         return DatasetId("file", _absolute(location))
     return _path(namespace(f"{scheme}://{authority}"), unquote(path) if scheme == "file" else path)
@@ -132,7 +136,7 @@ def table(space: str, name: str | Sequence[str], database: str | None = None, sc
 
 def column(kind: Platform, name: str) -> str:
     """A column's name, from the way that SQL would spell it."""
-    quoted = kind.dialect and re.fullmatch(r'["`\[](.+)["`\]]', name)
+    quoted = kind.dialect and _QUOTED_NAME.fullmatch(name)
     return kind.fold(quoted[1] if quoted else name, bool(quoted), column=True)
 
 
@@ -141,7 +145,7 @@ def identifiers(kind: Platform, dotted: str) -> list[str]:
     if _QUOTES.isdisjoint(dotted):  # the usual case, by a shorter way
         return [kind.fold(part.strip()) for part in dotted.split(".")]
     parts = []
-    for match in re.finditer(_NAME_PART, dotted):
+    for match in _NAME_PART.finditer(dotted):
         double, back, square, bare, dot = match.groups()
         quoted = double.replace('""', '"') if double else back or square
         parts.append(kind.fold(quoted or (bare or "").strip(), bool(quoted)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from airflow_lineage_provider.regexes import lazy
 
 BUCKETS = frozenset(["s3", "gs", "wasbs"])
 AZURE = frozenset(["abfss", "wasbs"])
@@ -28,12 +28,15 @@ _USUAL_PORTS = {
     "abfss": (443,),
 }
 
-# Patterns stay strings until their first use, so that a task compiles only those it needs.
-_URI = r"(?s)(?:(?i:jdbc):)?([A-Za-z][A-Za-z0-9.-]*)(?:\+\w+)?://(.*)"
-_PARAMETER = r"[?;#][^?;#=/]*="
-_NAME_AND_COLON = r"([^/:\[=]*):(\d+(?=[/?;,)]|$))?"
-_AT_EVIDENT_HOST = r"@(?=(?:(?:[a-z\d-]+\.)+[a-z\d]+(?::\d+)?|[\w-]+:\d{4,5})(?:/|[?;]\w+=)|[\w-]+/\w+\?[a-z_]{4,}=)"
-_AT_BUCKET = r"@(?=[a-z\d][a-z\d.-]{2,}/)"
+_URI = lazy(r"(?s)(?:(?i:jdbc):)?([A-Za-z][A-Za-z0-9.-]*)(?:\+\w+)?://(.*)")
+_PARAMETER = lazy(r"[?;#][^?;#=/]*=")
+_FILE_PARAMETER = lazy(r"\?[^?=/]*=")  # a file's name may hold ";" and "#"
+_NAME_AND_COLON = lazy(r"([^/:\[=]*):(\d+(?=[/?;,)]|$))?")
+_HOST_AND_PORT = lazy(r"[\w.-]+:\d+(?:/|$)")
+_AT_EVIDENT_HOST = lazy(
+    r"@(?=(?:(?:[a-z\d-]+\.)+[a-z\d]+(?::\d+)?|[\w-]+:\d{4,5})(?:/|[?;]\w+=)|[\w-]+/\w+\?[a-z_]{4,}=)"
+)
+_AT_BUCKET = lazy(r"@(?=[a-z\d][a-z\d.-]{2,}/)")
 
 
 def scheme(text: str) -> str:
@@ -44,12 +47,12 @@ def scheme(text: str) -> str:
 
 def split(uri: str) -> tuple[str, str, str]:
     """Scheme, host and path, without user information or query. What is not a URI is all path."""
-    if "://" not in uri or not (match := re.fullmatch(_URI, uri)):
+    if "://" not in uri or not (match := _URI.fullmatch(uri)):
         return "", "", uri
     kind, rest = scheme(match[1]), match[2]
     rest = rest.removeprefix(user_info(kind, rest))
-    parameter = r"\?[^?=/]*=" if kind in FILE_SYSTEMS else _PARAMETER  # an object's key may hold ";" and "#"
-    if "=" in rest and (query := re.search(parameter, rest)):
+    parameter = _FILE_PARAMETER if kind in FILE_SYSTEMS else _PARAMETER
+    if "=" in rest and (query := parameter.search(rest)):
         rest = rest[: query.start()]
     host, slash, path = rest.partition("/")
     return kind, host, slash + path
@@ -61,17 +64,17 @@ def user_info(kind: str, rest: str) -> str:
         return ""
     if _has_password(kind, rest):
         # The password may hold "@" and "/" itself, so it runs to the last "@" unless a host clearly comes earlier.
-        at = re.search(_AT_BUCKET if kind in BUCKETS else _AT_EVIDENT_HOST, rest)
+        at = (_AT_BUCKET if kind in BUCKETS else _AT_EVIDENT_HOST).search(rest)
         return rest[: at.end() if at else rest.rindex("@") + 1]
     if kind in AZURE:  # "container@account" names no user
         return ""
-    authority = re.split(f"/|{_PARAMETER}", rest, maxsplit=1)[0]
+    authority = _PARAMETER.split(rest.partition("/")[0], 1)[0]
     return authority[: authority.rfind("@") + 1]
 
 
 def _has_password(kind: str, rest: str) -> bool:
     """Whether a colon before the first slash starts a password. It does, unless there is a sign that it is a port."""
-    if not (start := re.match(_NAME_AND_COLON, rest)) or "@" not in rest[start.end() :]:
+    if not (start := _NAME_AND_COLON.match(rest)) or "@" not in rest[start.end() :]:
         return False
     name, number = start.groups()
     if kind in FILE_DATABASES or kind == "file":
@@ -82,9 +85,9 @@ def _has_password(kind: str, rest: str) -> bool:
     path, _, after = rest[start.end() :].partition("@")
     named_like_host = "." in name or name == "localhost"
     usual_port = int(number) in _USUAL_PORTS.get(kind, ())
-    if re.search(_PARAMETER, path):  # as in "db:5432/shop?user=ann@example.com"
+    if _PARAMETER.search(path):  # as in "db:5432/shop?user=ann@example.com"
         return not (named_like_host or usual_port or len(number) >= 4)
-    if re.match(r"[\w.-]+:\d+(?:/|$)", after):  # the real host and port follow
+    if _HOST_AND_PORT.match(after):  # the real host and port follow
         return True
     if kind in _USUAL_PORTS:
         return not (named_like_host or usual_port)

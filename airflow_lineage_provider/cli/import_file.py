@@ -24,12 +24,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     option = file_options()
-    report = import_file(
-        args.file, load(option), option, _connection, preserve_upstream=args.preserve_upstream, dry_run=args.dry_run
-    )
     try:
-        for line in report:
-            print(plain(line))
+        import_file(
+            args.file,
+            load(option),
+            option,
+            _connection,
+            lambda line: print(plain(line)),
+            preserve_upstream=args.preserve_upstream,
+            dry_run=args.dry_run,
+        )
     except ImportFailure as failure:
         raise CommandError("\n".join(map(plain, str(failure).split("\n")))) from None
     return 0

@@ -47,6 +47,7 @@ def serve() -> None:
     import psutil
     from airflow import settings as airflow_settings
 
+    redaction.precompile()  # or each task forked from here would compile its own patterns
     database, keys = airflow_settings.SQL_ALCHEMY_CONN or "", option("core", "fernet_key") or ""
     _writer().own(control.Owner(os.getpid(), psutil.Process().create_time(), database, keys, _fingerprint()))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timezone
 
 import requests
@@ -26,16 +26,18 @@ from airflow_lineage_provider.store import Store
 _RECIPE = "the recipe's DataHub"
 
 
+@uncollected()
 def import_file(
     file: str | os.PathLike[str],
     settings: Settings,
     option: Option,
     connect: Connect,
+    report: Callable[[str], None],
     *,
     preserve_upstream: bool | None = None,
     dry_run: bool = False,
-) -> Iterator[str]:
-    """Import into the store, then the recipe's sink or else every configured destination, and yield a report.
+) -> None:
+    """Import into the store, then the recipe's sink or else every configured destination, and ``report`` each line.
 
     Raises ``ImportFailure`` once every destination has been tried, so that one being down holds up no other.
     """
@@ -43,34 +45,37 @@ def import_file(
     recipe = source.recipe
     preserve = (not recipe or recipe.preserve_upstream) if preserve_upstream is None else preserve_upstream
     delivery.catch_up(settings)
-    with uncollected(), Store(settings.store) as store:
+    with Store(settings.store) as store:
         plan = planning.plan(source.nodes, preserve, store, settings)
         if not dry_run:
             store.add(plan.events)
-    yield from _report("store", plan.differences, dry_run)
+    _report_changes(report, "store", plan.differences, dry_run)
     if plan.rejoined:
-        yield f"store: {plan.rejoined} imported earlier {'would' if dry_run else 'now'} join other datasets"
-    yield from plan.notes
+        report(f"store: {plan.rejoined} imported earlier {'would' if dry_run else 'now'} join other datasets")
+    for note in plan.notes:
+        report(note)
 
     def connection(conn_id: str) -> Connection:
         secrecy.protect(found := connect(conn_id))
         return found
 
+    def to_datahub(name: str, server: Connection) -> None:
+        _report_changes(report, name, _sync(DataHub(server, settings), source.nodes, preserve, dry_run), dry_run)
+
     failures: list[str] = []
     if recipe and (sink := recipe.sink or (None if settings.datahub_conn_id else recipe.default_sink)):
-        with _trying(_RECIPE, failures):
-            yield from _report(_RECIPE, _sync(DataHub(sink, settings), source.nodes, preserve, dry_run), dry_run)
+        with _noting_failure(_RECIPE, failures):
+            to_datahub(_RECIPE, sink)
     for route in [] if recipe and recipe.sink else routes(settings, option, connection):
-        with _trying(route.name, failures):
+        with _noting_failure(route.name, failures):
             if route.name == "datahub" and settings.datahub_conn_id:
-                hub = DataHub(connection(settings.datahub_conn_id), settings)
-                yield from _report(route.name, _sync(hub, source.nodes, preserve, dry_run), dry_run)
+                to_datahub(route.name, connection(settings.datahub_conn_id))
             elif not route.name.startswith(DEFAULT_STORE):
                 events = plan.events + plan.unchanged  # all of them, so that a second run makes up for a failed one
                 if not dry_run:
                     with contextlib.closing(route.open()) as sender:
                         sender.send(events)
-                yield f"{route.name}: {len(events)} job events {'to send' if dry_run else 'sent'}"
+                report(f"{route.name}: {len(events)} job events {'to send' if dry_run else 'sent'}")
     if failures:
         raise ImportFailure("\n".join(failures))
 
@@ -88,7 +93,7 @@ def _sync(hub: DataHub, listed: Mapping[Entity, Node], preserve: bool, dry_run: 
 
 
 @contextlib.contextmanager
-def _trying(name: str, failures: list[str]) -> Iterator[None]:
+def _noting_failure(name: str, failures: list[str]) -> Iterator[None]:
     """Of a recipe's sink, even the address may be a variable's value, so the error's text is left out."""
     try:
         yield
@@ -102,16 +107,18 @@ def _trying(name: str, failures: list[str]) -> Iterator[None]:
         failures.append(f"{name} failed: {cause}")
 
 
-def _report(name: str, changes: Sequence[Difference], dry_run: bool) -> Iterator[str]:
+def _report_changes(report: Callable[[str], None], name: str, changes: Sequence[Difference], dry_run: bool) -> None:
     def count(nodes: list[Node]) -> str:
         counts = {"upstream": sum(len(n.upstreams) for n in nodes), "column edge": sum(len(n.links) for n in nodes)}
         return " and ".join(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n) or "nothing"
 
     added, removed = count([change.added for change in changes]), count([change.removed for change in changes])
     if not changes:
-        yield f"{name}: no change"
+        report(f"{name}: no change")
     elif dry_run:
-        yield f"{name}: would add {added}, and remove {removed}"
-        yield from (f"  {line}" for change in changes for line in change.lines())
+        report(f"{name}: would add {added}, and remove {removed}")
+        for change in changes:
+            for line in change.lines():
+                report(f"  {line}")
     else:
-        yield f"{name}: added {added}, and removed {removed}"
+        report(f"{name}: added {added}, and removed {removed}")

@@ -26,12 +26,11 @@ class ImportLineageOperator(BaseOperator):
         from airflow_lineage_provider.integration import configuration, connections
         from airflow_lineage_provider.integration.importing import import_file  # too heavy for every parse of a DAG
 
-        report = import_file(
+        import_file(
             self.file,
             configuration.settings(),
             configuration.option,
             connections.in_task,
+            lambda line: self.log.info("%s", line),
             preserve_upstream=self.preserve_upstream,
         )
-        for line in report:
-            self.log.info("%s", line)

@@ -3,7 +3,7 @@
 ``observations`` and ``facets`` find the strings, and hand each to a ``Redactor``, which applies three sets of rules:
 ``known_secrets`` (by value), ``patterns`` (by form) and ``sqltext`` (by position in a statement).
 
-This runs in every task, so regular expressions stay strings until their first use, and substring checks guard them.
+This runs in every task, so regular expressions are compiled late (see ``regexes``), and substring checks guard them.
 """
 
 from __future__ import annotations
@@ -15,8 +15,9 @@ from airflow_lineage_provider.redaction.facets import redact_facet
 from airflow_lineage_provider.redaction.known_secrets import Masker, plain_words
 from airflow_lineage_provider.redaction.observations import redact
 from airflow_lineage_provider.redaction.redactor import Redactor
+from airflow_lineage_provider.regexes import compile_all as precompile
 
-__all__ = ["event", "name", "redact", "sql", "text"]
+__all__ = ["event", "name", "precompile", "redact", "sql", "text"]
 
 
 def text(value: str) -> str:

@@ -6,7 +6,6 @@ import dataclasses
 import enum
 import math
 import numbers
-import re
 from collections.abc import Mapping, Set
 from datetime import date, time
 from typing import Any
@@ -15,8 +14,10 @@ import attrs
 
 from airflow_lineage_provider.redaction.patterns import MASK, names_credential
 from airflow_lineage_provider.redaction.redactor import Redactor
+from airflow_lineage_provider.regexes import lazy
 
 _MAX_DEPTH = 40
+_ENDS_IN_CREDENTIAL = lazy(r"(?i)(?:pass\w*|pwd|secret|token|key)$")
 _URL_KEYS = frozenset(["_producer", "_schemaURL"])
 _NAME_KEYS = frozenset(["namespace", "name", "field"])
 _ERROR_KEYS = frozenset(["message", "stackTrace", "errorMessage", "error"])
@@ -51,7 +52,7 @@ class _Walker:
         if type(value) is str:
             return self._string(value, key, secret)
         # A number under "password" is a secret, and one under "token_count" is not.
-        return MASK if secret and re.search(r"(?i)(?:pass\w*|pwd|secret|token|key)$", key) else value
+        return MASK if secret and _ENDS_IN_CREDENTIAL.search(key) else value
 
     def _mapping(self, value: dict[Any, Any], key: str, secret: bool, parents: tuple[int, ...]) -> dict[str, Any]:
         result = {}

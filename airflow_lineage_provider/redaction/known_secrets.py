@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Container, Iterator, Set
 from urllib.parse import unquote
 
 from airflow_lineage_provider.redaction.patterns import MASK
+from airflow_lineage_provider.regexes import lazy
 
 Masker = Callable[[str], str]
 """Replaces the secrets that it knows with ``***``."""
 
-_LETTERS = r"([A-Z]?[a-z_]+|[A-Z_]+)"
+_LETTERS = lazy(r"([A-Z]?[a-z_]+|[A-Z_]+)")
+_BACKSLASH_ESCAPE = lazy(r"""\\([\\'"])""")
+_WORD = lazy(r"""[^\s'"`,.:;()]+""")
 _FRAGMENT_LENGTH = 6
 
 
 def plain_words(text: str) -> set[str]:
     """The runs of letters and underscores that are short enough to be words, and so could be ordinary names."""
-    return {run for run in set(re.findall(_LETTERS, text)) if max(map(len, run.split("_"))) < 15}
+    return {run for run in set(_LETTERS.findall(text)) if max(map(len, run.split("_"))) < 15}
 
 
 def finds_any(masker: Masker, text: str) -> bool:
@@ -33,7 +35,7 @@ def mask_except(masker: Masker, text: str, public_words: Container[str] | None =
         return text
     kept = {w for w in plain_words(text) if (public_words is None or w in public_words) and masker(w) != w}
     parts, done = [], 0  # the text between kept words, and those words, in turn
-    for run in re.finditer(_LETTERS, text):
+    for run in _LETTERS.finditer(text):
         if run[0] in kept:
             parts += [text[done : run.start()], run[0]]
             done = run.end()
@@ -49,7 +51,7 @@ def unescaped(text: str) -> str:
     """The text as it was before SQL, ``repr`` or a URL escaped it. The masker knows secrets only in that form."""
     text = text.replace("''", "'")
     if "\\" in text:
-        text = re.sub(r"""\\([\\'"])""", r"\1", text)
+        text = _BACKSLASH_ESCAPE.sub(r"\1", text)
     return unquote(text) if "%" in text else text
 
 
@@ -67,7 +69,7 @@ def mask_fragments(message: str, secrets: Set[str]) -> str:
             done = start + _FRAGMENT_LENGTH
     message = "".join(parts) + message[max(done, 0) :]
     # A secret that is shorter than a fragment goes where it stands as a word.
-    return re.sub(r"""[^\s'"`,.:;()]+""", lambda word: MASK if word[0] in secrets else word[0], message)
+    return _WORD.sub(lambda word: MASK if word[0] in secrets else word[0], message)
 
 
 def _fragments(text: str) -> Iterator[str]:

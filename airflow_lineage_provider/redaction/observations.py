@@ -18,7 +18,10 @@ from airflow_lineage_provider.redaction.facets import redact_facet
 from airflow_lineage_provider.redaction.known_secrets import Masker
 from airflow_lineage_provider.redaction.redactor import Redactor
 from airflow_lineage_provider.redaction.sqltext import Scanner, Script, keywords, quoting_of
+from airflow_lineage_provider.regexes import lazy
 
+_QUOTED_PATH = lazy(r"""(?<=['"`])[^\s'"`/]*/[^'"`\n]*""")
+_NAME_EQUALS_WORD = lazy(r'\b(\w+)"?\s*=\s*"?(\w+)\b(?!"?[.(])')
 _HOLD_PROSE = ("schemas", "partitions", "facets", "gaps")
 """The fields of a ``Lineage`` that hold more than names."""
 
@@ -144,5 +147,5 @@ def _keywords_and_names(query: Query, script: Script, mask: Masker) -> str:
         return pair[1] if mask(pair[2]) == patterns.MASK and pair[1].lower() not in keywords.NAME_OPTIONS else pair[0]
 
     code = Scanner(script, [], masker=lambda _: "").sql(query.text, quoting_of(_dialect(query)))
-    code = re.sub(r"""(?<=['"`])[^\s'"`/]*/[^'"`\n]*""", "", code)
-    return re.sub(r'\b(\w+)"?\s*=\s*"?(\w+)\b(?!"?[.(])', without_secret_value, code)
+    code = _QUOTED_PATH.sub("", code)
+    return _NAME_EQUALS_WORD.sub(without_secret_value, code)

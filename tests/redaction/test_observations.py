@@ -6,6 +6,7 @@ import json
 import subprocess
 import sys
 from datetime import date
+from pathlib import Path
 
 import attrs
 import msgspec
@@ -219,3 +220,23 @@ def test_importing_it_loads_nothing_heavy():
     code = "import sys, airflow_lineage_provider.redaction; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"airflow", "sqlglot", "sqlalchemy", "openlineage"}.isdisjoint(loaded)
+
+
+NOTHING_COMPILED = """
+import re
+from airflow_lineage_provider import naming, redaction
+from airflow_lineage_provider.model import Query
+from tests.redaction.cases import CREDENTIALS, ORDINARY, observation, planted
+
+cases = [(dialect, planted(text)[0]) for dialect, text in CREDENTIALS + ORDINARY]
+redaction.precompile()
+re._compile = None  # what every function of the module calls
+for dialect, text in cases:
+    naming.file("s3://" + text), naming.table("postgres://" + text, text)
+    for query in Query(text, dialect=dialect), Query(text + "'"):
+        redaction.redact(observation(text, queries=(query,)), lambda text: text.replace("orders", "***"))
+"""
+
+
+def test_after_precompiling_a_forked_task_compiles_nothing():
+    subprocess.run([sys.executable, "-c", NOTHING_COMPILED], cwd=Path(__file__).parents[2], check=True)

@@ -17,6 +17,7 @@ from tests.redaction.cases import CREDENTIALS, leaked, masker, planted
         "redis://:«»@cache/0 refused",
         "postgresql+psycopg2://app:«»/«»#«»?«»@db/shop",
         "amqp://app:«»@«»'«»@broker",
+        "kafka://app:«»@one:9092,x-kafka://app:«»@two:9092",
         "https://«»@github.com/a/b.git",
         "wasbs://app:«»@lake.blob.core.windows.net/a",
         "403 for url: https://b.s3.amazonaws.com/k?X-Amz-Credential=«»&X-Amz-Signature=«»",

@@ -20,6 +20,7 @@ from airflow_lineage_provider.catalogs.atlas.entities import Entity, Parent, col
 from airflow_lineage_provider.catalogs.rest import Connection, Server
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.model import WHOLE, Column, ColumnEdge, DatasetId, Field, Lineage, Observation
+from airflow_lineage_provider.model.garbage import uncollected
 from airflow_lineage_provider.settings import Settings
 
 _BATCH = 500  # Atlas writes a request in one graph transaction
@@ -49,13 +50,14 @@ class Atlas:
             self._has_types = False  # the server has been emptied since they were created
             self._write(run)
 
+    @uncollected()
     def _write(self, run: Observation) -> None:
         if not self._has_types:
             self._create_types()
         lineage = run.lineage
         dataset = functools.cache(lambda d: dataset_entity(d, self._clusters.get(d.namespace, self._cluster)))
         columns = {column: column_entity(dataset(column.dataset), field) for column, field in _fields(lineage).items()}
-        leaves = [*map(dataset, sorted(lineage.inputs | lineage.outputs)), *columns.values()]
+        leaves = [*map(dataset, lineage.inputs | lineage.outputs), *columns.values()]
         entities = dict.fromkeys(entity for leaf in leaves for entity in leaf.with_ancestors())
         existing = self._hive_columns({dataset(column.dataset) for column in columns})
         datasets = [entity for entity in entities if entity not in existing]
@@ -117,7 +119,7 @@ def _fields(lineage: Lineage) -> dict[Column, Field]:
     """The columns that a schema or an edge names."""
     ends = {end for edge in lineage.edges for end in (edge.source, edge.target) if end.name != WHOLE}
     described = {Column(d, field.name): field for d, schema in lineage.schemas.items() for field in schema.fields}
-    return described | {column: Field(column.name) for column in sorted(ends - described.keys())}
+    return described | {column: Field(column.name) for column in ends - described.keys()}
 
 
 def _processes(

@@ -24,6 +24,7 @@ from airflow_lineage_provider.catalogs.datahub.model import (
 from airflow_lineage_provider.catalogs.datahub.names import Names
 from airflow_lineage_provider.catalogs.rest import Connection, Server
 from airflow_lineage_provider.events import Event
+from airflow_lineage_provider.model.garbage import uncollected
 from airflow_lineage_provider.settings import Settings
 
 _BATCH_PROPOSALS, _BATCH_BYTES = 200, 5_000_000  # DataHub's own client stops at 200, and at 15 MB
@@ -42,6 +43,7 @@ class DataHub:
         # The outputs that each of the most recent task runs has written.
         self._written_by = functools.lru_cache(1000)(lambda task_run: set[Entity]())
 
+    @uncollected()
     def send(self, event: Event) -> None:
         """Record the lineage of a successful run. Other events change nothing."""
         if not (run := runs.succeeded(event)):

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import functools
-import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from types import GeneratorType
 from typing import Any, TextIO
 
 import attrs
@@ -25,18 +23,16 @@ from airflow_lineage_provider.settings import Settings
 from airflow_lineage_provider.store import Store
 
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-_RESOLVER = yaml.resolver.Resolver()
+_REPRESENTER, _RESOLVER = yaml.representer.SafeRepresenter(), yaml.resolver.Resolver()
 
 
 @uncollected()
 def write(store: Store, name: str | None, out: TextIO, settings: Settings) -> None:
     """Every downstream goes at the top level, since DataHub reads no deeper."""
     nodes = merge_nodes(_nodes(store, selection.datasets(store, name), Names(settings)))
-    entries = (write_node(nodes[entity]) for entity in by_urn(nodes))
-    # yaml.dump would hold the whole file in memory, twice over, and take three times as long.
-    document = _yaml_events({"version": 1, "lineage": entries})
-    start, end = [yaml.StreamStartEvent(), yaml.DocumentStartEvent()], [yaml.DocumentEndEvent(), yaml.StreamEndEvent()]
-    yaml.emit(itertools.chain(start, document, end), out, _DUMPER, allow_unicode=True, width=2**30)
+    out.write(f"version: 1\nlineage:{'' if nodes else ' []'}\n")
+    for entity in by_urn(nodes):
+        _dump([write_node(nodes[entity])], out)
 
 
 def _nodes(store: Store, chosen: Collection[DatasetId] | None, names: Names) -> Iterator[Node]:
@@ -79,27 +75,33 @@ def _entities(
     return entities
 
 
-def _yaml_events(value: Any, key: str = "") -> Iterator[yaml.Event]:
+def _dump(value: Any, out: TextIO) -> None:
+    """As ``yaml.dump``, in a third of its time, and so that a name such as ``${x}`` is not read back as a variable."""
+    events: list[yaml.Event] = [yaml.StreamStartEvent(), yaml.DocumentStartEvent()]
+    _add_events(events, value)
+    events += [yaml.DocumentEndEvent(), yaml.StreamEndEvent()]
+    yaml.emit(events, out, _DUMPER, allow_unicode=True, width=2**30)
+
+
+def _add_events(events: list[yaml.Event], value: Any, key: str = "") -> None:
     if isinstance(value, dict):
-        yield yaml.MappingStartEvent(None, None, True)
+        events.append(yaml.MappingStartEvent(None, None, True))
         for name, item in value.items():
-            yield _scalar(name)
-            yield from _yaml_events(item, name)
-        yield yaml.MappingEndEvent()
-    elif isinstance(value, list | GeneratorType):
-        yield yaml.SequenceStartEvent(None, None, True)
+            events.append(_scalar(name))
+            _add_events(events, item, name)
+        events.append(yaml.MappingEndEvent())
+    elif isinstance(value, list):
+        events.append(yaml.SequenceStartEvent(None, None, True))
         for item in value:
-            yield from _yaml_events(item)
-        yield yaml.SequenceEndEvent()
-    elif isinstance(value, str) and key != "transformOperation":
-        yield _scalar(escaped(value))  # a name such as ${x} must not be read back as a variable
+            _add_events(events, item)
+        events.append(yaml.SequenceEndEvent())
     else:
-        yield _scalar(value)
+        events.append(_scalar(escaped(value) if isinstance(value, str) and key != "transformOperation" else value))
 
 
 @functools.lru_cache(1024, typed=True)
 def _scalar(value: object) -> yaml.ScalarEvent:
     """It goes without quotes if it is then read back as the same type, which a table called ``no`` is not."""
-    node = yaml.representer.SafeRepresenter().represent_data(value)
+    node = _REPRESENTER.represent_data(value)
     plain = _RESOLVER.resolve(yaml.ScalarNode, node.value, (True, False)) == node.tag
     return yaml.ScalarEvent(None, None, (plain, True), node.value)

@@ -60,6 +60,7 @@ def by_urn(entities: Iterable[Entity]) -> list[Entity]:
     return sorted(entities, key=operator.attrgetter("urn"))
 
 
+@functools.lru_cache(2**10)
 def parse_urn(urn: str) -> tuple[Entity, str | None]:
     """The dataset of a dataset or field URN, and the field's path."""
     field = _FIELD.fullmatch(urn)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import re
 
 import msgspec
 
-from airflow_lineage_provider.redaction.patterns import contains_any
+from airflow_lineage_provider.regexes import lazy
 
 Token = re.Match[str]
 """A string, a quoted name, a comment, a parenthesis, a semicolon or a mask. Its first character tells which."""
@@ -48,16 +47,6 @@ _Q_QUOTED = (
 )
 _DOLLAR_QUOTED = r"\$(?<![\w$]\$)(?P<tag>(?:[^\W\d]\w*)?)\$(?:.*?\$(?P=tag)\$|(?P<fault_open_dollar>.*))"
 _MASKED = r"\*\*\*[\w*]*"
-_BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
-# Compiling takes longer than lexing, so each of these is left out unless the text holds one of its hints.
-_HINTS = {
-    _NESTED_COMMENT: ("/*",),
-    _BLOCK_COMMENT: ("/*",),
-    _TRIPLE_QUOTED: ("'" * 3, '"' * 3),
-    _RAW_STRING: ("r'", "R'", 'r"', 'R"'),
-    _Q_QUOTED: ("q'", "Q'"),
-    _DOLLAR_QUOTED: ("$",),
-}
 
 PROSE = Quoting(True, True)
 _STANDARD, _UNKNOWN = Quoting(), Quoting(double_quoted_strings=None)
@@ -84,7 +73,7 @@ _GUESSES = (
     Quoting(True, None, (_HASH_COMMENT, _TRIPLE_QUOTED)),
 )
 # What the guesses read differently.
-_DISPUTED = r"""[\\#\[]|//|/\*|'''|\"\"\""""
+_DISPUTED = lazy(r"""[\\#\[]|//|/\*|'''|\"\"\"""")
 
 # For prose and broken SQL, where quotes need not pair up: each is judged by its neighbours, within its line.
 _LOOSE = "|".join(
@@ -93,9 +82,14 @@ _LOOSE = "|".join(
     for q in "'\""
 )
 _LOOSE += r"|\$(?<![\w$]\$)([A-Za-z_]*)\$(?:.*?\$\1\$|.*)|\(|\)"
+_PROSE_TOKEN = lazy(_LOOSE)
+_BROKEN_SQL_TOKEN = lazy(rf"{_LOOSE}|--.*|/\*[\s\S]*?(?:\*/|\Z)|{_MASKED}")
 # A semicolon that ends a line or precedes a verb, and so is unlikely to be within a string.
-_SURE_END = r"(?i);(?=[ \t\r]*(?:\n|\Z|(?:select|insert|update|delete|merge|create|alter|drop)\s))"
+_SURE_END = lazy(r"(?i);(?=[ \t\r]*(?:\n|\Z|(?:select|insert|update|delete|merge|create|alter|drop)\s))")
 _MAX_REPAIRS = 20
+# Within a string in each kind of quote, if backslashes escape.
+_ESCAPED = {quote: lazy(rf"""\\(["'\\])|{quote}({quote})""") for quote in "'\""}
+_TO_ESCAPE = {quote: lazy(rf"{quote}|\\(?![nrt])") for quote in "'\""}
 
 
 def quoting_of(dialect: str | None) -> Quoting | None:
@@ -108,7 +102,7 @@ def statements(text: str, quoting: Quoting | None) -> list[Statement]:
     Otherwise those of every quoting in which they do pair up, so the result may cover the text several times over.
     """
     own = _read(text, quoting or _UNKNOWN, 0)
-    if not own[-1].broken and (quoting or not re.search(_DISPUTED, text)):
+    if not own[-1].broken and (quoting or not _DISPUTED.search(text)):
         return own
     readings = (_read(text, guess, 0) for guess in _GUESSES)
     sound = (statement for reading in readings if not reading[-1].broken for statement in reading)
@@ -118,7 +112,7 @@ def statements(text: str, quoting: Quoting | None) -> list[Statement]:
 
 def prose(text: str) -> Statement:
     """Free text as one statement, since it may quote SQL."""
-    return Statement(0, len(text), list(re.finditer(_LOOSE, text)), PROSE)
+    return Statement(0, len(text), list(_PROSE_TOKEN.finditer(text)), PROSE)
 
 
 def string_parts(token: Token, quoting: Quoting) -> tuple[str, str, str]:
@@ -139,7 +133,7 @@ def unescaped(content: str, quote: str, quoting: Quoting) -> str:
     if len(quote) > 1:
         return content
     if quoting.backslash_escapes and "\\" in content:
-        return re.sub(rf"""\\(["'\\])|{quote}({quote})""", r"\1\2", content)
+        return _ESCAPED[quote].sub(r"\1\2", content)
     return content.replace(quote * 2, quote)
 
 
@@ -147,21 +141,20 @@ def escaped(value: str, quote: str, quoting: Quoting) -> str:
     if len(quote) > 1:
         return value
     if quoting.backslash_escapes:
-        return re.sub(rf"{quote}|\\(?![nrt])", r"\\\g<0>", value)
+        return _TO_ESCAPE[quote].sub(r"\\\g<0>", value)
     return value.replace(quote, quote * 2)
 
 
 def _read(text: str, quoting: Quoting, start: int) -> list[Statement]:
     """The statements from ``start``. Once quotes fail to pair up, the rest is one broken statement."""
     found, tokens = list[Statement](), list[Token]()
-    needless = frozenset([pattern for pattern, hints in _HINTS.items() if not contains_any(text, hints)])
-    for token in _lexer(quoting, needless).finditer(text, start):
+    for token in _LEXERS[quoting].finditer(text, start):
         if token[0] == ";":
             found.append(Statement(start, token.start(), tokens, quoting))
             start, tokens = token.end(), []
         elif (token.lastgroup or "").startswith("fault"):
             # The fault may lie further back, and any other semicolon may then be part of a string.
-            while found and not re.compile(_SURE_END).match(text, start - 1):
+            while found and not _SURE_END.match(text, start - 1):
                 start = found.pop().start
             return [*found, Statement(start, len(text), [], quoting, broken=True)]
         else:
@@ -171,20 +164,18 @@ def _read(text: str, quoting: Quoting, start: int) -> list[Statement]:
 
 def _repaired(text: str, found: list[Statement]) -> list[Statement]:
     """End each broken statement at the next semicolon that surely ends it, and read on from there."""
-    loose = re.compile(rf"{_LOOSE}|--.*|/\*[\s\S]*?(?:\*/|\Z)|{_MASKED}")
     for repairs in itertools.count():
         if not found[-1].broken:
             break
         start, end, quoting = found[-1].start, found[-1].end, found[-1].quoting
-        if repairs < _MAX_REPAIRS and (semicolon := re.compile(_SURE_END).search(text, start)):
+        if repairs < _MAX_REPAIRS and (semicolon := _SURE_END.search(text, start)):
             end = semicolon.start()
-        found[-1] = Statement(start, end, list(loose.finditer(text, start, end)), quoting, broken=True)
+        found[-1] = Statement(start, end, list(_BROKEN_SQL_TOKEN.finditer(text, start, end)), quoting, broken=True)
         found += _read(text, quoting, min(end + 1, len(text)))
     return found
 
 
-@functools.cache
-def _lexer(quoting: Quoting, needless: frozenset[str]) -> re.Pattern[str]:
+def _token_pattern(quoting: Quoting) -> str:
     def rest(quote: str, backslash: bool) -> str:
         plain = rf"[^{quote}\\]*" if backslash else f"[^{quote}]*"
         escape = rf"(?:\\.|{quote * 2})" if backslash else quote * 2
@@ -198,13 +189,8 @@ def _lexer(quoting: Quoting, needless: frozenset[str]) -> re.Pattern[str]:
         rf"'(?:(?<=\b[eE]'){e_string}|{single})(?P<fault_glued>{glued})?|'(?P<fault_open>.*)",
         rf'"{double}(?P<fault_glued_double>{glued})?|"(?P<fault_open_double>.*)',
     ]
-    tokens = [
-        *quoting.extras,
-        _Q_QUOTED,
-        *strings,
-        _DOLLAR_QUOTED,
-        _BLOCK_COMMENT,
-        r"--[^\n]*|`[^`]*`|\(|\)|;",
-        _MASKED,
-    ]
-    return re.compile("|".join(token for token in tokens if token not in needless), re.DOTALL)
+    comments, others = r"--[^\n]*|/\*.*?(?:\*/|\Z)", r"`[^`]*`|\(|\)|;"
+    return "(?s)" + "|".join([*quoting.extras, _Q_QUOTED, *strings, _DOLLAR_QUOTED, comments, others, _MASKED])
+
+
+_LEXERS = {quoting: lazy(_token_pattern(quoting)) for quoting in {*_DIALECTS.values(), *_GUESSES}}

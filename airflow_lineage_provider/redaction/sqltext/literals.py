@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Literal
 
 import msgspec
@@ -12,45 +11,48 @@ from airflow_lineage_provider.redaction.sqltext import keywords
 from airflow_lineage_provider.redaction.sqltext.lexer import Quoting, Token
 from airflow_lineage_provider.redaction.sqltext.position import Position, word_before
 from airflow_lineage_provider.redaction.sqltext.script import Script
+from airflow_lineage_provider.regexes import lazy
 
 Kind = Literal["secret", "name", "sql", "data"]
 
 # Dates, times, punctuation, escapes, intervals, JSON paths, date formats and time zones.
-_HARMLESS = r"""(?x)
+_HARMLESS = lazy(r"""(?x)
     \d{4}-\d\d(?:-\d\d(?:[T\ ]\d\d:[\d:.]+(?:Z|\ ?[+-][\d:]+|\ UTC)?)?)? | \d\d:\d\d(?::\d\d)? | [\W_]{1,4} | \\\w{1,3}
   | -?\d{1,4}\ (?i:second|minute|hour|day|week|month|year)(?i:s)? | \$(?:\.[A-Za-z_]+\d?|\[[\d*]+\])+
   | (?i:(?:(?:yyyy|yy|mm|mon|dd|hh24|hh|mi|ss|%[a-z])[-/:.\ t]?){1,8})
   | (?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Za-z_]+
-"""
-_LOCATION = r"(?i)(?:s3[an]?|gc?s|abfss?|wasbs?|azure|hdfs|dbfs|file|oss|r2):/.*"
+""")
+_LOCATION = lazy(r"(?i)(?:s3[an]?|gc?s|abfss?|wasbs?|azure|hdfs|dbfs|file|oss|r2):/.*")
 # Names that say "credential" only at times: stripe_key does, and customer_key does not.
-_MAYBE_KEY = r"(?i)(?:(?<!primary )(?<!foreign )(?<!duplicate )key|salt|pepper)\b"
-_STATEMENT_START = r"""(?xi) (?:[\s(]|\\[nrt]|--[^\n]*\n|/\*[^*]*\*/|<<\w+>>)*
+_MAYBE_KEY = lazy(r"(?i)(?:(?<!primary )(?<!foreign )(?<!duplicate )key|salt|pepper)\b")
+_STATEMENT_START = lazy(r"""(?xi) (?:[\s(]|\\[nrt]|--[^\n]*\n|/\*[^*]*\*/|<<\w+>>)*
     (?: select|insert|update|delete|merge|with|create|alter|drop|truncate|copy|unload|begin|declare|call|exec|execute
       | use|set|grant|refresh|replace|rename|load|export ) (?:[\s(*]|\\[nrt])
-"""
+""")
 # A piece of dynamic SQL that no password looks like.
-_SQL_FRAGMENT = (
+_SQL_FRAGMENT = lazy(
     r"(?i)(?:^|[\s)])(?:select|from|join|where|into|values|set|group by|order by|union|as|on|and)(?:\s|\(|$)"
 )
 # A word of six or more characters with both letters and digits.
-_LETTERS_AND_DIGITS = r"(?<![^\W_])(?=[^\W_]{6})(?:[^\W\d_]+\d|\d+[a-z])"
-_QUALIFIED_NAME = r"(?:[a-z_]+\d{0,4}\.)+(?:[a-z_]+\d{0,4})?|(?:[A-Z_]+\d{0,4}\.)+(?:[A-Z_]+\d{0,4})?"
+_LETTERS_AND_DIGITS = lazy(r"(?<![^\W_])(?=[^\W_]{6})(?:[^\W\d_]+\d|\d+[a-z])")
+_OPTION_NAME = lazy(r"[A-Za-z_][\w.\- ]*")
+_WORD = lazy(r"\w+")
+_QUALIFIED_NAME = lazy(r"(?:[a-z_]+\d{0,4}\.)+(?:[a-z_]+\d{0,4})?|(?:[A-Z_]+\d{0,4}\.)+(?:[A-Z_]+\d{0,4})?")
 
 
 def kind_of(value: str, position: Position, sensitive: bool) -> Kind:
     """``sensitive`` says that the statement mentions a credential, so that only harmless values pass as data."""
     if sensitive and follows_credential(position):
         return "secret"
-    if len(value) > 6 and not value[0].isdigit() and not value.isidentifier() and re.match(_STATEMENT_START, value):
+    if len(value) > 6 and not value[0].isdigit() and not value.isidentifier() and _STATEMENT_START.match(value):
         return "sql"
     if _holds_name(position):
         return "name"
     if not sensitive and _holds_data(value, position) and not patterns.looks_generated(value):
         return "data"
-    if position.clause == "dynamic" and re.search(_SQL_FRAGMENT, value):
+    if position.clause == "dynamic" and _SQL_FRAGMENT.search(value):
         return "sql"
-    if re.fullmatch(_LOCATION, value):
+    if _LOCATION.fullmatch(value):
         return "name"
     return (
         "data"
@@ -61,13 +63,13 @@ def kind_of(value: str, position: Position, sensitive: bool) -> Kind:
 
 def kind_of_variable(value: str, position: Position, declaration: str, script: Script) -> Kind:
     """A variable may be passed anywhere, so its value stays only if the script makes a name or SQL of it."""
-    names = set(re.findall(r"\w+", declaration.lower())[-8:]) - {"set", "declare", "n"}
+    names = set(_WORD.findall(declaration.lower())[-8:]) - {"set", "declare", "n"}
     if not script.used_as_names.isdisjoint(names) and not follows_credential(position):
         return "name"
     if script.used_to_build_sql.isdisjoint(names):
         return kind_of(value, msgspec.structs.replace(position, clause="variable"), script.mentions_credential)
     qualified_name = (
-        re.fullmatch(_QUALIFIED_NAME, value) and not script.builds_credential and not follows_credential(position)
+        _QUALIFIED_NAME.fullmatch(value) and not script.builds_credential and not follows_credential(position)
     )
     return (
         "name"
@@ -77,7 +79,7 @@ def kind_of_variable(value: str, position: Position, declaration: str, script: S
 
 
 def mentions_key(text: str) -> bool:
-    return patterns.contains_any(text.lower(), ("key", "salt", "pepper")) and bool(re.search(_MAYBE_KEY, text))
+    return patterns.contains_any(text.lower(), ("key", "salt", "pepper")) and bool(_MAYBE_KEY.search(text))
 
 
 def may_fill_key(value: str, position: Position) -> bool:
@@ -96,7 +98,7 @@ def is_option_name(value: str, position: Position, after: str) -> bool:
     paired = after.startswith(operators) and not after.startswith("::")
     if not paired or follows_credential(position):
         return value == "search_path"
-    return bool(re.fullmatch(r"[A-Za-z_][\w.\- ]*", value)) and not re.search(_LETTERS_AND_DIGITS, value)
+    return bool(_OPTION_NAME.fullmatch(value)) and not _LETTERS_AND_DIGITS.search(value)
 
 
 def is_identifier(token: Token, position: Position, quoting: Quoting, sensitive: bool) -> bool:
@@ -150,12 +152,12 @@ def _holds_data(value: str, position: Position) -> bool:
     if position.clause == "query":
         return bool(position.operator) or not position.word or position.word in keywords.BEFORE_DATA
     if position.clause == "prose":
-        return position.operator != "=>" and not re.search(_LETTERS_AND_DIGITS, value)
+        return position.operator != "=>" and not _LETTERS_AND_DIGITS.search(value)
     return position.clause == "dynamic" or (position.word in ("default", "is") and position.clause != "variable")
 
 
 def _holds_plain_option(position: Position) -> bool:
-    last = re.split(r"[._]", position.word)[-1]
+    last = position.word.replace(".", "_").rpartition("_")[2]
     return (
         position.clause != "query"
         and position.operator != ","
@@ -166,4 +168,4 @@ def _holds_plain_option(position: Position) -> bool:
 def _is_harmless(value: str) -> bool:
     if len(value) < 3 or value.lower() in keywords.HARMLESS_VALUES:
         return True
-    return len(value) < 60 and bool(re.fullmatch(_HARMLESS, value))
+    return len(value) < 60 and bool(_HARMLESS.fullmatch(value))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import Literal
 
@@ -11,6 +10,7 @@ import msgspec
 from airflow_lineage_provider.redaction.patterns import words
 from airflow_lineage_provider.redaction.sqltext import keywords
 from airflow_lineage_provider.redaction.sqltext.lexer import PROSE, Statement, Token
+from airflow_lineage_provider.regexes import lazy
 
 Clause = Literal["start", "query", "options", "copy", "variable", "dynamic", "names", "prose"]
 """Strings are data in "query" and "prose", pieces of SQL in "dynamic" and names in "names". Others are suspect."""
@@ -32,7 +32,7 @@ _OPERATORS = " \t\r\n=<>!:,[]{}|+-*/%~#&^"
 _TAKE_LISTS = ("from", "search_path")
 _STRING_PREFIXES = words("array n e r b x q nq u f rb br _utf8 _utf8mb4 _binary")
 _LONGEST_WORD = 128
-_NOT_IN_WORD = re.compile(r"[^\w.@$]")
+_NOT_IN_WORD = lazy(r"[^\w.@$]")
 
 
 class Position(msgspec.Struct):
