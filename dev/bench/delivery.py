@@ -14,16 +14,18 @@ from statistics import median
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from airflow_lineage_provider.model import Query
+from tests.delivery.kafka import kafka, running_broker
 from tests.support.collector import Collector, wait_for
 from tests.support.events import NAMESPACE, statements
 from tests.support.host import Host, http, new_run, whole
 from tests.support.slots import deployment, providers, run_timed
 
+SIZES = (50, 500, 5000)
 SQL = "INSERT INTO totals SELECT c.name, sum(o.amount) + %d FROM orders o JOIN customers c ON c.id = o.who GROUP BY 1"
 
 
 def show(label, value):
-    print(f"{label:58}{value}", flush=True)
+    print(f"{label:68}{value}", flush=True)
 
 
 def query(number):
@@ -32,6 +34,15 @@ def query(number):
 
 def declared(number):
     return whole(f"d.t{number % 100}", parent=new_run(), lineage=statements(f"a{number % 100}.x > b.y"))
+
+
+def wide(datasets):
+    inputs = " ".join(f"a{number}" for number in range(datasets))
+    return whole("d.wide", parent=new_run(), lineage=statements(f"{inputs} > b"))
+
+
+def milliseconds(times):
+    return ", ".join(f"{seconds * 1000:,.2f}" for seconds in times) + " ms"
 
 
 def family(relay):
@@ -53,7 +64,7 @@ def arrival(host, backend, observation):
     return (time.perf_counter() - began) * 1000
 
 
-def time_relay(home, count):
+def time_arrival(home):
     with Collector() as backend, Host(home) as host:
         host.configure(transport=http(backend))
         for kind, make in (("declared", declared), ("SQL", query)):
@@ -64,21 +75,60 @@ def time_relay(home, count):
             show(f"{kind} run arrives, no relay running", f"{median(cold):.0f} ms")
             warm = median(arrival(host, backend, make(number)) for number in range(20))
             show(f"{kind} run arrives, relay running", f"{warm:.0f} ms")
-        for destination, options in (("HTTP", {"transport": http(backend)}), ("the store", {})):
-            host.kill_relay()
-            host.configure(**options)
-            host.send(query(0))
-            host.drained()
-            relay = host.relay()
-            for kind, make in (("declared", declared), ("SQL", query)):
-                before = cpu(relay)
-                host.send(*map(make, range(count)))
-                wait_for(lambda: not host.status().waiting, 3600, pause=0.5)
-                show(f"relay CPU for a {kind} run to {destination}", f"{(cpu(relay) - before) / count * 1000:.1f} ms")
-            show("  then, memory of the relay and its analyst", memory(relay))
+        relay = host.relay()
+        show("memory of the relay and its analyst", memory(relay))
         before = cpu(relay)
         time.sleep(20)
         show("relay CPU when idle", f"{(cpu(relay) - before) / 20:.2%}")
+
+
+def relay_seconds(host, observations):
+    """The relay's CPU time to deliver them."""
+    relay = host.relay()
+    before = cpu(relay)
+    host.send(*observations)
+    wait_for(lambda: not host.status().waiting, 3600, pause=0.2)
+    return cpu(relay) - before
+
+
+def time_destinations(folder):
+    with Collector() as backend, running_broker() as broker:
+        destinations = {
+            "HTTP": {"transport": http(backend)},
+            "Kafka": {"transport": kafka(broker)},
+            "a file": {"transport": {"type": "file", "log_file_path": f"{folder}/events", "append": True}},
+            "the store": {},
+        }
+        for name, options in destinations.items():
+            with Host(Path(folder, name)) as host:
+                host.configure(**options)
+                host.send(query(0))
+                host.drained()
+                costs = [relay_seconds(host, map(query, range(count))) / count for count in SIZES]
+                show(f"relay CPU for each SQL run of {SIZES}, to {name}", milliseconds(costs))
+                show("  then, memory of the relay and its analyst", memory(host.relay()))
+                costs = [
+                    relay_seconds(host, map(wide, [size] * (2000 // size or 1))) / max(size, 2000) for size in SIZES
+                ]
+                show(f"relay CPU for each dataset, in runs of {SIZES}", milliseconds(costs))
+            backend.events.clear()
+
+
+def time_backlog(home):
+    """`doctor` during an outage, and `flush` after it."""
+    with Collector() as backend, Host(home) as host:
+        host.configure(transport=http(backend))
+        times = {"doctor": [], "flush": []}
+        for count in SIZES:
+            backend.answer = lambda *_: 503
+            host.send(*map(declared, range(count)))
+            wait_for(lambda: not host.outbox.names(), 3600)
+            for command, status in (("doctor", 503), ("flush", 200)):
+                backend.answer, began = lambda *_, status=status: status, time.perf_counter()
+                host.command(command)
+                times[command].append(time.perf_counter() - began)
+        for command, found in times.items():
+            show(f"{command}, with a backlog of {SIZES} runs", milliseconds(found))
 
 
 def time_handoff(home, count):
@@ -123,7 +173,6 @@ def time_tasks(official, rounds, kinds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--scheduler", action="store_true", help="time whole tasks instead")
     parser.add_argument("--fresh", action="store_true", help="of those, only the ones in a fresh interpreter")
     parser.add_argument("--official", metavar="VENV", help="a virtualenv with apache-airflow-providers-openlineage")
@@ -133,8 +182,10 @@ def main():
         time_tasks(args.official, args.rounds, [True] if args.fresh else [False, True])
         return
     with tempfile.TemporaryDirectory() as folder:
-        time_relay(Path(folder, "relay"), args.runs)
-        time_handoff(Path(folder, "handoff"), args.runs)
+        time_arrival(Path(folder, "arrival"))
+        time_destinations(folder)
+        time_backlog(Path(folder, "backlog"))
+        time_handoff(Path(folder, "handoff"), 1000)
 
 
 if __name__ == "__main__":
