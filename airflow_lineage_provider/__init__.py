@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from airflow_lineage_provider.integration.emit import emit_dataset_lineage, emit_query_lineage
     from airflow_lineage_provider.integration.extractors import Extracted, extractor
     from airflow_lineage_provider.integration.operators import ImportLineageOperator
+    from airflow_lineage_provider.integration.opt_outs import enable_lineage
     from airflow_lineage_provider.integration.preparation import prepare_dag
     from airflow_lineage_provider.integration.switches import disable_lineage
     from airflow_lineage_provider.model import Query
@@ -31,6 +32,7 @@ __all__ = [
     "disable_lineage",
     "emit_dataset_lineage",
     "emit_query_lineage",
+    "enable_lineage",
     "extractor",
     "outlets_of",
     "prepare_dag",
@@ -43,6 +45,7 @@ _MODULES = {
     "disable_lineage": "integration.switches",
     "emit_dataset_lineage": "integration.emit",
     "emit_query_lineage": "integration.emit",
+    "enable_lineage": "integration.opt_outs",
     "extractor": "integration.extractors",
     "prepare_dag": "integration.preparation",
 }

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable
 from typing import Any
 
 import attrs
-import jinja2
-import pendulum
 from airflow.sdk import Asset, AssetAlias, BaseOperator
 
 from airflow_lineage_provider import naming
@@ -16,13 +13,14 @@ from airflow_lineage_provider.datasets import Dataset, Inherited, Table, Topic
 from airflow_lineage_provider.integration import foreign, handoff, inheritance
 from airflow_lineage_provider.integration.places import Places
 from airflow_lineage_provider.integration.preparation import flattened
-from airflow_lineage_provider.integration.safety import describe, guarded, log, warn
-from airflow_lineage_provider.model import Gap, Lineage, merge
+from airflow_lineage_provider.integration.safety import Problems, describe, guarded, log
+from airflow_lineage_provider.integration.templates import Templates
+from airflow_lineage_provider.model import Lineage, merge
 
 SIDES = ("inlets", "outlets")
 
 
-class _Shortened(list[Any]):
+class _WithDropped(list[Any]):
     """A list that lost some entries. The rest keep their positions, or ``outlets[1]`` would be another file."""
 
     def __init__(self, entries: Iterable[Any] = ()) -> None:
@@ -40,17 +38,15 @@ class _Shortened(list[Any]):
 
 
 class Declarations:
-    def __init__(self, ti: Any, context: Any, places: Places) -> None:
-        self._ti, self._context, self._places = ti, context, places
+    def __init__(self, ti: Any, context: Any, places: Places, problems: Problems) -> None:
+        self._ti, self._context, self._places, self._problems = ti, context, places, problems
+        self._templates = Templates(ti, context)
         self._lists: dict[str, list[Any]] = {}
         self._declared: dict[str, list[Any]] = {}
-        self._rendering = 0
-        self._gaps: dict[Gap, None] = {}
-        self._announced: set[str] = set()
-        self._warned: set[str] = set()
+        self._attached: set[str] = set()
 
     def resolve(self) -> None:
-        if not self._rendering:  # a dataset's own template may mention the task
+        if not self._templates.depth:
             for side in SIDES:
                 self.resolved(side)
 
@@ -66,7 +62,7 @@ class Declarations:
                     entries.append(self._settled_or_none(item))
                 elif item is markers[0] and side == "inlets":
                     entries += self._inherited(markers)
-            self._lists[side] = _Shortened(entries) if any(entry is None for entry in entries) else entries
+            self._lists[side] = _WithDropped(entries) if any(entry is None for entry in entries) else entries
             self._context[side], self._declared[side] = self._lists[side], list(self._lists[side])
             if isinstance(task, BaseOperator):  # a task that failed to unmap is shared with its siblings
                 setattr(task, side, self._lists[side])
@@ -92,45 +88,48 @@ class Declarations:
 
     def lineage(self) -> Lineage:
         inlets, outlets = map(self.current, SIDES)
-        aliased = [a for a in foreign.aliased_assets(self._context, outlets) if a.uri not in self._announced]
-        return merge(self.lineage_of(inlets, outlets + aliased), Lineage(gaps=tuple(self._gaps)))
+        aliased = [a for a in foreign.aliased_assets(self._context, outlets) if a.uri not in self._attached]
+        return self.lineage_of(inlets, outlets + aliased, ignore_unknown=True)
 
-    def lineage_of(self, inputs: Iterable[Any], outputs: Iterable[Any], *, expected: bool = False) -> Lineage:
-        """What any mix of datasets, ours or other tools', says. One that cannot be named costs only itself.
+    def lineage_of(
+        self, inputs: Iterable[Any], outputs: Iterable[Any], *, ignore_unknown: bool = False, reraise: bool = False
+    ) -> Lineage:
+        """What any mix of datasets, ours or other tools', says. One that cannot be named is dropped.
 
-        Inlets and outlets may hold things meant for other tools, which are an error only where ``expected``.
+        Inlets and outlets may also hold objects that are meant for other tools: hence ``ignore_unknown``.
         """
         parts = []
         for written, items in ((False, inputs), (True, outputs)):
             for item in items:
                 try:
-                    parts.append(self.lineage_of_one(item, written))
+                    parts.append(self._as_lineage(item, written))
                 except Exception as error:
-                    if isinstance(error, foreign.UnknownKind) and not expected:
+                    if reraise:
+                        raise
+                    if ignore_unknown and isinstance(error, foreign.UnknownKind):
                         log.info("Lineage: %s", error)
                     else:
                         self._drop(item, error)
         return merge(*parts)
 
-    def lineage_of_one(self, item: Any, written: bool) -> Lineage:
-        return self.settle(item).lineage(written) if isinstance(item, Dataset) else foreign.lineage(item, written)
-
     def settle(self, dataset: Dataset) -> Dataset:
         """A rendered copy with its id worked out."""
         if dataset.settled:
             return dataset
-        dataset = dataset.rendered(self._render)
-        if not (isinstance(dataset, Table) and dataset.conn_id):
-            return dataset.named(foreign.without_templates(dataset.identify()))
-        place = self._places.locate(dataset.conn_id)
-        if isinstance(dataset, Topic):
-            return dataset.named(foreign.without_templates(naming.dataset(place.namespace, dataset.name)))
-        return dataset.named(foreign.without_templates(place.table(dataset.name)))
+        dataset = dataset.rendered(self._templates.render)
+        if isinstance(dataset, Topic) and dataset.conn_id:
+            found = naming.dataset(self._places.locate(dataset.conn_id).namespace, dataset.name)
+        elif isinstance(dataset, Table) and dataset.conn_id:
+            found = self._places.locate(dataset.conn_id).table(dataset.name)
+        else:
+            found = dataset.identify()
+        foreign.check_rendered(found)
+        return dataset.named(found)
 
     def aliased(self) -> list[Dataset]:
         return [outlet for outlet in self.current("outlets") if isinstance(outlet, Dataset) and outlet.asset_alias]
 
-    def announce(self) -> None:
+    def attach_to_aliases(self) -> None:
         """Attach outlets to their asset aliases. Airflow acts on them only if the task succeeds."""
         for outlet in self.aliased():
             with guarded(f"attach {outlet!r} to its asset alias"):
@@ -138,15 +137,18 @@ class Declarations:
                 if texts != list(map(handoff.redacted_name, texts)):
                     raise ValueError("it holds a secret, which Airflow would store")
                 asset = Asset(texts[0])
-                if asset.uri not in self._announced:
+                if asset.uri not in self._attached:
                     events = self._context["outlet_events"][AssetAlias(outlet.asset_alias or "")]
                     events.add(asset, extra=dict(outlet.partition))
-                    self._announced.add(asset.uri)
+                    self._attached.add(asset.uri)
+
+    def _as_lineage(self, item: Any, written: bool) -> Lineage:
+        return self.settle(item).lineage(written) if isinstance(item, Dataset) else foreign.lineage(item, written)
 
     def _inherited(self, markers: list[Inherited]) -> list[Dataset]:
         datasets, problems = inheritance.inherit(self._ti, markers)
         for problem in problems:
-            self._note(problem)
+            self._problems.note(problem)
         return datasets
 
     def _settled_or_none(self, item: Any) -> Any:
@@ -154,7 +156,8 @@ class Declarations:
             if isinstance(item, Dataset):
                 return self.settle(item)
             if foreign.is_openlineage(item) and "{" in item.namespace + item.name:
-                return attrs.evolve(item, namespace=self._render(item.namespace), name=self._render(item.name))
+                render = self._templates.render
+                return attrs.evolve(item, namespace=render(item.namespace), name=render(item.name))
         except Exception as error:
             self._drop(item, error)
             return None
@@ -162,37 +165,6 @@ class Declarations:
 
     def _drop(self, item: Any, error: Exception) -> None:
         shown = repr(item) if isinstance(item, Dataset) else f"{type(item).__name__}({getattr(item, 'name', '')!r})"
-        warn_as, reason = f"{shown} was dropped", describe(error)
+        self._problems.warn(f"{shown} was dropped: {describe(error)}")
         # Events never hold template braces, so only the log can name the dataset.
-        self._note(f"{warn_as}: {reason}", f"A declared {type(item).__name__} was dropped: {reason.partition('{')[0]}")
-
-    def _note(self, warning: str, reason: str | None = None) -> None:
-        if warning not in self._warned:
-            self._warned.add(warning)
-            warn(warning)
-        self._gaps[Gap(reason or warning)] = None
-
-    def _render(self, text: str) -> str:
-        if "{" not in text and not self._has_own_delimiters:
-            return text
-        dag_run = self._context["dag_run"]
-        # A run without a logical date is dated by when it was due, as its run id is.
-        date = pendulum.instance(dag_run.logical_date or dag_run.run_after)
-        extras = {"execution_date": date, "map_index": self._ti.map_index}
-        self._rendering += 1
-        try:
-            return str(self._environment.from_string(text).render({**extras, **self._context}))
-        finally:
-            self._rendering -= 1
-
-    @property
-    def _has_own_delimiters(self) -> bool:
-        return any(
-            key.endswith("_start_string") for key in getattr(self._ti.task.dag, "jinja_environment_kwargs", None) or ()
-        )
-
-    @functools.cached_property
-    def _environment(self) -> Any:
-        environment = self._ti.task.dag.get_template_env(force_sandboxed=True)
-        environment.undefined = jinja2.StrictUndefined  # a blank would name some other dataset
-        return environment
+        self._problems.add_gap(f"A declared {type(item).__name__} was dropped: {describe(error).partition('{')[0]}")

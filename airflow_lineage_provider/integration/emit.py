@@ -11,7 +11,7 @@ from airflow_lineage_provider.integration import foreign, handoff, identity, run
 from airflow_lineage_provider.integration.attempt import Attempt
 from airflow_lineage_provider.integration.safety import guarded
 from airflow_lineage_provider.integration.sources import Findings
-from airflow_lineage_provider.model import Lineage, Query, merge
+from airflow_lineage_provider.model import Query
 
 
 def emit_query_lineage(
@@ -43,7 +43,7 @@ def emit_query_lineage(
             return
         _check_texts(query_text=query_text, query_source_namespace=query_source_namespace, job_name=job_name)
         _check_texts(default_database=default_database, default_schema=default_schema)
-        lineage = _lineage(attempt, inputs, outputs, raise_on_error)
+        lineage = attempt.declarations.lineage_of(inputs or (), outputs or (), reraise=raise_on_error)
         namespace = naming.namespace(query_source_namespace) if query_source_namespace else None
         queries = (Query(query_text, namespace, default_database, default_schema),) if query_text else ()
         run_facets = dict(foreign.plain_facets(additional_run_facets))
@@ -61,8 +61,8 @@ def emit_query_lineage(
             job_facets=foreign.plain_facets(additional_job_facets),
         )
         handoff.send(observation)
-        if attempt.has_heirs and is_successful:
-            attempt.manual_writes.append(Findings(lineage, queries))
+        if attempt.inherited_from and is_successful:
+            attempt.manual_queries.append(Findings(lineage, queries))
         if raise_on_error:
             handoff.confirm()
 
@@ -83,8 +83,9 @@ def emit_dataset_lineage(
         if not inputs and not outputs:
             raise ValueError("give inputs, outputs or both")
         facets = map(foreign.plain_facets, (additional_run_facets, additional_job_facets))
-        findings = Findings(_lineage(attempt, inputs, outputs, raise_on_error), (), *facets)
-        attempt.sources.added.append(findings)
+        lineage = attempt.declarations.lineage_of(inputs or (), outputs or (), reraise=raise_on_error)
+        findings = Findings(lineage, (), *facets)
+        attempt.sources.reported.append(findings)
         handoff.send(attempt.subject.observed("RUNNING", **findings.fields()))
         if raise_on_error:
             handoff.confirm()
@@ -98,14 +99,6 @@ def _attempt(ti: Any) -> Attempt:
     return Attempt(ti)
 
 
-def _lineage(attempt: Attempt, inputs: Sequence[Any] | None, outputs: Sequence[Any] | None, strict: bool) -> Lineage:
-    declarations = attempt.declarations
-    if not strict:
-        return declarations.lineage_of(inputs or (), outputs or (), expected=True)
-    sides = ((False, inputs), (True, outputs))
-    return merge(*(declarations.lineage_of_one(item, written) for written, items in sides for item in items or ()))
-
-
 def _check_texts(**arguments: object) -> None:
     for name, value in arguments.items():
         if not isinstance(value, str | None):
@@ -114,6 +107,5 @@ def _check_texts(**arguments: object) -> None:
 
 def _in_utc(time: datetime) -> datetime:
     """A time without a zone is taken to be in UTC, as Airflow takes it."""
-    return datetime.fromtimestamp(
-        (time if time.tzinfo else time.replace(tzinfo=timezone.utc)).timestamp(), timezone.utc
-    )
+    aware = time if time.tzinfo else time.replace(tzinfo=timezone.utc)
+    return datetime.fromtimestamp(aware.timestamp(), timezone.utc)  # a plain datetime, also from pendulum's

@@ -27,12 +27,12 @@ def lineage(item: Any, written: bool) -> Lineage:
     if is_openlineage(item):
         from airflow_lineage_provider.events import read_lineage
 
-        without_templates(DatasetId(item.namespace, item.name))
+        check_rendered(DatasetId(item.namespace, item.name))
         return read_lineage({"outputs" if written else "inputs": [plain(item)]})
     if isinstance(item, AssetAlias):  # only what it resolves to is a dataset
         return Lineage()
     dataset = _as_dataset(item)
-    without_templates(dataset.id)
+    check_rendered(dataset.id)
     return dataset.lineage(written)
 
 
@@ -56,10 +56,9 @@ def plain_facets(facets: Mapping[str, Any] | None) -> Facets:
     return {name: plain(facet) for name, facet in (facets or {}).items()}
 
 
-def without_templates(dataset: DatasetId) -> DatasetId:
+def check_rendered(dataset: DatasetId) -> None:
     if any(mark in dataset.namespace + dataset.name for mark in ("{{", "{%")):
         raise ValueError("its name holds an unrendered template")
-    return dataset
 
 
 def _is_from(item: Any, package: str) -> bool:

@@ -16,16 +16,16 @@ from airflow_lineage_provider.model import DatasetId, Lineage, Query, merge
 _KINDS = {kind.__name__: kind for kind in (HadoopFile, File, Topic, Table, GlueTable, Dataset)}
 
 
-def has_heirs(task: Any) -> bool:
-    if any(AUTO in _markers(heir) for heir in _nearest(task, "downstream_task_ids", _is_bare)):
+def is_inherited_from(task: Any) -> bool:
+    """Whether any task's inlets stand for this one's outlets."""
+    downstream = list(_nearest(task, "downstream_task_ids", _is_bare))
+    if any(AUTO in _markers(other) for other in downstream):
         return True
-    named = {name for other in task.dag.task_dict.values() for m in _markers(other) for name in m.task_ids}
-    return task.task_id in named or any(
-        heir.task_id in named and _is_bare(heir) for heir in _nearest(task, "downstream_task_ids", _is_bare)
-    )
+    named = {name for other in task.dag.task_dict.values() for marker in _markers(other) for name in marker.task_ids}
+    return any(other.task_id in named for other in (task, *filter(_is_bare, downstream)))
 
 
-def bequeath(ti: Any, outlets: Iterable[Dataset], lineage: Lineage, queries: Sequence[Query]) -> None:
+def push_outlets(ti: Any, outlets: Iterable[Dataset], lineage: Lineage, queries: Sequence[Query]) -> None:
     """Push, as plain JSON, the declared outlets and then whatever else the task was found to write."""
     if queries:
         from airflow_lineage_provider.events.analysis import query_lineage  # most tasks never need it
@@ -44,10 +44,10 @@ def inherit(ti: Any, markers: Iterable[Inherited]) -> tuple[list[Dataset], list[
     task = ti.task.dag.get_task(ti.task_id)  # the unmapped copy does not know its place in the DAG
     sources, problems = _sources(task, markers)
     try:
-        left = [value for source in sources for value in _left_by(source, task, ti)]
+        pushed = [value for source in sources for value in _pushed_by(source, task, ti)]
         # An attempt can still fail after it has pushed, for instance in pushing its own result.
-        states = xcoms.states(ti, [source.task_id for source in sources]) if left else {}
-        written = [value for value in left if states.get(value["instance"], "success") == "success"]
+        states = xcoms.states(ti, [source.task_id for source in sources]) if pushed else {}
+        written = [value for value in pushed if states.get(value["instance"], "success") == "success"]
         datasets = [_decode(entry) for value in written for entry in value["datasets"]]
     except Exception as error:
         return [], [*problems, f"Upstream tasks' outlets could not be read: {describe(error)}"]
@@ -59,6 +59,7 @@ def _markers(task: Any) -> list[Inherited]:
 
 
 def _is_bare(task: Any) -> bool:
+    """An empty operator without outlets only joins tasks, so inheritance looks through it."""
     return bool(task.inherits_from_empty_operator and not task.outlets)
 
 
@@ -89,7 +90,7 @@ def _sources(task: Any, markers: Iterable[Inherited]) -> tuple[list[Any], list[s
     return list({source.task_id: source for source in found if not _is_bare(source)}.values()), problems
 
 
-def _left_by(source: Any, task: Any, ti: Any) -> list[dict[str, Any]]:
+def _pushed_by(source: Any, task: Any, ti: Any) -> list[dict[str, Any]]:
     group = task.get_closest_mapped_task_group()
     if group and group is source.get_closest_mapped_task_group():  # each copy of the group is a pipeline of its own
         value = ti.xcom_pull(task_ids=source.task_id, key=xcoms.OUTLETS, map_indexes=ti.map_index)
@@ -113,12 +114,7 @@ def _encode(dataset: Dataset) -> dict[str, Any]:
         f.name: getattr(dataset, f.name) for f in attrs.fields(_KINDS[kind]) if f.init and f.name != "asset_alias"
     }
     columns = list(map(list, dataset.columns.items()))  # PostgreSQL's JSONB would reorder a dict
-    return {
-        "kind": kind,
-        "id": masked_id,
-        **fields,
-        "columns": columns,
-    }
+    return {"kind": kind, "id": masked_id, **fields, "columns": columns}
 
 
 def _decode(entry: dict[str, Any]) -> Dataset:

@@ -23,7 +23,7 @@ def on_starting(component: Any) -> None:
     with guarded("start the relay"):
         if hasattr(component, "job_type") and servers.is_scheduler() and not settings().disabled:
             handoff.serve()
-            official.prepare_scheduler()
+            official.preload()
 
 
 @hookimpl

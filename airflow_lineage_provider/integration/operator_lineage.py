@@ -39,6 +39,13 @@ def sql_operator(operator: Any) -> Extracted | None:
     return Extracted(queries=[place.query(text, session="operator") for text in texts])
 
 
+@extractor("airflow.providers.common.sql.sensors.sql.SqlSensor")
+def sql_sensor(sensor: Any) -> Extracted:
+    """Its hook reports nothing if the query fails, or if it runs in the triggerer."""
+    place = _place(sensor.conn_id, sensor.hook_params)
+    return Extracted(queries=[place.query(text) for text in _texts(sensor.sql)])
+
+
 @extractor(f"{_SQL}.generic_transfer.GenericTransfer")
 def generic_transfer(operator: Any) -> Extracted:
     source = _place(operator.source_conn_id, operator.source_hook_params)

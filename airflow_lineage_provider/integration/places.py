@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import attrs
@@ -47,12 +48,16 @@ class Places:
     """Fetches each connection at most once for a task."""
 
     def __init__(self) -> None:
-        self._fetched: dict[str, Any] = {}
+        self._connections: dict[str, Any] = {}
+        self._places: dict[tuple[str, str], Place] = {}
 
     def locate(self, conn_id: str, overrides: Mapping[str, Any] | None = None) -> Place:
-        if conn_id not in self._fetched:
-            self._fetched[conn_id] = BaseHook.get_connection(conn_id)
-        return place_of(self._fetched[conn_id], overrides or {})
+        if conn_id not in self._connections:
+            self._connections[conn_id] = BaseHook.get_connection(conn_id)
+        key = (conn_id, repr(overrides))
+        if key not in self._places:
+            self._places[key] = place_of(self._connections[conn_id], overrides or {})
+        return self._places[key]
 
     def locate_hook(self, hook: Any) -> Place:
         """Only plain attributes are read, as a hook's properties may connect."""
@@ -62,6 +67,26 @@ class Places:
         if hasattr(connection := own.get("_connection"), "conn_type"):
             return place_of(connection, overrides)
         return self.locate(getattr(hook, hook.conn_name_attr), overrides)
+
+
+def place_of_engine(engine: Any) -> Place:
+    """A SQLAlchemy engine's URL is read as the Airflow connection that it would have been made from."""
+    url, kind = engine.url, engine.url.get_backend_name()
+    host, schema, extra = url.host, url.database, dict(url.query)
+    if kind in ("sqlite", "duckdb"):
+        host = url.database
+    elif kind in ("snowflake", "trino", "presto"):
+        database, _, schema = (url.database or "").partition("/")
+        extra |= {"database": database, "catalog": database}
+    elif kind == "bigquery":
+        return Place(kind, url.host, url.database)
+    elif kind == "awsathena":
+        extra["region_name"] = url.host.split(".")[1]
+    fields = {"conn_type": kind, "host": host, "port": url.port, "schema": schema, "login": url.username}
+    place = place_of(SimpleNamespace(conn_id="of an engine", extra_dejson=extra, **fields), {})
+    if kind in ("postgresql", "mssql"):  # SQLAlchemy has asked the server where unqualified names are
+        return attrs.evolve(place, schema=engine.dialect.default_schema_name or place.schema)
+    return place
 
 
 def place_of(connection: Any, overrides: Mapping[str, Any]) -> Place:

@@ -9,12 +9,12 @@ from airflow.plugins_manager import AirflowPlugin
 from airflow_lineage_provider.integration import (  # noqa: F401
     emit,
     hooks,
+    jinja_extension,
     listener,
     macros,
     operator_lineage,
     page,
     preparation,
-    templating,
 )
 
 
@@ -25,3 +25,7 @@ class LineagePlugin(AirflowPlugin):
     macros = [macros.parent_id, macros.root_parent_id, macros.run_id, macros.spark_conf]
     fastapi_apps: list[Any] = page.fastapi_apps()
     external_views: list[Any] = page.external_views()
+
+    @classmethod
+    def on_load(cls, *args: Any, **kwargs: Any) -> None:
+        macros.stand_in_for_official()

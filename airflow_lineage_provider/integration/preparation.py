@@ -9,11 +9,11 @@ from airflow.sdk import AssetAlias
 
 from airflow_lineage_provider.datasets import AUTO, Dataset, Inherited, outlets_of
 from airflow_lineage_provider.integration import switches
-from airflow_lineage_provider.integration.safety import guarded, warn
+from airflow_lineage_provider.integration.safety import describe, warn
 
 T = TypeVar("T")
 
-_EXTENSION = "airflow_lineage_provider.integration.templating.RenderedDatasets"
+_EXTENSION = "airflow_lineage_provider.integration.jinja_extension.RenderedDatasets"
 _KEYS = {"auto", "task_ids", "datasets"}
 
 
@@ -30,9 +30,8 @@ def prepare_task(task: Any) -> None:
             _prepare_lists(task)
         if switches.has_disabled_class(task):
             switches.disable_lineage(task)
-    except Exception:
-        with guarded(f"prepare the inlets and outlets of {task.task_id}"):
-            raise
+    except Exception as error:
+        warn(f"could not prepare the inlets and outlets of {task.task_id}: {describe(error)}")
 
 
 def _prepare_lists(task: Any) -> None:
@@ -42,9 +41,9 @@ def _prepare_lists(task: Any) -> None:
             setattr(task, side, items)
     if not _holds_ours([task.inlets, task.outlets]):
         return
-    for outlet in task.outlets:
-        if isinstance(outlet, Dataset) and outlet.asset_alias and AssetAlias(outlet.asset_alias) not in task.outlets:
-            task.outlets = [*task.outlets, AssetAlias(outlet.asset_alias)]
+    wanted = {outlet.asset_alias for outlet in task.outlets if isinstance(outlet, Dataset) and outlet.asset_alias}
+    present = {outlet.name for outlet in task.outlets if isinstance(outlet, AssetAlias)}
+    task.outlets = [*task.outlets, *map(AssetAlias, sorted(wanted - present))]
     options = task.dag.jinja_environment_kwargs or {}
     extensions = list(options.get("extensions", ["jinja2.ext.do"]))  # giving any replaces Airflow's own
     if _EXTENSION not in extensions:

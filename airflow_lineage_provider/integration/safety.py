@@ -10,15 +10,39 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import TypeVar
 
+from airflow.sdk._shared.secrets_masker import redact
+
 from airflow_lineage_provider import redaction
+from airflow_lineage_provider.model import Gap
 
 T = TypeVar("T")
 
 log = logging.getLogger("airflow_lineage_provider")
 
 
-class OutOfTime(Exception):
-    pass
+class Problems:
+    """What went wrong with one task's lineage. Sources are read several times, but each problem is told once."""
+
+    def __init__(self) -> None:
+        self._warnings: set[str] = set()
+        self._gaps: dict[Gap, None] = {}
+
+    @property
+    def gaps(self) -> tuple[Gap, ...]:
+        return tuple(self._gaps)
+
+    def note(self, reason: str) -> None:
+        """Say it in the task's log and in its events."""
+        self.warn(reason)
+        self.add_gap(reason)
+
+    def warn(self, message: str) -> None:
+        if message not in self._warnings:
+            self._warnings.add(message)
+            warn(message)
+
+    def add_gap(self, reason: str) -> None:
+        self._gaps[Gap(reason)] = None
 
 
 def describe(error: BaseException) -> str:
@@ -26,7 +50,8 @@ def describe(error: BaseException) -> str:
 
 
 def warn(message: str) -> None:
-    log.warning("Lineage: %s", redaction.text(message))
+    # Airflow masks the task's log file, but not always the copy on the worker's own output.
+    log.warning("Lineage: %s", redaction.text(str(redact(message))))
 
 
 @contextlib.contextmanager
@@ -57,5 +82,5 @@ def within(seconds: float, work: Callable[[], T]) -> T:
     thread.start()
     thread.join(seconds)
     if not outcome.done():
-        raise OutOfTime(f"no answer in {seconds:.2g} s")
+        raise TimeoutError(f"no answer in {seconds:.2g} s")
     return outcome.result()

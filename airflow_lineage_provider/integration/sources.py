@@ -1,4 +1,4 @@
-"""All that tells what a running task read and wrote. Every source is merged, and one that fails costs only itself."""
+"""Merges every account of what a running task read and wrote. A source that fails becomes a gap."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ import attrs
 
 from airflow_lineage_provider.integration import foreign, hooks
 from airflow_lineage_provider.integration.declarations import Declarations
-from airflow_lineage_provider.integration.extractors import Extracted, Extraction
+from airflow_lineage_provider.integration.extraction import Extraction
+from airflow_lineage_provider.integration.extractors import Extracted
 from airflow_lineage_provider.integration.places import Places
-from airflow_lineage_provider.integration.safety import describe, warn
-from airflow_lineage_provider.model import Facets, Gap, Lineage, Query, merge
+from airflow_lineage_provider.integration.safety import Problems, describe
+from airflow_lineage_provider.model import Facets, Lineage, Query, merge
 
 
 @attrs.frozen
@@ -38,60 +39,66 @@ class Findings:
 
 class Sources:
     def __init__(self, ti: Any, context: Any) -> None:
-        self.places = Places()
-        self.declarations = Declarations(ti, context, self.places)
-        self.added: list[Findings] = []
-        """What the task's own code has reported."""
         self._ti = ti
-        self._collected = hooks.Collected()
-        self._extraction = Extraction(ti)
-        self._extracted: list[Query] = []
+        self._problems = Problems()
+        self.places = Places()
+        self.declarations = Declarations(ti, context, self.places, self._problems)
+        self.reported: list[Findings] = []
+        """What the task's own code has reported."""
+        self.collected = hooks.Collected()
+        self._extraction = Extraction(ti, self._problems)
+        self._extracted_queries: list[Query] = []
 
     def everything(self, state: str) -> Findings:
-        answers = [_or_gap("an extractor's answer", self._answer, each) for each in self._extraction.run(state)]
-        self._extracted = [query for answer in answers for query in answer.queries]
-        return Findings.union(*answers, self.witnessed())
+        answers = [self._or_gap("an extractor's answer", self._from_extractor, a) for a in self._extraction.run(state)]
+        self._extracted_queries = [query for answer in answers for query in answer.queries]
+        return Findings.union(*answers, self.without_extractors())
 
-    def witnessed(self) -> Findings:
-        """All but what extractors say, which another process can ask again."""
-        declared = _or_gap("inlets and outlets", lambda: Findings(self.declarations.lineage()))
-        return Findings.union(_or_gap("what hooks reported", self._hooked), *self.added, declared)
+    def without_extractors(self) -> Findings:
+        """What only this process knows. Another can ask the extractors again."""
+        declared = self._or_gap("inlets and outlets", lambda: Findings(self.declarations.lineage()))
+        from_hooks = self._or_gap("what hooks reported", self._from_hooks)
+        return Findings.union(from_hooks, *self.reported, declared, Findings(Lineage(gaps=self._problems.gaps)))
 
-    def statements(self) -> list[hooks.Statement]:
-        """The SQL that hooks ran, but for the operator's own, which an extractor has given."""
+    def hook_statements(self) -> list[hooks.Statement]:
+        """The SQL that hooks and engines ran, but for the operator's own, which an extractor has given."""
         return self._split_statements()[0]
 
     def _split_statements(self) -> tuple[list[hooks.Statement], list[hooks.Statement]]:
+        """Those that no extractor gave, and those that one did."""
         others: list[hooks.Statement] = []
-        operators: list[hooks.Statement] = []
-        for statement in self._collected.statements(self.places):
-            (operators if self._is_operators(statement) else others).append(statement)
-        return others, operators
+        extracted: list[hooks.Statement] = []
+        for statement in self.collected.statements(self.places):
+            (extracted if self._was_extracted(statement) else others).append(statement)
+        return others, extracted
 
-    def _is_operators(self, statement: hooks.Statement) -> bool:
-        held = any(statement.hook is value for value in vars(self._ti.task).values()) if self._extracted else False
-        return held and any(query.into or statement.is_part_of(query.text) for query in self._extracted)
+    def _was_extracted(self, statement: hooks.Statement) -> bool:
+        if not (queries := self._extracted_queries):
+            return False
+        if statement.hook and any(statement.hook is value for value in vars(self._ti.task).values()):
+            return any(query.into or statement.is_part_of(query.text) for query in queries)
+        return attrs.evolve(statement.query, session=None, rows=None) in queries  # a sensor keeps no hook
 
-    def _answer(self, extracted: Extracted) -> Findings:
-        lineage = self.declarations.lineage_of(extracted.inlets, extracted.outlets, expected=True)
+    def _from_extractor(self, extracted: Extracted) -> Findings:
+        lineage = self.declarations.lineage_of(extracted.inlets, extracted.outlets)
         facets = map(foreign.plain_facets, (extracted.run_facets, extracted.job_facets))
         return Findings(merge(lineage, Lineage(gaps=tuple(extracted.gaps))), tuple(extracted.queries), *facets)
 
-    def _hooked(self) -> Findings:
-        statements, operators = self._split_statements()
-        assets = self.declarations.lineage_of(*map(self._collected.assets, ("inputs", "outputs")))
-        gaps = Lineage(gaps=(*self._collected.gaps(), *hooks.doubts(statements)))
-        own = [each for each in operators if each.query_id]
+    def _from_hooks(self) -> Findings:
+        statements, extracted = self._split_statements()
+        inputs, outputs = map(self.collected.assets, ("inputs", "outputs"))
+        assets = self.declarations.lineage_of(inputs, outputs, ignore_unknown=True)
+        gaps = Lineage(gaps=(*self.collected.gaps(), *hooks.session_gaps(statements)))
+        with_ids = [statement for statement in extracted if statement.query_id]
         return Findings(
             merge(assets, *(statement.files for statement in statements), gaps),
             tuple(statement.query for statement in statements),
-            own[0].facets() if len(own) == 1 else {},
+            with_ids[0].facets() if len(with_ids) == 1 else {},
         )
 
-
-def _or_gap(what: str, find: Callable[..., Findings], *arguments: object) -> Findings:
-    try:
-        return find(*arguments)
-    except Exception as error:
-        warn(reason := f"Could not read {what}: {describe(error)}")
-        return Findings(Lineage(gaps=(Gap(reason),)))
+    def _or_gap(self, what: str, find: Callable[..., Findings], *arguments: object) -> Findings:
+        try:
+            return find(*arguments)
+        except Exception as error:
+            self._problems.note(f"Could not read {what}: {describe(error)}")
+            return Findings()

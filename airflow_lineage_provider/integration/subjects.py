@@ -1,4 +1,4 @@
-"""DAG runs and task runs as the subjects of observations, described the same way in workers and servers."""
+"""Describes DAG runs and task runs for their observations, in the same way in workers and servers."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import airflow
 import attrs
 
 from airflow_lineage_provider import __version__
-from airflow_lineage_provider.integration import identity, official
+from airflow_lineage_provider.integration import identity, official, opt_outs
 from airflow_lineage_provider.integration.safety import describe
 from airflow_lineage_provider.model import Facets, Observation, Run, State
 
@@ -31,7 +31,7 @@ class Subject:
     job_facets: Facets
     opted_out: bool
     """The user switched OpenLineage off for it, so the transport in those settings gets nothing."""
-    covered: bool
+    sent_by_official: bool
     """The official provider opens and closes it at that transport."""
 
     def observed(
@@ -59,7 +59,7 @@ class Subject:
             root=self.root,
             run_facets={**(run_facets or {}), **ours},
             job_facets={**(job_facets or {}), **self.job_facets},
-            audience="own" if self.opted_out or self.covered else "all",
+            audience="own" if self.opted_out or self.sent_by_official else "all",
             **fields,
         )
 
@@ -72,11 +72,11 @@ class Subject:
         """For a run that a clear replaced, which may or may not have closed by then."""
         return self.ended("cleared", from_outside=True, only_if_open=True)
 
-    def query(self, name: str, *, covered: bool = False) -> Subject:
+    def query(self, name: str, *, sent_by_official: bool = False) -> Subject:
         """A new run below this one."""
         facets = {"jobType": _job_type("QUERY")}
         return Subject(
-            identity.new_run(name), self.run, self.root, self.airflow_run, {}, facets, self.opted_out, covered
+            identity.new_run(name), self.run, self.root, self.airflow_run, {}, facets, self.opted_out, sent_by_official
         )
 
 
@@ -90,8 +90,8 @@ def dag_subject(dag_run: Any, dag: Any) -> Subject:
         {"dagId": dag_run.dag_id, "runId": dag_run.run_id},
         _nominal_time(dag_run),
         _job_facets("DAG", dag and dag.owner, dag, documentation),
-        opted_out=official.silences(dag_run.dag_id, dag),
-        covered=official.is_active(),
+        opted_out=opt_outs.is_opted_out(dag_run.dag_id, dag),
+        sent_by_official=official.is_active(),
     )
 
 
@@ -114,8 +114,8 @@ def task_subject(dag_run: Any, ti: Any, task: Any, *, looped: bool) -> Subject:
         airflow_run,
         _nominal_time(dag_run),
         _job_facets("TASK", task and task.owner, dag, next(filter(None, documents), None)),
-        opted_out=official.silences(ti.dag_id, dag, task),
-        covered=official.is_active(),
+        opted_out=opt_outs.is_opted_out(ti.dag_id, dag, task),
+        sent_by_official=official.is_active(),
     )
 
 

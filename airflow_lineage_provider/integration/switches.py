@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
+from airflow.sdk import Param
+
 from airflow_lineage_provider.integration.configuration import settings
 
 T = TypeVar("T")
@@ -12,14 +14,13 @@ _OFF = "_lineage_disabled"
 
 
 def disable_lineage(target: T) -> T:
-    """Record nothing for this DAG or task. It is kept in ``params``, which the scheduler can see too."""
-    owner: Any = getattr(target, "operator", target)
-    owner.params[_OFF] = True
+    """Record nothing for this DAG or task."""
+    set_flag(target, _OFF)
     return target
 
 
 def is_disabled(dag: Any, task: Any = None) -> bool:
-    return settings().disabled or any(param(owner, _OFF) for owner in (dag, task) if owner)
+    return settings().disabled or any(get_param(owner, _OFF) for owner in (dag, task) if owner)
 
 
 def has_disabled_class(task: Any) -> bool:
@@ -27,7 +28,12 @@ def has_disabled_class(task: Any) -> bool:
     return bool(names) and any(name in names or name.rpartition(".")[2] in names for name in class_names(task))
 
 
-def param(owner: Any, key: str) -> Any:
+def set_flag(target: Any, key: str) -> None:
+    """Flags are kept in ``params``, which the scheduler can see too. A constant is not offered in the trigger form."""
+    getattr(target, "operator", target).params[key] = Param(True, const=True)
+
+
+def get_param(owner: Any, key: str) -> Any:
     return owner.params[key] if key in owner.params else None  # noqa: SIM401
 
 

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.airflow
 @pytest.fixture
 def elt(deployment):
     states = deployment.finish("elt")
-    assert {task for task, state in states.items() if state != "success"} == {"failing"}
+    assert {task for task, state in states.items() if state != "success"} == {"failing", "failing_sensor"}
     return lambda job: deployment.closing(f"elt.{job}")
 
 
@@ -47,7 +47,9 @@ def test_a_bulk_load_reads_its_file(elt, deployment):
         [f"{deployment.airflow.home}/orders.csv"],
         ["warehouse.public.orders"],
     )
-    assert names(elt("load"), "outputs") == ["warehouse.public.customers", "warehouse.public.orders"]
+    assert names(elt("load"), "outputs") == [f"warehouse.public.{t}" for t in ("customers", "orders", "unrelated")]
+    tree = deployment.airflow.command("airflow-lineage", "downstream", "orders.csv", "--depth=1", "--format=tree")
+    assert ("public.orders" in tree, "unrelated" in tree) == (True, False)
 
 
 def test_checks_transfers_and_failed_statements(elt, deployment):
@@ -55,6 +57,20 @@ def test_checks_transfers_and_failed_statements(elt, deployment):
     assert ids(elt("transfer"), "outputs") == [(f"sqlite://{deployment.airflow.home}/local.db", "copy")]
     assert direct_edges(elt("transfer")) == {("copy.name", "report.who"), ("copy.value", "report.doubled")}
     assert (elt("failing")["eventType"], names(elt("failing"), "inputs")) == ("FAIL", ["warehouse.public.missing"])
+
+
+def test_a_sensors_query_counts_once_and_also_when_it_fails(elt, deployment):
+    assert names(elt("sensor"), "inputs") == names(elt("failing_sensor"), "inputs") == ["warehouse.public.report"]
+    assert not deployment.stories("elt.sensor.query.1")
+
+
+def test_plain_pandas_is_seen_through_its_engine(elt, deployment, postgres):
+    event = elt("through_pandas")
+    assert names(event, "inputs") == ["warehouse.public.customers", "warehouse.public.report"]
+    assert (ids(event, "outputs"), gaps(event)) == ([(postgres.namespace, "warehouse.public.winners")], [])
+    texts = [elt(f"through_pandas.query.{n}")["job"]["facets"]["sql"]["query"] for n in (1, 2, 3, 4)]
+    assert [text.split()[1] for text in texts] == ["who", "name", "TABLE", "INTO"]
+    assert not deployment.stories("elt.through_pandas.query.5")
 
 
 def test_heirs_inherit_what_sql_was_found_to_write(elt, deployment):
@@ -83,6 +99,23 @@ def test_a_facet_method_that_hangs_is_abandoned(deployment):
     assert deployment.xcom("sources", "hanging") == "done"
     assert names(deployment.closing("sources.hanging"), "outputs") == ["/still-known"]
     assert deployment.airflow.log("sources", "hanging").count("gave no lineage") == 1
+
+
+def test_running_out_of_time_does_not_cost_an_operators_sql(deployment):
+    deployment.finish("sources")
+    assert names(deployment.closing("sources.hanging_sql"), "outputs") == ["slow"]
+
+
+def test_a_facet_method_that_needs_the_official_provider_is_a_gap(deployment):
+    deployment.finish("sources")
+    (gap,) = gaps(deployment.closing("sources.needs_official"))
+    assert "needs apache-airflow-providers-openlineage" in gap
+
+
+def test_the_official_providers_macros_work_without_it(deployment):
+    deployment.finish("sources")
+    run_id = deployment.closing("sources.old_macro")["run"]["runId"]
+    assert deployment.xcom("sources", "old_macro") == f"default/sources.old_macro/{run_id}"
 
 
 def test_object_storage_is_observed(deployment):

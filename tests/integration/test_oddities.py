@@ -23,6 +23,9 @@ def test_a_masked_variable_in_a_name_reaches_no_event_xcom_or_asset(closing, dep
     assert deployment.xcom("oddities", "heir") == ["api://***/n", "/data/***.csv"]
     kept = [deployment.xcom("oddities", "copies", "lineage_outlets"), deployment.airflow.api("GET", "/assets/events")]
     assert "tok-93f1c7aa" not in json.dumps([kept, deployment.collector.events])
+    printed = (deployment.airflow.home / "scheduler.log").read_text()
+    (warning,) = [line for line in printed.splitlines() if "could not attach" in line]
+    assert "tok-93f1c7aa" not in warning
 
 
 def test_lists_may_be_generated_replaced_edited_and_nested(closing, deployment):

@@ -1,4 +1,4 @@
-"""What users told the official provider holds for the transport that we borrow from it."""
+"""What users told the official provider holds for the transport in its options."""
 
 import json
 
@@ -6,7 +6,8 @@ import pytest
 from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG
 
-from airflow_lineage_provider.integration import official
+from airflow_lineage_provider import enable_lineage
+from airflow_lineage_provider.integration import opt_outs
 
 pytestmark = pytest.mark.airflow
 
@@ -41,8 +42,22 @@ def test_silence(options, params, silenced, monkeypatch, request):
         monkeypatch.setenv(
             f"AIRFLOW__OPENLINEAGE__{key.upper()}", value if isinstance(value, str) else json.dumps(value)
         )
-    official._policy.cache_clear()
-    request.addfinalizer(official._policy.cache_clear)
+    opt_outs._policy.cache_clear()
+    request.addfinalizer(opt_outs._policy.cache_clear)
     with DAG("d") as dag:
         task = BashOperator(task_id="t", bash_command="true", params=params)
-    assert (official.silences("d", dag), official.silences("d", dag, task)) == silenced
+    assert (opt_outs.is_opted_out("d", dag), opt_outs.is_opted_out("d", dag, task)) == silenced
+
+
+def test_enable_lineage_chooses_a_dag_or_a_task(monkeypatch):
+    monkeypatch.setattr(opt_outs, "_policy", lambda: (True, []))
+
+    def opted_out(choose):
+        with DAG("d") as dag:
+            tasks = [BashOperator(task_id=name, bash_command="true") for name in "ab"]
+        enable_lineage(choose(dag))
+        return [opt_outs.is_opted_out("d", dag, task) for task in (None, *tasks)]
+
+    assert opted_out(lambda dag: dag) == [False, False, False]
+    assert opted_out(lambda dag: dag.get_task("a")) == [False, False, True]
+    assert opted_out(lambda _: DAG("other")) == [True, True, True]

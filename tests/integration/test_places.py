@@ -1,9 +1,11 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 from airflow.sdk import Connection
+from sqlalchemy.engine import make_url
 
-from airflow_lineage_provider.integration.places import place_of
+from airflow_lineage_provider.integration.places import place_of, place_of_engine
 
 pytestmark = pytest.mark.airflow
 
@@ -61,3 +63,25 @@ def test_a_connection_names_a_bare_table(fields, extra, overrides, table):
 def test_a_server_is_never_guessed():
     with pytest.raises(LookupError, match="names no host"):
         place_of(Connection(conn_id="c", conn_type="odbc"), {})
+
+
+@pytest.mark.parametrize(
+    ("url", "asked", "table"),
+    [
+        ("postgresql+psycopg://u:p@DB/shop", "raw", "postgres://db:5432/shop.raw.t"),
+        ("mysql+pymysql://u@db/shop", "shop", "mysql://db:3306/shop.t"),
+        ("mssql+pyodbc://u@db/shop", "dbo", "mssql://db:1433/shop.dbo.t"),
+        ("sqlite:////data/a.db", "main", "sqlite:///data/a.db/t"),
+        ("snowflake://u@org-account/dw/raw", None, "snowflake://org-account/DW.RAW.T"),
+        ("trino://u@engine/lake/raw", None, "trino://engine:8080/lake.raw.t"),
+        ("bigquery://project/raw", None, "bigquery/project.raw.t"),
+        (
+            "awsathena+rest://athena.r.amazonaws.com/raw",
+            None,
+            "awsathena://athena.r.amazonaws.com/awsdatacatalog.raw.t",
+        ),
+    ],
+)
+def test_engine(url, asked, table):
+    engine = SimpleNamespace(url=make_url(url), dialect=SimpleNamespace(default_schema_name=asked))
+    assert str(place_of_engine(engine).table("t")) == table

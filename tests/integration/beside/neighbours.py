@@ -7,6 +7,7 @@ from airflow.providers.apache.druid.operators.druid import DruidOperator
 from airflow.providers.google.cloud.operators.bigquery import BigQueryInsertJobOperator
 from airflow.providers.openlineage.extractors import OperatorLineage
 from airflow.providers.sqlite.hooks.sqlite import SqliteHook
+from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG, BaseOperator, task
 from openlineage.client.event_v2 import Dataset
 
@@ -36,6 +37,12 @@ with DAG("beside"):
         emit_query_lineage(query_text="SELECT 1", query_source_namespace="mysql://db")
 
     declared(), hooked(), silenced()
+    MACROS = [
+        f"{{{{ macros.OpenLineageProviderPlugin.lineage_{root}{call} }}}}"
+        for root in ("", "root_")
+        for call in ("parent_id(ti)", "run_id(ti)", "job_name(ti)", f"job_namespace({'ti' if root else ''})")
+    ]
+    BashOperator(task_id="macros", bash_command=f"echo {' '.join(MACROS)} > $AIRFLOW_HOME/macros.txt")
     Described(task_id="described", outlets=[File("/dropped-by-the-official-provider")])
 
 

@@ -6,8 +6,10 @@ from types import SimpleNamespace
 
 from airflow.providers.common.sql.operators.generic_transfer import GenericTransfer
 from airflow.providers.common.sql.operators.sql import SQLCheckOperator, SQLExecuteQueryOperator
+from airflow.providers.common.sql.sensors.sql import SqlSensor
 from airflow.providers.postgres.hooks.postgres import PostgresHook
 from airflow.providers.sqlite.hooks.sqlite import SqliteHook
+from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG, BaseOperator, ObjectStoragePath, task
 
 from airflow_lineage_provider import AUTO, Extracted, File, Query, extractor
@@ -28,6 +30,7 @@ with DAG("elt", default_args={"conn_id": "warehouse"}):
         hook = PostgresHook("warehouse")
         Path("/".join([hook.get_connection("files").host, "orders.csv"])).write_text("1,1,10,paid\n")
         hook.copy_expert("COPY orders FROM STDIN WITH CSV", hook.get_connection("files").host + "/orders.csv")
+        hook.run("CREATE TABLE unrelated (a int)")
         hook.insert_rows("customers", [(1, "Zebedee")], target_fields=["id", "name"])
 
     stage = SQLExecuteQueryOperator(task_id="stage", sql="stage.sql", params={"status": "paid"})
@@ -52,6 +55,19 @@ with DAG("elt", default_args={"conn_id": "warehouse"}):
     def heir(inlets):
         return [inlet.name for inlet in inlets]
 
+    @task
+    def through_pandas():
+        import pandas as pd
+
+        hook = PostgresHook("warehouse")
+        engine = hook.get_sqlalchemy_engine()
+        frame = pd.read_sql("SELECT who FROM report", engine)
+        hook.get_df("SELECT name FROM customers")
+        frame.to_sql("winners", engine, index=False, if_exists="replace")
+        frame.to_sql("scratch", "sqlite://")
+
+    sensor = SqlSensor(task_id="sensor", sql="SELECT count(*) FROM report")
+    failing_sensor = SqlSensor(task_id="failing_sensor", sql="SELECT gone FROM report")
     check = SQLCheckOperator(task_id="check", sql="SELECT count(*) FROM report")
     transfer = GenericTransfer(
         task_id="transfer",
@@ -63,7 +79,14 @@ with DAG("elt", default_args={"conn_id": "warehouse"}):
         insert_args={"target_fields": ["name", "value"]},
     )
     failing = SQLExecuteQueryOperator(task_id="failing", sql="INSERT INTO report SELECT a, b FROM missing")
-    create >> load() >> stage >> merge() >> publish() >> [check, transfer, heir(), failing]
+    (
+        create
+        >> load()
+        >> stage
+        >> merge()
+        >> publish()
+        >> [check, transfer, heir(), failing, sensor, failing_sensor, through_pandas()]
+    )
 
 
 class Described(BaseOperator):
@@ -91,6 +114,19 @@ class Hanging(BaseOperator):
         time.sleep(3600)
 
 
+class HangingSql(SQLExecuteQueryOperator):
+    get_openlineage_facets_on_start = Hanging.get_openlineage_facets_on_start
+
+
+class NeedsOfficial(BaseOperator):
+    execute = Hanging.execute
+
+    def get_openlineage_facets_on_start(self):
+        from airflow.providers.openlineage.extractors import OperatorLineage
+
+        return OperatorLineage()
+
+
 @extractor(Described)
 def described(operator):
     return Extracted(outlets=[File("/extracted/{{ ds }}")], queries=[Query("SELECT a FROM d.t", "mysql://db")])
@@ -104,6 +140,9 @@ def faulty(operator):
 with DAG("sources"):
     Described(task_id="described", inlets=[File("/declared")])
     Hanging(task_id="hanging", outlets=[File("/still-known")])
+    HangingSql(task_id="hanging_sql", conn_id="local", sql="CREATE TABLE slow (a int)")
+    NeedsOfficial(task_id="needs_official")
+    BashOperator(task_id="old_macro", bash_command="echo {{ macros.OpenLineageProviderPlugin.lineage_parent_id(ti) }}")
 
     @task
     def storage(conn):
