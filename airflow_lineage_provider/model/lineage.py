@@ -15,12 +15,15 @@ WHOLE = "*"
 _Item = TypeVar("_Item")
 
 
-@attrs.frozen(order=True)
+@attrs.frozen
 class DatasetId:
     """A dataset's one name. Make it with ``naming``."""
 
     namespace: str
     name: str
+
+    def __lt__(self, other: DatasetId) -> bool:  # the order that attrs writes is several times slower
+        return (self.namespace, self.name) < (other.namespace, other.name)
 
     def __str__(self) -> str:
         if self.namespace in ("", "file"):
@@ -28,10 +31,13 @@ class DatasetId:
         return f"{self.namespace}/{self.name.removeprefix('/')}"
 
 
-@attrs.frozen(order=True)
+@attrs.frozen
 class Column:
     dataset: DatasetId
     name: str
+
+    def __lt__(self, other: Column) -> bool:
+        return (self.dataset, self.name) < (other.dataset, other.name)
 
 
 @attrs.frozen(order=True)

@@ -301,7 +301,7 @@ def unknown(reason: str) -> Value:
 
 
 def _ambiguous(column: str, tables: Sequence[Table]) -> Value:
-    among = f" ({_some(tables)}). Qualify it, or declare their columns" if tables else ""
+    among = f" ({_some(tables)}). Qualify it, or declare their columns" if len(tables) > 1 else ""
     return unknown(f"Column {column} could come from more than one table{among}")
 
 

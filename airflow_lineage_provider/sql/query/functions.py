@@ -178,6 +178,8 @@ def _result(call: exp.Expr, kind: str, alias: str, names: list[str], scope: Scop
         known = [(session.column_name(name), value) for name in _COLUMNS[kind]]
         own = [(session.column_name(alias), value)] if alias and session.grammar.is_a("postgres") else []
         return Relation([*known, *own, (FIELDS, value)])
-    if kind != "generator" and _SELF_CONTAINED.fullmatch(kind):
+    if kind == "generator":
+        return Relation()
+    if _SELF_CONTAINED.fullmatch(kind) and "record" not in kind:
         return elements(value, alias or call.sql(session.grammar.dialect).partition("(")[0], scope)
-    return Relation([(STAR, value)] if kind != "generator" else [])
+    return Relation([(STAR, value)])

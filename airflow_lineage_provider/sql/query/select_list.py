@@ -12,6 +12,7 @@ from sqlglot import exp
 from airflow_lineage_provider.sql.query import expressions, functions
 from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import (
+    FIELDS,
     STAR,
     TRANSFORMATION,
     WILDCARDS,
@@ -63,6 +64,9 @@ def expanded(node: exp.Expr, scope: Scope) -> Columns | None:
     if isinstance(node, exp.Column) and isinstance(node.this, exp.Star):
         owner = (expressions.dotted(node, scope) or [])[:-1]
         source = scope.source(owner)
+        if source and not source.table and scope.session.grammar.is_a("bigquery"):  # an unnested element's fields
+            element = source.relation.known(owner[-1])
+            source = None if element and (element.fields or source.relation.wildcards(FIELDS)) else source
         return _modified(node.this, source.relation if source else _fields(scope.column(owner)), scope)
     if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Star):
         return _modified(node.expression, _fields(expressions.value(node.this, scope)), scope)

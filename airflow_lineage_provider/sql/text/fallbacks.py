@@ -62,6 +62,7 @@ _CLAUSES = {
     "FORMAT JSON": "",
     "EXISTS PATH": "PATH",
     "AT LOCAL": "",
+    ") ( DECIMAL|NUMERIC|INTEGER|BIGINT|FLOAT|CHAR|VARCHAR|DATE ()? )": ")",  # Teradata's cast
     "USING CHAR_CS|NCHAR_CS": ", 1, 1",
     "INTERVAL word|() YEAR|MONTH|WEEK|DAY|HOUR|MINUTE|SECOND TO word": "NULL",
 }

@@ -21,6 +21,7 @@ DATE_FUNCTIONS = "|".join(
 )
 
 _CONSTANT = frozenset({"'", "0", ",", "-", "NULL", "TRUE", "FALSE", "DEFAULT"})
+_LONG_LIST = 20
 _BEFORE_QUERY = frozenset({"", "(", ")", "UNION", "INTERSECT", "EXCEPT", "ALL", "DISTINCT"})
 
 _UNCONDITIONAL_JOINS = {"CROSS", "NATURAL", "ARRAY", "POSITIONAL"}
@@ -44,6 +45,13 @@ def _constant_rows(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
             if _CONSTANT.issuperset(row) or (row == previous and '"' not in row):
                 yield at, end, Tokens()
             at, previous = end, row
+
+
+def _constant_lists(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+    """A long IN list of literals keeps only its first. That of a PIVOT names columns, and stays whole."""
+    for start, end in matches(tokens, "IN ()") if "PIVOT" not in tokens.vocabulary else ():
+        if end - start > _LONG_LIST and _CONSTANT.issuperset(tokens.words[start + 2 : end - 1]):
+            yield tokens.until(",", start + 2), end - 1, Tokens()
 
 
 def _table_queries(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
@@ -173,6 +181,7 @@ def _ambiguous_functions(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
 
 _REPAIRS = (
     _constant_rows,
+    _constant_lists,
     _table_queries,
     _versions,
     _streams,
