@@ -14,22 +14,48 @@ INTRODUCTION = """\
 `airflow-lineage` finds the [store](store.md) from `AIRFLOW_HOME` and the [settings](settings.md). Before it answers, it
 waits briefly for what the outbox still holds.
 
+## What a column's removal would break
+
 ```console
-$ airflow-lineage upstream report --column total
-shop.mart.report.total
-└── shop.mart.clean.net  bi.report  (aggregation)
-    ├── shop.raw.orders.amount  etl.clean  (transformation)
-    │   └── s3://lake/orders.csv  etl.load  (columns not known)
-    └── shop.raw.orders.status  etl.clean  (indirect filter)
-        └── s3://lake/orders.csv  etl.load  (columns not known)
+$ airflow-lineage downstream orders --column discount
+shop.public.orders.discount
+├── shop.public.net.value  load.net  (transformation)
+├── (no known output)  bi.average  (reads it)
+├── (no known output)  ops.purge  (reads it)
+├── (no known output)  bi.dump  (columns not known)
+└── shop.public.csv  py.export  (columns not known)
+    └── shop.public.zip  py.zip
+
+Affects     Owners  Gaps
+bi.average
+load.net
+ops.purge
+
+May affect  Owners  Gaps
+bi.dump
+py.export
+py.zip
+model
+
+Reads only other columns  Owners  Gaps
+check.count
+check.status
+load.ids
 ```
 
-Each line gives a dataset or column, the task that links it to the line above, and how. A table of the tasks, with their
-owners and gaps, follows the tree. A file's column is written `orders.csv » amount`.
+Each line gives a dataset or column, the task that links it to the line above, and how. A file's column is written
+`orders.csv » amount`. `upstream` shows in the same way where a column comes from, and so which tasks write it.
 
-"Columns not known" marks a task that may use the column, but whose column lineage is missing or has a gap. The path may
-go on there. `downstream` also names the dataset's other readers, since a query can select a column that reaches none of
-its outputs.
+| Table | Tasks | `uses_column` under `readers` in JSON |
+|---|---|---|
+| Affects | Need the column or one made from it, be it only in a check or the `WHERE` of a `DELETE` | `true` |
+| May affect | Do not say which columns they need, or come after such a task | `null` |
+| Reads only other columns | Read the dataset, and are known not to need the column | `false` |
+
+The columns needed are not known for declared inlets, DataFrames, other producers' jobs, and `SELECT *` on a table with
+no known schema. `readers` has the tasks that read the dataset itself, and each of `jobs` says whether it is
+`certain`. Unless all of a dataset's columns are known, a column that no task names is answered too, with a note in
+case it is misspelt.
 
 ## Names
 

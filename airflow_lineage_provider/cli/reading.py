@@ -50,6 +50,7 @@ def add_at(parser: argparse.ArgumentParser) -> None:
 @contextlib.contextmanager
 def open_store(at: datetime | None = None) -> Iterator[Store]:
     """The configured store, once it has what the outbox held for it. An unknown name becomes a command's error."""
+    gc.set_threshold(100_000)  # or the collector rescans the libraries as they load, and then the answer as it grows
     options = settings.load()
     if not delivery.store_is_written(options):
         note("events go to another destination and not to this store; set [lineage_provider] store_url to fill it")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -16,8 +15,6 @@ from airflow_lineage_provider.store import Graph, Job, UnknownName
 
 if TYPE_CHECKING:
     from airflow_lineage_provider.store import Store
-
-_MOST_NESTED = 2  # parts of a column's name, as each miss costs a search for near ones
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -55,17 +52,16 @@ def _start(store: Store, name: str, column: str | None) -> DatasetId | Column:
     """A column may also be named as a tree shows it, after its dataset and a dot."""
     if column is not None:
         return _column(store, store.resolve(name), column)
-    try:
-        return store.resolve(name)
-    except UnknownName as error:
-        parts = [] if error.ambiguous else name.split(".")
-        for cut in range(len(parts) - 1, 0, -1)[:_MOST_NESTED]:
-            with contextlib.suppress(UnknownName):
-                dataset = store.resolve(".".join(parts[:cut]))
-                break
+    parts = name.split(".")
+    for cut in range(len(parts), 0, -1):
+        try:
+            dataset = store.resolve(".".join(parts[:cut]), suggest=False)
+        except UnknownName as error:
+            if error.ambiguous:
+                raise
         else:
-            raise
-    return _column(store, dataset, ".".join(parts[cut:]))
+            return _column(store, dataset, ".".join(parts[cut:])) if parts[cut:] else dataset
+    return store.resolve(name)  # to fail with suggestions
 
 
 def _column(store: Store, dataset: DatasetId, name: str) -> Column:

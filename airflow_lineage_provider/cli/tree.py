@@ -69,8 +69,10 @@ class _Branches:
             bearing = [place, Column(place.dataset, WHOLE)]
         else:
             bearing = self._columns[place.dataset] if place.name == WHOLE else [place]
-        traced = (branch for column in bearing for branch in self._onward[column])
-        return list(dict.fromkeys([*traced, *self._untraced[place.dataset]]))
+        untraced = self._untraced[place.dataset]
+        going_on = {branch.job for branch in untraced}  # so these do not end with reading the column
+        traced = (b for column in bearing for b in self._onward[column] if b.place or b.job not in going_on)
+        return list(dict.fromkeys([*traced, *untraced]))
 
     def _add_flows(self, to: dict[Place, list[_Branch]], flows: Mapping[JobId, Iterable[Flow]], remark: str) -> None:
         for job, found in flows.items():

@@ -124,10 +124,13 @@ class Store:
         with self._reading() as reader:
             return list(dataset_details.visible(reader))
 
-    def resolve(self, name: str) -> DatasetId:
-        """The dataset that a full name, a URI or a unique ending such as ``mart.totals`` stands for."""
+    def resolve(self, name: str, *, suggest: bool = True) -> DatasetId:
+        """The dataset that a full name, a URI or a unique ending such as ``mart.totals`` stands for.
+
+        To ``suggest`` near misses in the error takes a look at every name.
+        """
         with self._reading() as reader:
-            return cast(DatasetId, names.find(reader, name, DatasetId))
+            return cast(DatasetId, names.find(reader, name, DatasetId, suggest=suggest))
 
     def resolve_column(self, dataset: DatasetId, name: str) -> Column:
         """A dataset's column, from its name in any case."""

@@ -149,10 +149,7 @@ class _Path:
         if not needed and WHOLE not in used:
             return _Exit(report)
         unknown |= _in_doubt(report.lineage.gaps, dataset, neighbours - {hop.far.dataset for hop in taken})
-        if WHOLE in needed:
-            reads = {WHOLE} if not taken and not unknown else set()
-        else:
-            reads = needed - {hop.near for hop in taken}
+        reads = set() if WHOLE in needed and taken else needed - {hop.near for hop in taken}
         return _Exit(report, taken, unknown, frozenset(reads), dead_end=not needed and not neighbours)
 
     def _within(self, room: int | None, dataset: DatasetId, exits: Collection[_Exit]) -> list[_Exit]:

@@ -43,7 +43,7 @@ def placeholders_like(reader: Reader, found: Iterable[DatasetId]) -> list[Datase
     return [DatasetId(*row) for row in reader.fetch(_PLACEHOLDERS, {leaf(str(dataset)) for dataset in found})]
 
 
-def find(reader: Reader, text: str, *kinds: type[Named]) -> Named:
+def find(reader: Reader, text: str, *kinds: type[Named], suggest: bool = True) -> Named:
     """The one dataset or job that the text names: in full, else without its namespace, else by its last parts."""
     text, noun = storable(text), " or ".join(_NOUNS[kind] for kind in kinds)
     for spelling in _spellings(text):
@@ -60,6 +60,8 @@ def find(reader: Reader, text: str, *kinds: type[Named]) -> Named:
         if found:
             shown = [one if isinstance(one, DatasetId) else _full_name(one) for one in sorted(found, key=_full_name)]
             raise UnknownName(noun, text, shown, ambiguous=True)
+    if not suggest:
+        raise UnknownName(noun, text)
     everything = (one for kind in kinds for one in _candidates(reader, kind, None))
     raise UnknownName.among(noun, text, {one if isinstance(one, DatasetId) else one.name for one in everything})
 

@@ -4,14 +4,17 @@ import random
 import statistics
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 from airflow_lineage_provider.model import merge
 from airflow_lineage_provider.web import export
+from dev.bench.warehouse import show
 from tests.web import shop
 from tests.web.harness import Tab, chromium, serving
 
 ROUNDS = 3
+SIZES = ((100, 15), (1_000, 150), (10_000, 1_500))
 
 
 def tangled_dag(size):
@@ -23,45 +26,57 @@ def tangled_dag(size):
         yield from shop.task_run("tangled", f"build_{n}", merge(*copies))
 
 
-def report(steps):
-    """Take the steps in order, several times over, and print each one's median."""
-    seconds = {name: [] for name in steps}
-    for _ in range(ROUNDS):
-        for name, step in steps.items():
-            start = time.perf_counter()
-            step()
-            seconds[name].append(time.perf_counter() - start)
-    for name, found in seconds.items():
-        print(f"{statistics.median(found):6.2f} s  {name}")
+def steps(tab, site, file):
+    hub = shop.table("hub.events")
+
+    def press(locator):
+        locator.dispatch_event("click")  # it may be out of sight
+        tab.settled()
+
+    def search():
+        tab.page.fill("#search", "copy_0042")
+        tab.page.locator("[role=option]", has_text="copy_0042").first.wait_for()
+
+    return {
+        "open the hub": lambda: tab.open(site.url, dataset=hub),
+        "draw more of its neighbours": lambda: press(tab.page.locator(".more")),
+        "trace a column into all of them": lambda: press(tab.row("shop.hub.events.id")),
+        "search": search,
+        "open the DAG (past 150 datasets, a list)": lambda: tab.open(site.url, dag="tangled"),
+        "open one of its tables": lambda: tab.open(site.url, dataset=shop.table("t7")),
+        "trace a column through the DAG": lambda: press(tab.row("shop.t7.c0")),
+        "select a task": lambda: press(tab.task("tangled.build_7")),
+        "open the hub in an export of both": lambda: tab.open(file.as_uri(), dataset=hub),
+        "trace its column there": lambda: press(tab.row("shop.hub.events.id")),
+    }
 
 
-def main(home):
-    hub, file = shop.table("hub.events"), home / "lineage.html"
-    with chromium() as browser, serving(home, [*shop.hub(1000), *tangled_dag(150)]) as site:
+def medians(tab, home, neighbours, tables):
+    """Take the steps in order, several times over."""
+    seconds, file = defaultdict(list), home / "lineage.html"
+    with serving(home, [*shop.hub(neighbours), *tangled_dag(tables)]) as site:
+        with file.open("w", encoding="utf-8") as out:
+            export.write(site.store, None, out)
+        for _ in range(ROUNDS):
+            for name, step in steps(tab, site, file).items():
+                start = time.perf_counter()
+                step()
+                seconds[f"{name}, s"].append(time.perf_counter() - start)
+    return {name: statistics.median(found) for name, found in seconds.items()} | {
+        "the export, MB": file.stat().st_size / 1e6
+    }
+
+
+def main(folder):
+    with chromium() as browser:
         tab = Tab(browser.new_page(viewport={"width": 1600, "height": 900}))
-
-        def write():
-            with file.open("w", encoding="utf-8") as out:
-                export.write(site.store, None, out)
-
-        def press(locator):
-            locator.dispatch_event("click")  # it may be out of sight
-            tab.settled()
-
-        report(
-            {
-                "open a hub with 1,000 neighbours": lambda: tab.open(site.url, dataset=hub),
-                "draw more of them": lambda: press(tab.page.locator(".more")),
-                "trace a column into all 1,000": lambda: press(tab.row("shop.hub.events.id")),
-                "open a DAG of 150 datasets": lambda: tab.open(site.url, dag="tangled"),
-                "select one of its tasks": lambda: press(tab.task("tangled.build_70")),
-                "export both as HTML": write,
-                "open the hub in that file": lambda: tab.open(file.as_uri(), dataset=hub),
-            }
-        )
-        print(f"{file.stat().st_size / 1e6:6.2f} MB in the file")
+        columns = [medians(tab, folder / str(size[0]), *size) for size in SIZES]
+    show("neighbours of a hub", [neighbours for neighbours, _ in SIZES], ",")
+    show("tables of 20 columns in a DAG", [tables for _, tables in SIZES], ",")
+    for name in columns[0]:
+        show(name, [column[name] for column in columns], ".2f")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder))
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

@@ -1,39 +1,46 @@
-"""The store's speed: traversal and export at two sizes, and ingestion beside Feast's OpenLineage consumer.
+"""The store's speed at three sizes on SQLite and PostgreSQL, and its ingestion beside Feast's OpenLineage consumer.
 
-    python dev/bench/store.py scale [--sizes 10000 100000] [--folder DIR] [--url URL URL]
-    python dev/bench/store.py ingest --feast PYTHON     (an interpreter that has feast[openlineage])
-
-The warehouse is made of areas of 100 tables. Each table has its own task and ten column edges from two earlier tables.
+python -m dev.bench.store [--feast PYTHON]     (an interpreter that has feast[openlineage])
 """
 
 import argparse
-import functools
+import contextlib
+import csv
+import io
 import json
 import os
-import random
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timezone
 from pathlib import Path
 
-from airflow_lineage_provider.events import write_events
-from airflow_lineage_provider.model import (
-    Column,
-    ColumnEdge,
-    DatasetId,
-    Field,
-    JobId,
-    Lineage,
-    Observation,
-    Run,
-    Schema,
-)
-from airflow_lineage_provider.store import Store
+import psycopg2
+import requests
+import sqlalchemy as sa
 
-AREA = 100
+from airflow_lineage_provider.model import Column
+from airflow_lineage_provider.store import Store
+from airflow_lineage_provider.store.tables import metadata
+from dev.bench.warehouse import AREA, area_events, grow, run_command, show, table
+from tests.support.postgres import running_postgres
+from tests.web.harness import serving
+
+QUESTIONS = {
+    "upstream of a table": lambda store: store.trace(table(7, 99), "upstream"),
+    "downstream of a table": lambda store: store.trace(table(7, 0), "downstream"),
+    "downstream of a column": lambda store: store.trace(Column(table(7, 0), "c0"), "downstream"),
+    "both ways, 2 deep, with columns": lambda store: store.trace(table(7, 50), "both", depth=2, columns=True),
+    "a table's details": lambda store: store.dataset(table(7, 50)),
+    "a table's schema": lambda store: store.schema(table(7, 50)),
+    "a table's runs": lambda store: store.runs(dataset=table(7, 50)),
+    "a table from its short name": lambda store: store.resolve("area7.table50"),
+    "search for tables": lambda store: store.search("area7.table5", 8),
+    "search for columns": lambda store: store.search_columns("area7.table5.c3", 8),
+}
 
 CONSUMERS = {
     "ours": """
@@ -61,117 +68,117 @@ print(time.perf_counter() - wall, time.process_time() - cpu)
 """
 
 
-def table(area, number):
-    return DatasetId("postgres://db:5432", f"shop.area{area}.table{number}")
+def sqlite_stores(folder, sizes):
+    """One store is grown, and copied at each size."""
+    for size in sizes:
+        with Store(f"sqlite:///{folder}/growing.db") as store:
+            grow(store, size)
+        yield f"sqlite:///{shutil.copy(folder / 'growing.db', folder / f'{size}.db')}"
 
 
-@functools.cache
-def template(day):
-    """One area's events as JSON, with the word AREA in place of its number."""
-    choose, events = random.Random(0), []
-    moment = datetime(2026, 1, 1, tzinfo=timezone.utc) + timedelta(days=day)
-    for number in range(AREA):
-        target = table("AREA", number)
-        sources = [table("AREA", choose.randrange(max(0, number - 20), number or 1)) for _ in range(2)]
-        edges = {ColumnEdge(Column(sources[n % 2], f"c{n}"), Column(target, f"c{n}")) for n in range(10)}
-        lineage = Lineage(
-            inputs=frozenset(sources),
-            outputs=frozenset([target]),
-            edges=frozenset(edges),
-            schemas={target: Schema(tuple(Field(f"c{n}", "int") for n in range(10)))},
-        )
-        place = {"dagId": "areaAREA", "runId": f"scheduled__{day}", "taskId": f"load{number}", "mapIndex": -1}
-        events += write_events(
-            Observation(
-                run=Run(JobId("default", f"areaAREA.load{number}"), f"{day:08}-{number:04}-7000-8000-AREA"),
-                parent=Run(JobId("default", "areaAREA"), f"{day:08}-9999-7000-8000-AREA"),
-                state="COMPLETE",
-                started=moment + timedelta(seconds=number),
-                time=moment + timedelta(seconds=number + 1),
-                lineage=lineage,
-                run_facets={"airflowRun": place},
-                job_facets={"sql": {"query": f"CREATE TABLE {target.name} AS SELECT * FROM {sources[0].name}"}},
-            )
-        )
-    return json.dumps(events)
+def copied(sqlite_url, postgres):
+    """A PostgreSQL store with the same rows, which is several times as quick as adding the events again."""
+    Store(url := postgres.new_database()).close()
+    with sa.create_engine(sqlite_url).connect() as source, contextlib.closing(psycopg2.connect(url)) as target:
+        cursor = target.cursor()
+        for stored in metadata.sorted_tables:
+            rows, text = source.execute(stored.select()), io.StringIO()
+            csv.writer(text).writerows([f"\\x{v.hex()}" if isinstance(v, bytes) else v for v in row] for row in rows)
+            text.seek(0)
+            cursor.copy_expert(f"COPY {stored.name} ({', '.join(stored.c.keys())}) FROM STDIN (FORMAT csv)", text)
+        cursor.execute("ANALYZE")
+        target.commit()
+    return url
 
 
-def area_events(area, day=0):
-    return json.loads(template(day).replace("-AREA", f"-{area:012}").replace("AREA", str(area)))
+def milliseconds(work, *arguments):
+    began = time.perf_counter()
+    work(*arguments)
+    return (time.perf_counter() - began) * 1000
 
 
-def filled(url, size):
-    store, cpu = Store(url), time.process_time()
-    missing = range(len(store.dag_ids()), size // AREA)
-    count = sum(store.add(area_events(area)) for area in missing)
-    if count:
-        print(f"{size:,} datasets: {count:,} events stored at {count / (time.process_time() - cpu):,.0f} a CPU second")
-    return store
+def time_questions(stores):
+    for name, ask in QUESTIONS.items():
+        first, *others = map(ask, stores)
+        assert first and all(answer == first for answer in others)
+        rounds = [[milliseconds(ask, store) for store in stores] for _ in range(9)]
+        show(f"{name}, ms", map(statistics.median, zip(*rounds, strict=True)), ".1f")
 
 
-def exported(url, folder):
-    """CPU seconds and peak megabytes of the export command."""
-    command = [Path(sys.executable).with_name("airflow-lineage"), "export", "--format", "openlineage", "-o", os.devnull]
-    environment = {**os.environ, "AIRFLOW_HOME": str(folder), "AIRFLOW__LINEAGE_PROVIDER__STORE_URL": url}
-    # A child's peak starts from its parent's size, so a small process launches it.
-    launcher = "import os, subprocess as s, sys; r = os.wait4(s.Popen(sys.argv[1:]).pid, 0); assert not r[1]; print(r[2].ru_utime + r[2].ru_stime, r[2].ru_maxrss / 1024)"  # noqa: E501
-    return map(float, subprocess.check_output([sys.executable, "-c", launcher, *command], env=environment).split())
+def add(store, batches):
+    for events in batches:
+        assert store.add(events).events == len(events)
 
 
-def scale(args):
-    urls = args.url or [f"sqlite:///{args.folder}/{size}.db" for size in args.sizes]
-    stores = list(map(filled, urls, args.sizes))
-    questions = {
-        "upstream of a table": lambda store: store.trace(table(7, 99), "upstream"),
-        "downstream of a table": lambda store: store.trace(table(7, 0), "downstream"),
-        "downstream of a column": lambda store: store.trace(Column(table(7, 0), "c0"), "downstream"),
-        "both ways, 2 deep, with columns": lambda store: store.trace(table(7, 50), "both", depth=2, columns=True),
-        "one table's details": lambda store: store.dataset(table(7, 50)),
-    }
-    # CPU time ignores other load on the machine, but would also leave out a database server's work.
-    clock, unit = (time.perf_counter, "median ms") if args.url else (time.process_time, "median CPU ms")
-    print(f"\n{unit:34}{args.sizes[0]:>9,}{args.sizes[1]:>9,}    ratio")
-    for name, ask in questions.items():
-        assert ask(stores[0]) == ask(stores[1])
-        times = [[], []]
-        for _ in range(21):
-            for store, found in zip(stores, times, strict=True):
-                start = clock()
-                ask(store)
-                found.append(clock() - start)
-        small, large = map(statistics.median, times)
-        print(f"{name:34}{small * 1000:9.1f}{large * 1000:9.1f}{large / small:9.2f}")
-    for url, size in zip(urls, args.sizes, strict=True):
-        cpu, peak = exported(url, args.folder)
-        print(f"export of {size:,} datasets: {cpu:.1f} CPU seconds, {peak:.0f} MB at the peak")
+def post(session, url, bodies):
+    for body in bodies:
+        assert session.post(url, json=body).status_code in (201, 204)
 
 
-def ingest(args):
-    cases = {
-        "new jobs": [event for area in range(3) for event in area_events(area)],
-        "3 runs of each job": [event for day in range(3) for event in area_events(0, day)],
-    }
-    print(f"{'events a second':38}{'ours':>7}{'Feast':>7}  ratio  in CPU time")
+def time_ingestion(urls, stores, folder):
+    new = [area_events(area) for area in range(10**6, 10**6 + 3)]
+    again = [area_events(area, day=1) for area in range(3)]
+    singly = [area_events(3, day=1)[n : n + 2] for n in range(0, 2 * AREA, 2)]
+    cases = {"a new task": new, "another run of a task": again, "the same, one run at a time": singly}
+    for name, batches in cases.items():
+        runs = sum(map(len, batches)) / 2
+        show(f"add {name}, ms", (milliseconds(add, store, batches) / runs for store in stores), ".2f")
+    one_by_one, batched = [], []
+    for url in urls:
+        with serving(folder, store_url=url, ingest_token="token") as site, requests.Session() as session:
+            session.headers["Authorization"] = "Bearer token"
+            route, (first, *events) = f"{site.url}api/v1/lineage", area_events(4, day=1)[:101]
+            post(session, route, [first])
+            one_by_one.append(milliseconds(post, session, route, events) / len(events))
+            batched.append(milliseconds(post, session, f"{route}/batch", [area_events(5, day=1)]) / (2 * AREA))
+    show("post an event over HTTP, ms", one_by_one, ".2f")
+    show("the same, 200 in a batch, ms", batched, ".2f")
+
+
+def time_whole_store(urls, stores, folder):
+    environments = ({**os.environ, "AIRFLOW_HOME": folder, "AIRFLOW__LINEAGE_PROVIDER__STORE_URL": url} for url in urls)
+    seconds, peaks = zip(*(run_command("export --format openlineage", one) for one in environments), strict=True)
+    show("export every event, s", seconds, ".1f")
+    show("  peak MB", peaks, ".0f")
+    show("prune, s", (milliseconds(store.prune, datetime.now(timezone.utc)) / 1000 for store in stores), ".1f")
+
+
+def beside_feast(python, folder):
+    """Both run in-process on SQLite."""
+    cases = {"new jobs": area_events(0), "2 runs of each job": area_events(0)[:AREA] + area_events(0, 1)[:AREA]}
+    print()
+    show("events a second", ["ours", "Feast", "ratio", "in CPU"])
     for name, events in cases.items():
-        (path := args.folder / "events.json").write_text(json.dumps(events))
+        (path := folder / "events.json").write_text(json.dumps(events))
         for size in (200, 1):
             times = []
-            for python, consumer in zip([sys.executable, args.feast], CONSUMERS.values(), strict=True):
-                url = f"sqlite:///{tempfile.mkdtemp(dir=args.folder)}/store.db"
-                command = [python, "-c", INGEST.format(consumer=consumer), url, path, str(size)]
+            for interpreter, consumer in zip([sys.executable, python], CONSUMERS.values(), strict=True):
+                url = f"sqlite:///{tempfile.mkdtemp(dir=folder)}/store.db"
+                command = [interpreter, "-c", INGEST.format(consumer=consumer), url, path, str(size)]
                 times.append(list(map(float, subprocess.check_output(command).split()[-2:])))
             (wall, cpu), (their_wall, their_cpu) = times
-            rates = f"{len(events) / wall:7,.0f}{len(events) / their_wall:7,.0f}"
-            print(f"{f'{name}, {size} at a time':38}{rates}{their_wall / wall:7.1f}{their_cpu / cpu:13.1f}")
+            rates = len(events) / wall, len(events) / their_wall
+            show(f"{name}, {size} at a time", [*rates, their_wall / wall, their_cpu / cpu], ",.0f")
+
+
+def main(folder):
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--sizes", nargs="+", type=int, default=[1_000, 10_000, 100_000], help="1,000 or more")
+    parser.add_argument("--feast", metavar="PYTHON")
+    args = parser.parse_args()
+    with running_postgres() as postgres, contextlib.ExitStack() as stack:
+        urls = list(sqlite_stores(folder, args.sizes))
+        urls += [copied(url, postgres) for url in urls]
+        stores = [stack.enter_context(Store(url)) for url in urls]
+        show("", [name for name in ("SQLite", "Postgres") for _ in args.sizes])
+        show("tables, each with a task and 10 column edges", args.sizes * 2, ",")
+        time_questions(stores)
+        time_ingestion(urls, stores, folder)
+        time_whole_store(urls, stores, folder)
+    if args.feast:
+        beside_feast(args.feast, folder)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-        parser.add_argument("part", choices=["scale", "ingest"])
-        parser.add_argument("--sizes", nargs=2, type=int, default=[10_000, 100_000])
-        parser.add_argument("--folder", type=Path, default=scratch, help="keep the stores here, to use them again")
-        parser.add_argument("--url", nargs=2, help="two empty databases to use in place of SQLite files")
-        parser.add_argument("--feast", default=sys.executable, metavar="PYTHON")
-        arguments = parser.parse_args()
-        {"scale": scale, "ingest": ingest}[arguments.part](arguments)
+        main(Path(scratch))

@@ -1,11 +1,10 @@
 """What a column's removal would break."""
 
-from textwrap import dedent
-
 import pytest
 
-from airflow_lineage_provider.model import Gap, Lineage
-from tests.support.events import analysed, order_readers, table, task
+from airflow_lineage_provider.model import Gap, Lineage, merge
+from tests.support.events import analysed, order_readers, statements, table, task
+from tests.support.manual import blocks
 
 
 @pytest.fixture
@@ -22,32 +21,10 @@ def answers(command, column):
     return {reader["job"]["name"]: reader["uses_column"] for reader in found["readers"]}
 
 
-def test_each_reader_uses_the_column_or_does_not_or_may(orders, command):
-    assert tree(command, "downstream", "orders.discount") == dedent("""\
-        orders.discount
-        ├── net.value  load.net  (transformation)
-        ├── (no known output)  bi.average  (reads it)
-        ├── (no known output)  ops.purge  (reads it)
-        ├── (no known output)  bi.dump  (columns not known)
-        └── csv  py.export  (columns not known)
-            └── zip  py.zip
-
-        Affects     Owners  Gaps
-        bi.average
-        load.net
-        ops.purge
-
-        May affect  Owners  Gaps
-        bi.dump
-        py.export
-        py.zip
-        model
-
-        Reads only other columns  Owners  Gaps
-        check.count
-        check.status
-        load.ids
-        """)
+def test_the_manuals_example(orders, command):
+    [example] = blocks("commands.md", "console")
+    typed, _, printed = example.partition("\n")
+    assert command(*typed.removeprefix("$ airflow-lineage").split(), "--format", "tree").out == printed
 
 
 def test_the_same_as_json(orders, command):
@@ -101,3 +78,12 @@ def test_only_gaps_that_bear_on_the_column_are_listed(store, command):
 def test_a_column_that_feeds_itself(store, command):
     store.add(task("d.t", 1, lineage=analysed("UPDATE orders SET amount = amount * 2")))
     assert "└── orders.amount  d.t  (transformation; updated in place)" in tree(command, "upstream", "orders.amount")
+
+
+def test_a_query_whose_rows_go_to_a_file_is_sure_to_be_affected(store, command):
+    store.add(task("d.t", 1, lineage=merge(statements("orders > csv"), analysed("SELECT discount FROM orders"))))
+    assert tree(command, "downstream", "orders.discount").splitlines()[1:4] == [
+        "└── csv  d.t  (columns not known)",
+        "",
+        "Affects  Owners  Gaps",
+    ]

@@ -9,8 +9,10 @@ import time
 
 import pytest
 import uvicorn
+from airflow.sdk import DAG
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
+from jinja2 import Template
 
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.model import Column, Field, JobId, Lineage
@@ -19,6 +21,7 @@ from airflow_lineage_provider.store import Store
 from airflow_lineage_provider.web import ingest
 from tests.support.collector import free_port
 from tests.support.events import column, foreign, pairs, run_of, table, task
+from tests.support.manual import blocks
 from tests.support.venvs import programs
 
 TOKEN = "t0ken-for-tests"
@@ -128,7 +131,9 @@ DBT_PROJECT = {
 
 @pytest.fixture
 def url(store):
-    server = uvicorn.Server(uvicorn.Config(app(lambda: store), port=free_port(), log_level="warning"))
+    """Under /lineage, as in Airflow."""
+    (outer := FastAPI()).mount("/lineage", app(lambda: store))
+    server = uvicorn.Server(uvicorn.Config(outer, port=free_port(), log_level="warning"))
     thread = threading.Thread(target=server.run)
     thread.start()
     while thread.is_alive() and not server.started:
@@ -143,15 +148,23 @@ def test_dbt_joins_the_graph_under_its_task(store, url, tmp_path):
     for name, text in DBT_PROJECT.items():
         (tmp_path / name).write_text(text.replace("FOLDER", str(tmp_path)))
     parent = run_of("shop.dbt", "run_1", -1, 1)
+    with DAG("shop") as dag:
+        exec(blocks("store.md", "python")[0], {})
+    [operator] = dag.tasks
+    context = {
+        "var": {"value": {"lineage_ingest_token": TOKEN}},
+        "macros": {"lineage_provider": {"parent_id": lambda ti: f"default/shop.dbt/{parent.id}"}},
+    }
     environment = {
         "PATH": f"{programs('dbt')}:{os.defpath}",
         "HOME": str(tmp_path),
         "DO_NOT_TRACK": "1",
-        "OPENLINEAGE_URL": url,
-        "OPENLINEAGE_API_KEY": TOKEN,
-        "OPENLINEAGE_PARENT_ID": f"default/shop.dbt/{parent.id}",
+        **{
+            key: Template(text.replace("http://airflow:8080", url)).render(context)
+            for key, text in operator.env.items()
+        },
     }
-    subprocess.run(["dbt-ol", "run"], cwd=tmp_path, env=environment, check=True)
+    subprocess.run(operator.bash_command.split(), cwd=tmp_path, env=environment, check=True)
     orders, totals = (naming.table(f"duckdb://{tmp_path}/shop.duckdb", name) for name in ("orders", "totals"))
     report = Lineage(inputs=frozenset([totals]), outputs=frozenset([table("report")]))
     store.add([*task("shop.dbt", 1), *task("shop.report", 2, lineage=report)])

@@ -2,6 +2,7 @@
 
 import random
 
+import attrs
 import pytest
 
 from airflow_lineage_provider.model import WHOLE, DatasetId, Gap, Lineage
@@ -98,7 +99,7 @@ def test_markup_in_names_and_sql_stays_text(tab, tmp_path, how):
         assert tab.page.locator("img, #panel a").count() == 0
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_columns_path_is_the_one_that_the_store_traces(tab, tmp_path, seed):
     """On random graphs, with cycles, filters and tasks that write what they read."""
     rng = random.Random(seed)
@@ -106,13 +107,27 @@ def test_a_columns_path_is_the_one_that_the_store_traces(tab, tmp_path, seed):
     def column(*extra):
         return f"{rng.choice('abcdefg')}.{rng.choice(['x', 'y', *extra])}"
 
-    statements = [[f"{column()} > {column(WHOLE)}" for _ in range(2)] for _ in range(7)]
+    def lineage(texts):
+        """Columns read: not known, all of them, or some."""
+        found = events.statements(*texts)
+        read = {dataset: {rng.choice(["x", "y", WHOLE])} for dataset in sorted(found.inputs) if rng.random() < 0.7}
+        for edge in found.edges:
+            read.get(edge.source.dataset, set()).add(edge.source.name)
+        return attrs.evolve(found, columns_read=read)
+
+    statements = [[f"{column()} > {column(WHOLE)}" for _ in range(2)] for _ in range(5)]
+    others = [[f"{rng.choice('abcdefg')} > {rng.choice(['', '', 'g', 'h'])}"] for _ in range(5)]
     with Store(f"sqlite:///{tmp_path}/store.db") as store:
-        for n, texts in enumerate(statements):
-            store.add(events.task(f"d.t{n}", n, *texts))
+        for n, texts in enumerate(statements + others):
+            store.add(events.task(f"d.t{n}", n, lineage=lineage(texts)))
         tab.open(url := exported(store, tmp_path))
         for start in sorted({events.column(text.split()[0]) for texts in statements for text in texts}):
             tab.page.goto(url + fragment(traced=start.dataset, column=start.name))
             tab.card(start.dataset.name).locator(f"[aria-pressed=true][title={start.name}]").wait_for()
             expected = {f"{found.dataset.name}.{found.name}" for found in store.trace(start, "both").columns}
             assert tab.lit("direct") | tab.lit("indirect") == expected
+            graph = store.trace(start, "downstream")
+            certain = {job.name for job in graph.jobs if graph.is_certain(job)}
+            unknown = {usage.job for usage in store.dataset(start.dataset).usage if usage.uses(start.name) is None}
+            assert set(tab.listed("Affected tasks")) == certain
+            assert set(tab.listed("Tasks that may be affected")) == {j.name for j in {*graph.jobs, *unknown}} - certain
