@@ -20,7 +20,6 @@ from airflow_lineage_provider.integration import (
     before_success,
     engines,
     handoff,
-    hooks,
     identity,
     inheritance,
     running,
@@ -30,6 +29,7 @@ from airflow_lineage_provider.integration import (
 from airflow_lineage_provider.integration.declarations import Declarations
 from airflow_lineage_provider.integration.safety import guarded
 from airflow_lineage_provider.integration.sources import Findings, Sources
+from airflow_lineage_provider.integration.statements import with_sessions
 from airflow_lineage_provider.integration.subjects import Subject, task_subject
 from airflow_lineage_provider.model import Gap, Lineage, Observation, Query, merge
 
@@ -151,8 +151,8 @@ class Attempt:
     def _send_statements(self, *, failed: bool) -> None:
         """Hooks report a statement before they commit it, and do not say when it ran."""
         with guarded("report the hooks' SQL"):
-            statements = self.sources.hook_statements()
-            for statement, queries in zip(statements, hooks.with_sessions(statements), strict=True):
+            statements = self.sources.statements()
+            for statement, queries in zip(statements, with_sessions(statements), strict=True):
                 child = self.subject.query(self.child_name("query"), sent_by_official=self.subject.sent_by_official)
                 observation = child.observed(
                     "FAIL" if failed else "COMPLETE",

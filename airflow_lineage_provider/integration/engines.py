@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import re
 import traceback
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from airflow import settings as airflow_settings
@@ -12,12 +14,48 @@ from sqlalchemy import event
 from sqlalchemy.engine import Engine
 
 from airflow_lineage_provider.integration import running
+from airflow_lineage_provider.integration.places import place_of_engine
 from airflow_lineage_provider.integration.safety import guarded
+from airflow_lineage_provider.integration.statements import Statement
+from airflow_lineage_provider.model import Gap, Query
+
+_LIMIT = 200
+"""As many different statements as Airflow keeps of hooks."""
 
 _IGNORED_CALLERS = re.compile(
     r"airflow\.providers\..*\.hooks\.|airflow_lineage_provider\.frames\."  # these report their own statements
     r"|sqlalchemy\.(dialects|engine\.reflection)|airflow_lineage_provider\.store\."  # these look up tables and columns
 )
+
+
+class EngineLog:
+    """The different statements that one task has run through engines."""
+
+    def __init__(self, count_hook_statements: Callable[[], int]) -> None:
+        self._count_hook_statements = count_hook_statements
+        self._kept: dict[tuple[object, ...], tuple[int, Statement]] = {}
+        """Each statement, with the number of hook statements that came before it."""
+
+    def add(self, connection: Any, text: str) -> None:
+        url = connection.engine.url
+        key = (_database(url), text)
+        if key in self._kept or len(self._kept) >= _LIMIT or not _holds_data(url) or _has_ignored_caller():
+            return
+        # A pool hands the same session out again, and `info` lasts as long as that does.
+        session = connection.info.setdefault("lineage_session", f"engine {len(self._kept)}")
+        query = Query(text, session=session)
+        with contextlib.suppress(LookupError):  # its tables cannot be named, which the analysis records as a gap
+            query = place_of_engine(connection.engine).query(text, session=session)
+        self._kept[key] = self._count_hook_statements(), Statement(query)
+
+    def among(self, hook_statements: Sequence[Statement]) -> list[Statement]:
+        """These and the hooks' statements, in the order in which each first ran."""
+        numbered = [*self._kept.values(), *enumerate(hook_statements)]
+        return [statement for _, statement in sorted(numbered, key=lambda pair: pair[0])]
+
+    def gaps(self) -> Iterator[Gap]:
+        if len(self._kept) >= _LIMIT:
+            yield Gap(f"Only {_LIMIT} statements of SQLAlchemy engines are kept; any later ones are missing")
 
 
 def watch() -> None:
@@ -29,19 +67,21 @@ def watch() -> None:
 def _record(connection: Any, _cursor: Any, statement: str, *_: Any) -> None:
     if (attempt := running.attempt) and attempt.recording:
         with guarded("record a statement of a SQLAlchemy engine"):
-            collected = attempt.sources.collected
-            if collected.wants(connection, statement) and _holds_data(connection.engine.url) and _is_users():
-                collected.add(connection, statement)
+            attempt.sources.engine_log.add(connection, statement)
+
+
+def _database(url: Any) -> tuple[object, ...]:
+    return url.host, url.port, url.database
 
 
 def _holds_data(url: Any) -> bool:
     """Not a database in memory, nor Airflow's own, which `dags test` queries in the task's process."""
     own = getattr(getattr(airflow_settings, "engine", None), "url", None)
-    if own and (own.host, own.port, own.database) == (url.host, url.port, url.database):
+    if own and _database(own) == _database(url):
         return False
     return bool(url.host or url.query or url.database) and ":memory:" not in (url.database or "")
 
 
-def _is_users() -> bool:
-    modules = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(inspect.currentframe()))
-    return not any(map(_IGNORED_CALLERS.match, modules))
+def _has_ignored_caller() -> bool:
+    stack = traceback.walk_stack(inspect.currentframe())
+    return any(_IGNORED_CALLERS.match(str(frame.f_globals.get("__name__"))) for frame, _ in stack)

@@ -81,7 +81,7 @@ def place_of_engine(engine: Any) -> Place:
     elif kind == "bigquery":
         return Place(kind, url.host, url.database)
     elif kind == "awsathena":
-        extra["region_name"] = url.host.split(".")[1]
+        extra["region_name"] = str(url.host).split(".")[1]
     fields = {"conn_type": kind, "host": host, "port": url.port, "schema": schema, "login": url.username}
     place = place_of(SimpleNamespace(conn_id="of an engine", extra_dejson=extra, **fields), {})
     if kind in ("postgresql", "mssql"):  # SQLAlchemy has asked the server where unqualified names are

@@ -9,10 +9,12 @@ import attrs
 
 from airflow_lineage_provider.integration import foreign, hooks
 from airflow_lineage_provider.integration.declarations import Declarations
+from airflow_lineage_provider.integration.engines import EngineLog
 from airflow_lineage_provider.integration.extraction import Extraction
 from airflow_lineage_provider.integration.extractors import Extracted
 from airflow_lineage_provider.integration.places import Places
 from airflow_lineage_provider.integration.safety import Problems, describe
+from airflow_lineage_provider.integration.statements import Statement, session_gaps
 from airflow_lineage_provider.model import Facets, Lineage, Query, merge
 
 
@@ -45,7 +47,8 @@ class Sources:
         self.declarations = Declarations(ti, context, self.places, self._problems)
         self.reported: list[Findings] = []
         """What the task's own code has reported."""
-        self.collected = hooks.Collected()
+        self._collected = hooks.Collected()
+        self.engine_log = EngineLog(self._collected.count_statements)
         self._extraction = Extraction(ti, self._problems)
         self._extracted_queries: list[Query] = []
 
@@ -60,23 +63,24 @@ class Sources:
         from_hooks = self._or_gap("what hooks reported", self._from_hooks)
         return Findings.union(from_hooks, *self.reported, declared, Findings(Lineage(gaps=self._problems.gaps)))
 
-    def hook_statements(self) -> list[hooks.Statement]:
+    def statements(self) -> list[Statement]:
         """The SQL that hooks and engines ran, but for the operator's own, which an extractor has given."""
         return self._split_statements()[0]
 
-    def _split_statements(self) -> tuple[list[hooks.Statement], list[hooks.Statement]]:
+    def _split_statements(self) -> tuple[list[Statement], list[Statement]]:
         """Those that no extractor gave, and those that one did."""
-        others: list[hooks.Statement] = []
-        extracted: list[hooks.Statement] = []
-        for statement in self.collected.statements(self.places):
-            (extracted if self._was_extracted(statement) else others).append(statement)
+        others: list[Statement] = []
+        extracted: list[Statement] = []
+        script = "\n;".join(query.text for query in self._extracted_queries)
+        for statement in self.engine_log.among(self._collected.statements(self.places)):
+            (extracted if self._was_extracted(statement, script) else others).append(statement)
         return others, extracted
 
-    def _was_extracted(self, statement: hooks.Statement) -> bool:
+    def _was_extracted(self, statement: Statement, script: str) -> bool:
         if not (queries := self._extracted_queries):
             return False
         if statement.hook and any(statement.hook is value for value in vars(self._ti.task).values()):
-            return any(query.into or statement.is_part_of(query.text) for query in queries)
+            return statement.is_part_of(script) or any(query.into for query in queries)
         return attrs.evolve(statement.query, session=None, rows=None) in queries  # a sensor keeps no hook
 
     def _from_extractor(self, extracted: Extracted) -> Findings:
@@ -86,9 +90,9 @@ class Sources:
 
     def _from_hooks(self) -> Findings:
         statements, extracted = self._split_statements()
-        inputs, outputs = map(self.collected.assets, ("inputs", "outputs"))
+        inputs, outputs = map(self._collected.assets, ("inputs", "outputs"))
         assets = self.declarations.lineage_of(inputs, outputs, ignore_unknown=True)
-        gaps = Lineage(gaps=(*self.collected.gaps(), *hooks.session_gaps(statements)))
+        gaps = Lineage(gaps=(*self._collected.gaps(), *self.engine_log.gaps(), *session_gaps(statements)))
         with_ids = [statement for statement in extracted if statement.query_id]
         return Findings(
             merge(assets, *(statement.files for statement in statements), gaps),

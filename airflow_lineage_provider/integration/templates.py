@@ -47,7 +47,8 @@ class Templates:
 
     @functools.cached_property
     def _has_own_syntax(self) -> bool:
-        return any(key.endswith("_string") for key in self._ti.task.dag.jinja_environment_kwargs or ())
+        options = self._ti.task.dag.jinja_environment_kwargs or {}
+        return any(key.endswith(("_string", "_prefix")) for key in options)
 
     @functools.cached_property
     def _environment(self) -> Any:

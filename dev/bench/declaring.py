@@ -2,8 +2,8 @@
 
 python -m dev.bench.declaring [SIZE ...]
 
-The DAG in declaring_dag.py runs under `airflow dags test`. The relay's work is not counted. Airflow keeps only 200 hook
-statements, and those rows are of the listener alone.
+The DAG in declaring_dag.py runs under `airflow dags test`. The relay's work is not counted. Only 200 statements of
+hooks and of engines are kept, and those rows are of the listener alone.
 """
 
 import collections

@@ -86,6 +86,12 @@ def temp_table_calls(size):
     SqliteHook("local").run(["CREATE TEMP TABLE t (a, b)", *(f"INSERT INTO t {text}" for text in statements(size))])
 
 
+def engine_calls(size):
+    with SqliteHook("local").get_sqlalchemy_engine().connect() as connection:
+        for text in statements(size):
+            connection.exec_driver_sql(text)
+
+
 def column(size):
     def cell(row, work=nothing, **arguments):
         return PythonOperator(task_id=f"{row}-{size}", python_callable=work, op_kwargs={"size": count}, **arguments)
@@ -103,6 +109,7 @@ def column(size):
         cell("emit_dataset_lineage_calls", dataset_calls),
         cell("emit_dataset_lineage_list", dataset_list),
         cell("hook_statements", hook_calls),
+        cell("engine_statements", engine_calls),
         cell("hook_inserts_into_temp_table", temp_table_calls),
         SQLExecuteQueryOperator(task_id=f"operator_statements-{size}", conn_id="local", sql=statements(count)),
     ]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from airflow_lineage_provider.integration.hooks import Statement, with_sessions
-from airflow_lineage_provider.model import Lineage, Query
+from airflow_lineage_provider.integration.statements import Statement, with_sessions
+from airflow_lineage_provider.model import Query
 
 SET, TEMP = "SET search_path = raw", "CREATE TEMP TABLE t (a int)"
 FILL, READ = "INSERT INTO t SELECT a FROM b", "SELECT a FROM t"
@@ -21,5 +21,5 @@ FILL, READ = "INSERT INTO t SELECT a FROM b", "SELECT a FROM t"
 )
 def test_only_those_that_can_change_its_meaning(earlier, needed):
     queries = [Query(TEMP, session="other"), *(Query(text, session="one") for text in [*earlier, READ])]
-    *_, last = with_sessions([Statement(None, query, None, Lineage()) for query in queries])
+    *_, last = with_sessions(list(map(Statement, queries)))
     assert [(query.text, query.earlier) for query in last] == [*((text, True) for text in needed), (READ, False)]
