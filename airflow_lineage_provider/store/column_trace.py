@@ -12,7 +12,7 @@ import attrs
 from airflow_lineage_provider.model import WHOLE, Column, ColumnEdge, DatasetId, Flow, Gap, JobId
 from airflow_lineage_provider.store.reader import Reader, grouped
 from airflow_lineage_provider.store.reports import Report, mentioning
-from airflow_lineage_provider.store.results import Direction, Graph
+from airflow_lineage_provider.store.results import Direction, Graph, may_be_among
 from airflow_lineage_provider.store.tables import Role
 from airflow_lineage_provider.store.walk import (
     DOWN,
@@ -146,7 +146,7 @@ class _Path:
             return _Exit(report, taken, unknown | _in_doubt(gaps, dataset, neighbours), dead_end=not neighbours)
         used = report.columns_used[dataset]
         needed = names & (used | {WHOLE})  # a change of rows matters to every reader
-        if not needed and WHOLE not in used:
+        if not needed and WHOLE not in used and not may_be_among(names, used):
             return _Exit(report)
         unknown |= _in_doubt(report.lineage.gaps, dataset, neighbours - {hop.far.dataset for hop in taken})
         reads = set() if WHOLE in needed and taken else needed - {hop.near for hop in taken}

@@ -139,7 +139,16 @@ class Usage:
         """None if that is not known."""
         if column in self.columns:
             return True
-        return False if self.complete else None
+        return False if self.complete and not may_be_among([column], self.columns) else None
+
+
+def may_be_among(columns: Iterable[str], others: Iterable[str]) -> bool:
+    """Sources may spell one column in different cases, and one may name a struct where another names its field."""
+
+    def stems(names: Iterable[str]) -> set[str]:
+        return {name.lower().partition(".")[0] for name in names}
+
+    return not stems(columns).isdisjoint(stems(others))
 
 
 @attrs.frozen(kw_only=True)

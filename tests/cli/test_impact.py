@@ -87,3 +87,12 @@ def test_a_query_whose_rows_go_to_a_file_is_sure_to_be_affected(store, command):
         "",
         "Affects  Owners  Gaps",
     ]
+
+
+@pytest.mark.parametrize("other", ["Address", "address.city"])
+def test_another_spelling_is_not_taken_for_another_column(store, command, other):
+    store.add(task("d.one", 1, lineage=analysed("SELECT address FROM orders")))
+    store.add(task("d.two", 1, "orders >", lineage=Lineage(columns_read={table("orders"): frozenset([other])})))
+    assert answers(command, "address") == {"d.one": True, "d.two": None}
+    assert answers(command, other) == {"d.one": None, "d.two": True}
+    assert "d.two  (columns not known)" in tree(command, "downstream", "orders.address")

@@ -31,8 +31,12 @@ export async function tracePath(graph, dataset, column, withIndirect) {
 /** Whether a job needs one of these columns of a dataset: true, false, or null if that is not known. */
 export function uses({ columns, complete }, names) {
   if (names.has(WHOLE) || columns.some((name) => names.has(name))) return true;
-  return complete ? false : null;
+  const stems = new Set([...names].map(stem));
+  return complete && !columns.some((name) => stems.has(stem(name))) ? false : null;
 }
+
+/** Sources may spell one column in different cases, and one may name a struct where another names its field. */
+const stem = (name) => name.toLowerCase().split(".")[0];
 
 /** A change of rows matters to every reader. */
 const readsOf = (dataset, names) =>
