@@ -9,6 +9,8 @@ import attrs
 
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.model import (
+    OPERATOR_SESSION,
+    WHOLE,
     DatasetFacet,
     DatasetId,
     Gap,
@@ -43,7 +45,8 @@ def analysed(
 ) -> Observation:
     """The observation with its queries turned into lineage and an ``sql`` facet. ``link`` adds a catalogue's links."""
     schemas = _Schemas(dict(observation.lineage.schemas), lookups, settings.rewrite_rules)
-    lineage = merge(query_lineage(observation.queries, schemas), observation.lineage)
+    from_sql = query_lineage(observation.queries, schemas)
+    lineage = merge(from_sql, observation.lineage, _read_otherwise(observation, from_sql))
     if link:
         lineage = link(lineage)
     if settings.rewrite_rules:
@@ -73,6 +76,14 @@ def query_lineage(queries: Iterable[Query], schemas: _Schemas | None = None) -> 
     untraced = {output for part in parts for output in part.outputs if output not in part.sources}
     lineage = merge(*parts)
     return attrs.evolve(lineage, sources={out: found for out, found in lineage.sources.items() if out not in untraced})
+
+
+def _read_otherwise(observation: Observation, from_sql: Lineage) -> Lineage:
+    """Unless it is a SQL operator, a task may read an input that it declares in other ways than the SQL seen."""
+    if any(query.session == OPERATOR_SESSION or query.into for query in observation.queries):
+        return Lineage()
+    declared = observation.lineage.inputs.difference(observation.lineage.columns_read)
+    return Lineage(columns_read=dict.fromkeys(declared.intersection(from_sql.columns_read), frozenset([WHOLE])))
 
 
 def _dialect(query: Query) -> str | None:

@@ -18,9 +18,19 @@ from airflow_lineage_provider.model.lineage import (
     Symlink,
     merge,
 )
-from airflow_lineage_provider.model.observation import Facets, JobId, Observation, Query, Receiver, Run, State
+from airflow_lineage_provider.model.observation import (
+    OPERATOR_SESSION,
+    Facets,
+    JobId,
+    Observation,
+    Query,
+    Receiver,
+    Run,
+    State,
+)
 
 __all__ = [
+    "OPERATOR_SESSION",
     "WHOLE",
     "Change",
     "Column",

@@ -15,6 +15,9 @@ State = Literal["START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER"]
 Facets = Mapping[str, Mapping[str, Any]]
 """OpenLineage facets by name, as plain JSON values. ``events`` adds ``_producer`` and ``_schemaURL``."""
 
+OPERATOR_SESSION = "operator"
+"""The session of a SQL operator's own queries."""
+
 
 @attrs.frozen(order=True)
 class JobId:

@@ -22,6 +22,7 @@ from airflow_lineage_provider.model import (
 )
 from airflow_lineage_provider.sql.relations import BOUND, DOUBT, PROGRAM, ROWS, STAR, WILDCARDS, Origin, Table, doubt
 from airflow_lineage_provider.sql.session import Session, Step
+from airflow_lineage_provider.sql.text.tokens import REDACTED
 
 _Links = list[tuple[str, Origin]]
 """Each column of a step's table, or ``WHOLE``, with one of its origins."""
@@ -91,6 +92,8 @@ def _links(step: Step, carried: set[str], named_later: dict[Table, set[str]], pr
     for name, value in data.listed():
         if name == ROWS:  # a column whose name is not known: its tables are sources, with no edge
             links += [(WHOLE, (table, ROWS, effect)) for table, _, effect in value.origins]
+        elif REDACTED in name:
+            links.append((WHOLE, doubt("The name of a column was masked")))
         elif name != STAR:
             links += [(name, origin) for origin in value.starless().origins]
         elif step.table and not step.table.intermediate:
@@ -162,7 +165,8 @@ def _columns_read(
 
 
 def _has_new_schema(table: Table) -> bool:
-    return table.created and not (table.dropped or table.learned or STAR in table.names)
+    named = not any(name == STAR or REDACTED in name for name in table.names)
+    return table.created and named and not (table.dropped or table.learned)
 
 
 def _gaps(doubts: frozenset[ColumnEdge], problems: list[tuple[int, str]]) -> tuple[Gap, ...]:

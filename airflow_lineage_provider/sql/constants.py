@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from airflow_lineage_provider.sql.session import Session
 from airflow_lineage_provider.sql.text.editing import edited, matches
-from airflow_lineage_provider.sql.text.tokens import UNKNOWN, Tokens
+from airflow_lineage_provider.sql.text.tokens import REDACTED, UNKNOWN, Tokens
 
 _STRINGS = (exp.Literal, exp.National, exp.RawString, exp.Heredoc, exp.ByteString, exp.UnicodeString)
 _TEMPLATE = re.compile(r"\$\{(?:hivevar:|hiveconf:|var:)?([\w.:]+)\}|\{\{[^{}]*\}\}")
@@ -42,7 +42,7 @@ def with_identifiers(tokens: Tokens, session: Session) -> Tokens:
         (
             start,
             end,
-            grammar.tokens(text(grammar.expression(tokens[start + 2 : end - 1]), session).replace("***", UNKNOWN)),
+            grammar.tokens(text(grammar.expression(tokens[start + 2 : end - 1]), session).replace(REDACTED, UNKNOWN)),
         )
         for start, end in sorted(spans)
     )
@@ -69,13 +69,18 @@ def _text(node: exp.Expr, session: Session) -> str:
     if name == "format":
         return _format(parts[0], parts[1:])
     if name == "replace":
-        plain = len(parts) == 3 and UNKNOWN not in parts[1] and parts[0].count(parts[1]) * len(parts[2]) < _MAX_TEXT
-        return parts[0].replace(parts[1], parts[2]) if plain else UNKNOWN
+        return _replace(*parts) if len(parts) == 3 else UNKNOWN
     if name == "getvariable":
         return text(exp.column(parts[0]), session)
     if name == "chr":
         return " " if parts[0] in ("9", "10", "13") else "'" if parts[0] == "39" else UNKNOWN
     return f'"{parts[0]}"' if name.startswith("quote") else "".join(parts)
+
+
+def _replace(subject: str, old: str, new: str) -> str:
+    if UNKNOWN in old or REDACTED in old or subject.count(old) * len(new) >= _MAX_TEXT:
+        return UNKNOWN
+    return subject.replace(old, new)
 
 
 def _format(template: str, arguments: list[str]) -> str:

@@ -11,10 +11,9 @@ from airflow_lineage_provider import naming
 from airflow_lineage_provider.model import Change, DatasetId
 from airflow_lineage_provider.sql.relations import NOTHING, STAR, Origin, Relation, Table, Value, either
 from airflow_lineage_provider.sql.text.grammar import Grammar
-from airflow_lineage_provider.sql.text.tokens import UNKNOWN, Name, Tokens, Unreadable
+from airflow_lineage_provider.sql.text.tokens import REDACTED, UNKNOWN, Name, Tokens, Unreadable
 
 _TEMPORARY_SCHEMAS = frozenset({"", "pg_temp", "_session", "global_temp"})
-_REDACTED = "***"
 
 
 def table_id(
@@ -210,7 +209,7 @@ class Session:
 
     def _unknown(self, what: str, name: str) -> Table | None:
         """A stand-in, if part of the name was masked or is known only at run time."""
-        if name and UNKNOWN not in name.lower() and _REDACTED not in name:
+        if name and UNKNOWN not in name.lower() and REDACTED not in name:
             return None
         self.problem(f"The name of a {what} is not in the text")
         return Table(DatasetId("", f"an unnamed {what}"), intermediate=True)

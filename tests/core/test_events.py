@@ -10,6 +10,8 @@ from airflow_lineage_provider import naming
 from airflow_lineage_provider.events import read_event, read_lineage, write_events
 from airflow_lineage_provider.events.analysis import analysed
 from airflow_lineage_provider.model import (
+    OPERATOR_SESSION,
+    WHOLE,
     Change,
     Column,
     ColumnEdge,
@@ -121,6 +123,13 @@ def test_a_table_that_the_program_fills_depends_on_every_input_though_another_se
     queries = ["SELECT x FROM a", "TRUNCATE b", "COPY b FROM STDIN", "CREATE TABLE d (x int)"]
     lineage = read_lineage(event_of(*(Query(text, DB) for text in queries)))
     assert lineage.sources == {B: {DatasetId(DB, "a")}, D: set()}
+
+
+@pytest.mark.parametrize(("session", "expected"), [(OPERATOR_SESSION, {"x"}), ("hook", {"x", WHOLE})])
+def test_only_a_sql_operator_is_known_to_read_no_more_of_its_inlets_than_its_sql(session, expected):
+    declared = Lineage(inputs=frozenset([B, D]))
+    event = event_of(Query("SELECT x FROM b", DB, session=session), lineage=declared)
+    assert read_lineage(event).columns_read == {B: expected}
 
 
 def test_rows_carried_to_another_database_keep_their_columns():

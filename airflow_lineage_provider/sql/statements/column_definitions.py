@@ -5,7 +5,7 @@ from __future__ import annotations
 from airflow_lineage_provider.model import Field
 from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import STAR
-from airflow_lineage_provider.sql.text.tokens import Tokens
+from airflow_lineage_provider.sql.text.tokens import REDACTED, Tokens
 
 _CONSTRAINTS = (
     "CONSTRAINT|PRIMARY|FOREIGN|UNIQUE|FULLTEXT|SPATIAL|LIKE",
@@ -35,7 +35,7 @@ def listed_in(definitions: Tokens, scope: Scope) -> list[Field]:
         if item.starts("word") and not is_constraint(item):
             kind, comment = item[1:].cut(_AFTER_TYPE)[0].text(), item.after("COMMENT")[:1].strings()
             name = scope.session.column_name(*item[:1].name()[0])
-            fields.append(Field(name, kind or None, next((text for text in comment if text != "***"), None)))
+            fields.append(Field(name, kind or None, next((text for text in comment if text != REDACTED), None)))
     return fields
 
 

@@ -28,7 +28,7 @@ from airflow_lineage_provider.sql.session import Step
 from airflow_lineage_provider.sql.statements import changes, script, selects
 from airflow_lineage_provider.sql.text.cursor import Cursor
 from airflow_lineage_provider.sql.text.editing import dropped, edited, matches
-from airflow_lineage_provider.sql.text.tokens import UNKNOWN, Tokens, listed
+from airflow_lineage_provider.sql.text.tokens import REDACTED, UNKNOWN, Tokens, listed
 
 _MODIFIERS = "OR|REPLACE|IGNORE|ABORT|FAIL|ROLLBACK|LOW_PRIORITY|HIGH_PRIORITY|DELAYED|OVERWRITE|PERCENT"
 _ROWS = ("query", "MAP|REDUCE word", "VALUE|SET|FORMAT|EXEC|EXECUTE|INFILE", "DEFAULT VALUES")
@@ -200,7 +200,7 @@ def _partition(items: Tokens, target: Target, scope: Scope) -> None:
         if not value:
             target.dynamic.append(name)
         else:
-            literal = value.starts("DATE? '|0 end") and "***" not in value.text() and UNKNOWN not in value.text()
+            literal = value.starts("DATE? '|0 end") and REDACTED not in value.text() and UNKNOWN not in value.text()
             target.static[name] = value.items[-1].text if literal else UNKNOWN
 
 

@@ -26,7 +26,7 @@ from airflow_lineage_provider.sql.text import placeholders, splitting
 from airflow_lineage_provider.sql.text.cursor import Cursor
 from airflow_lineage_provider.sql.text.grammar import BROKEN, Grammar
 from airflow_lineage_provider.sql.text.limits import check_nesting
-from airflow_lineage_provider.sql.text.tokens import UNKNOWN, Tokens, Unreadable
+from airflow_lineage_provider.sql.text.tokens import REDACTED, UNKNOWN, Tokens, Unreadable
 
 MAX_LENGTH = 5_000_000
 MAX_DEPTH = 10
@@ -75,7 +75,7 @@ def run(tokens: Tokens, session: Session) -> None:
 
 def run_inside(body: str | Tokens, session: Session) -> None:
     """Run dynamic SQL or a procedure's body, as part of the statement that calls it."""
-    if isinstance(body, str) and body.strip() in (UNKNOWN, "***", ""):
+    if isinstance(body, str) and body.strip() in (UNKNOWN, REDACTED, ""):
         session.problem("The statement that is run is not in the text")
         return
     if session.depth >= MAX_DEPTH:

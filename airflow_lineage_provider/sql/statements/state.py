@@ -10,7 +10,7 @@ from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import Relation, Value
 from airflow_lineage_provider.sql.session import Session
 from airflow_lineage_provider.sql.text.cursor import Cursor
-from airflow_lineage_provider.sql.text.tokens import UNKNOWN, Name, Tokens, is_word
+from airflow_lineage_provider.sql.text.tokens import REDACTED, UNKNOWN, Name, Tokens, is_word
 
 _NOT_SCHEMAS = ("$user", "pg_catalog", "pg_temp", "default", "")
 
@@ -161,7 +161,7 @@ def _assign(keys: list[str], tokens: Tokens, scope: Scope, appended: bool = Fals
 
 
 def _search(schemas: list[str], session: Session) -> None:
-    names = [name.strip() for listed in schemas for name in listed.replace("***", UNKNOWN).split(",")]
+    names = [name.strip() for listed in schemas for name in listed.replace(REDACTED, UNKNOWN).split(",")]
     usable = [name for name in names if name.strip('"').lower() not in _NOT_SCHEMAS]
     session.search_path = usable or session.first_search_path
 

@@ -25,6 +25,8 @@ Name = list[tuple[str, bool]]
 
 UNKNOWN = "__unknown__"
 """Stands for text that is known only at run time."""
+REDACTED = "***"
+"""What redaction leaves in place of a secret."""
 
 PADDING, _HINT = TokenType.SPACE, TokenType.HINT
 OPENERS, CLOSERS = frozenset("([{"), frozenset(")]}")
