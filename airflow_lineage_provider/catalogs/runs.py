@@ -9,7 +9,7 @@ from airflow_lineage_provider.model import Observation
 
 
 def succeeded(event: Event) -> Observation | None:
-    """The run that the event closes with success, unless its task's own event will repeat it.
+    """The run that the event closes with success, unless it is a hook's query, whose lineage its task repeats.
 
     A job event, such as an import's, states lineage outright, and counts as a run without an id.
     """
@@ -18,8 +18,8 @@ def succeeded(event: Event) -> Observation | None:
     if event.get("eventType") != "COMPLETE":
         return None
     run = read_event(event)
-    repeated = run.parent and re.fullmatch(re.escape(run.parent.job.name) + r"\.query\.\d+", run.run.job.name)
-    return None if repeated else run
+    is_hook_query = run.parent and re.fullmatch(re.escape(run.parent.job.name) + r"\.query\.\d+", run.run.job.name)
+    return None if is_hook_query else run
 
 
 def task_key(run: Observation) -> tuple[str, ...]:

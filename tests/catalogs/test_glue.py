@@ -4,7 +4,7 @@ import time
 import pytest
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.catalogs.glue import Glue, answers
+from airflow_lineage_provider.catalogs.glue import Glue, cache
 from airflow_lineage_provider.datasets import GlueTable
 from airflow_lineage_provider.model import Field, Schema, Symlink
 from airflow_lineage_provider.sql import analyze
@@ -131,7 +131,7 @@ def test_answers_are_kept_until_they_age_or_the_table_is_written(stub, monkeypat
     assert len(stub.requests) == 1
     glue.linked(lineage([], [GlueTable("lake.orders").id]))
     assert len(stub.requests) == 2
-    monkeypatch.setattr(answers, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(cache, "FRESH_SECONDS", 0)
     stub.fault = Refusal(400, {"__type": "InvalidInputException"})
     assert glue.schema(IN_ATHENA) == Schema((Field("id", "int"),))
     assert len(stub.requests) == 3

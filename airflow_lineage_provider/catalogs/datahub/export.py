@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+import heapq
+import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, TextIO
 
 import attrs
@@ -13,14 +15,14 @@ import yaml
 from airflow_lineage_provider.catalogs.datahub.files.values import escaped
 from airflow_lineage_provider.catalogs.datahub.imports import job_events
 from airflow_lineage_provider.catalogs.datahub.imports.joins import is_placeholder
-from airflow_lineage_provider.catalogs.datahub.model import Entity, Node, by_urn, merge_nodes, write_node
+from airflow_lineage_provider.catalogs.datahub.model import Entity, Node, merge_nodes, write_node
 from airflow_lineage_provider.catalogs.datahub.names import Names
-from airflow_lineage_provider.events import read_lineage
+from airflow_lineage_provider.events import Event, read_lineage
 from airflow_lineage_provider.export import selection
-from airflow_lineage_provider.model import DatasetId
+from airflow_lineage_provider.model import DatasetId, JobId
 from airflow_lineage_provider.model.garbage import uncollected
 from airflow_lineage_provider.settings import Settings
-from airflow_lineage_provider.store import Store
+from airflow_lineage_provider.store import OutputLineage, Store
 
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 _REPRESENTER, _RESOLVER = yaml.representer.SafeRepresenter(), yaml.resolver.Resolver()
@@ -29,14 +31,18 @@ _REPRESENTER, _RESOLVER = yaml.representer.SafeRepresenter(), yaml.resolver.Reso
 @uncollected()
 def write(store: Store, name: str | None, out: TextIO, settings: Settings) -> None:
     """Every downstream goes at the top level, since DataHub reads no deeper."""
-    nodes = merge_nodes(_nodes(store, selection.datasets(store, name), Names(settings)))
-    out.write(f"version: 1\nlineage:{'' if nodes else ' []'}\n")
-    for entity in by_urn(nodes):
-        _dump([write_node(nodes[entity])], out)
+    nodes = _nodes(store, selection.datasets(store, name), Names(settings))
+    first = list(itertools.islice(nodes, 1))
+    out.write(f"version: 1\nlineage:{'' if first else ' []'}\n")
+    for node in itertools.chain(first, nodes):
+        _dump([write_node(node)], out)
 
 
 def _nodes(store: Store, chosen: Collection[DatasetId] | None, names: Names) -> Iterator[Node]:
-    """What was imported goes out as it came in, and lends its names to what tasks did with the same datasets."""
+    """Stream a node for each entity, in order of URN.
+
+    What was imported goes out as it came in, and lends its names to what tasks did with the same datasets.
+    """
     imports, datasets = job_events.stored(store), store.dataset_ids()
     imported = dict(pair for event in imports.values() for pair in job_events.entities_in(event))
     entities = _entities(datasets, imported, names)
@@ -44,20 +50,32 @@ def _nodes(store: Store, chosen: Collection[DatasetId] | None, names: Names) -> 
     def entity(dataset: DatasetId) -> Entity:
         return entities.get(dataset) or names.entity(dataset)  # it may have been written since
 
-    wanted = dict.fromkeys(datasets if chosen is None else chosen)
-    for event in imports.values():
-        if any(DatasetId(output["namespace"], output["name"]) in wanted for output in event["outputs"]):
-            yield job_events.node_of(event)
-    for output in store.outputs(d for d in wanted if not (is_placeholder(d) and d in imported)):
-        if all(job.id in imports for job in output.jobs):
-            continue
-        [node] = names.nodes(output.lineage, entity)
-        for event in (imports[job.id] for job in output.jobs if job.id in imports):
-            for from_import in names.nodes(read_lineage(event), entity):
-                if from_import.entity == node.entity:
-                    node -= from_import
-        if node:
-            yield node
+    wanted = set(datasets if chosen is None else chosen)
+    from_imports = (
+        job_events.node_of(imports[job])
+        for job in sorted(imports, key=lambda job: job.name)  # which is its entity's URN
+        if any(DatasetId(output["namespace"], output["name"]) in wanted for output in imports[job]["outputs"])
+    )
+    observed = sorted((d for d in wanted if not (is_placeholder(d) and d in imported)), key=lambda d: entity(d).urn)
+    from_tasks = filter(None, (_from_tasks(output, imports, names, entity) for output in store.outputs(observed)))
+    in_order = heapq.merge(from_imports, from_tasks, key=lambda node: node.entity.urn)
+    for _, same_entity in itertools.groupby(in_order, key=lambda node: node.entity):
+        yield from merge_nodes(same_entity).values()
+
+
+def _from_tasks(
+    output: OutputLineage, imports: Mapping[JobId, Event], names: Names, entity: Callable[[DatasetId], Entity]
+) -> Node | None:
+    """The lineage into one dataset, less what imports say of it."""
+    events = [imports[job.id] for job in output.jobs if job.id in imports]
+    if len(events) == len(output.jobs):
+        return None
+    [node] = names.nodes(output.lineage, entity)
+    for event in events:
+        for imported in names.nodes(read_lineage(event), entity):
+            if imported.entity == node.entity:
+                node -= imported
+    return node
 
 
 def _entities(

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.catalogs.glue.answers import Denied, Unavailable
+from airflow_lineage_provider.catalogs.glue.cache import Denied, Unavailable
 from airflow_lineage_provider.catalogs.rest import Connection
 from airflow_lineage_provider.model import DatasetId, Field, Schema
 
@@ -95,7 +95,7 @@ class Aws:
             raise (Denied if refused else Unavailable)(code) from None
 
     def _new_client(self, service: str, region: str, period: float) -> Any:
-        """Reads the connection as the Amazon provider does."""
+        """Reads the connection as the Amazon provider does. ``period`` only makes the cached client expire."""
         from botocore.config import Config
 
         extra = self._extra
@@ -133,7 +133,8 @@ def _table(region: str, database: str, found: dict[str, Any]) -> Table:
     }
     fields = tuple(Field(name, column.get("Type"), column.get("Comment") or None) for name, column in columns.items())
     # Spark keeps a data source table's real columns and path elsewhere, and fills these places with stand-ins.
-    known = [(c["Name"], c.get("Type")) for c in storage.get("Columns", ())] not in ([], [("col", "array<string>")])
+    declared = [(column["Name"], column.get("Type")) for column in storage.get("Columns", ())]
+    known = declared not in ([], [("col", "array<string>")])
     paths = [storage.get("Location"), *storage.get("AdditionalLocations", ())]
     paths.append(storage.get("SerdeInfo", {}).get("Parameters", {}).get("path"))
     locations = (naming.file(path) for path in paths if path and "://" in path and "__PLACEHOLDER__" not in path)

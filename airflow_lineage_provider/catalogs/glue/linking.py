@@ -12,8 +12,8 @@ from collections.abc import Iterator
 import attrs
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.catalogs.glue.answers import PAUSE_SECONDS, Answers, Unavailable
 from airflow_lineage_provider.catalogs.glue.aws import Aws, Table, TableName
+from airflow_lineage_provider.catalogs.glue.cache import PAUSE_SECONDS, LookupCache, Unavailable
 from airflow_lineage_provider.catalogs.rest import Connection
 from airflow_lineage_provider.model import DatasetId, Gap, Lineage, Schema, Symlink, merge
 
@@ -29,16 +29,16 @@ class Glue:
         extra = connection.get("extra") or {}
         self._aws = Aws(connection)
         self._region = extra.get("region_name") or ""
-        self._seconds = float(extra.get("glue_timeout") or 5)
+        self._timeout = float(extra.get("glue_timeout") or 5)
         self._namespaces = {naming.namespace(text) for text in extra.get("glue_namespaces", ())}
         self._deadline = -math.inf
-        # Apart, so that a long listing does not pause the look-ups of single tables.
-        self._tables, self._account, self._index = (Answers(self._seconds) for _ in range(3))
+        # Three caches, so that a long listing does not pause the look-ups of single tables.
+        self._tables, self._account, self._index = (LookupCache(self._timeout) for _ in range(3))
 
     def schema(self, dataset: DatasetId) -> Schema | None:
-        """A run's look-ups share a deadline, which ``linked`` ends, so that slow ones cannot outlast its analysis."""
+        """The look-ups of one run share a deadline, until ``linked`` is called, so that they cannot stall analysis."""
         if (now := time.monotonic()) > self._deadline + PAUSE_SECONDS:
-            self._deadline = now + 2 * self._seconds
+            self._deadline = now + 2 * self._timeout
         with contextlib.suppress(Unavailable):
             if (name := self._name(dataset)) and (table := self._table(name, self._deadline)):
                 return table.schema
@@ -46,7 +46,7 @@ class Glue:
 
     def linked(self, lineage: Lineage) -> Lineage:
         """The lineage with Glue ids completed, tables' columns, and each dataset's other names."""
-        deadline, self._deadline = time.monotonic() + self._seconds, -math.inf
+        deadline, self._deadline = time.monotonic() + self._timeout, -math.inf
         datasets = sorted(lineage.inputs | lineage.outputs)
         completed, schemas, gaps = {}, {}, []
         symlinks: set[Symlink] = set()
