@@ -12,7 +12,7 @@ from airflow_lineage_provider.datasets import Dataset, File, HadoopFile, Table
 from airflow_lineage_provider.integration import running
 from airflow_lineage_provider.integration.extractors import Extracted, extractor
 from airflow_lineage_provider.integration.places import Place
-from airflow_lineage_provider.model import Gap, Receiver
+from airflow_lineage_provider.model import OPERATOR_SESSION, Gap, Receiver
 
 _SQL = "airflow.providers.common.sql.operators"
 
@@ -36,7 +36,7 @@ def sql_operator(operator: Any) -> Extracted | None:
         return None
     overrides = {**operator.hook_params, **({"database": operator.database} if operator.database else {})}
     place = _place(getattr(operator, operator.conn_id_field), overrides, vars(operator).get("_hook"))
-    return Extracted(queries=[place.query(text, session="operator") for text in texts])
+    return Extracted(queries=[place.query(text, session=OPERATOR_SESSION) for text in texts])
 
 
 @extractor("airflow.providers.common.sql.sensors.sql.SqlSensor")

@@ -23,9 +23,8 @@ def test_a_masked_variable_in_a_name_reaches_no_event_xcom_or_asset(closing, dep
     assert deployment.xcom("oddities", "heir") == ["api://***/n", "/data/***.csv"]
     kept = [deployment.xcom("oddities", "copies", "lineage_outlets"), deployment.airflow.api("GET", "/assets/events")]
     assert "tok-93f1c7aa" not in json.dumps([kept, deployment.collector.events])
-    printed = (deployment.airflow.home / "scheduler.log").read_text()
-    (warning,) = [line for line in printed.splitlines() if "could not attach" in line]
-    assert "tok-93f1c7aa" not in warning
+    printed = (deployment.airflow.home / "scheduler.log").read_text() + deployment.airflow.log("oddities", "copies")
+    assert {"tok-93f1c7aa" in line for line in printed.splitlines() if "could not attach" in line} == {False}
 
 
 def test_lists_may_be_generated_replaced_edited_and_nested(closing, deployment):
