@@ -13,10 +13,21 @@ import attrs
 import pandas as pd
 
 from airflow_lineage_provider.datasets import Dataset
-from airflow_lineage_provider.frames import places, sharing
-from airflow_lineage_provider.frames.holding import PANDAS, adopt, axes, is_tracked, node_for, uniform
-from airflow_lineage_provider.frames.stack import inside
-from airflow_lineage_provider.frames.traces import HERE, NOTHING, Node, Source, Table, Trace, origin, unknown
+from airflow_lineage_provider.frames import locations
+from airflow_lineage_provider.frames.call_stack import unfollowed
+from airflow_lineage_provider.frames.intercept import shared_memory
+from airflow_lineage_provider.frames.tables import (
+    PANDAS,
+    Node,
+    Source,
+    Table,
+    attach,
+    axes,
+    is_tracked,
+    node_for,
+    uniform,
+)
+from airflow_lineage_provider.frames.traces import NOTHING, UNWRITTEN, Trace, origin, unknown
 from airflow_lineage_provider.integration import running
 from airflow_lineage_provider.model import WHOLE, Column, DatasetId, Lineage, Query, Receiver
 
@@ -40,10 +51,10 @@ def track(df: Data, source: Dataset | str | os.PathLike[str]) -> Data:
         raise TypeError(f"track takes a DataFrame or a Series, not {type(df).__name__}")
     if not isinstance(source, Dataset | str | os.PathLike) and not hasattr(source, "protocol"):
         raise TypeError(f"track takes a dataset, a path or a URI as its source, not {type(source).__name__}")
-    data = inside(df.copy, deep=False)
+    data = unfollowed(df.copy, deep=False)
     if is_tracked(df):
-        inside(sharing.relate, data, df)
-    return cast(Data, _start(data, lambda data: _from_dataset(places.declared(source), data)))
+        unfollowed(shared_memory.relate, data, df)
+    return cast(Data, _start(data, lambda data: _from_dataset(locations.declared(source), data)))
 
 
 def _start(data: Any, describe: Describe) -> Any:
@@ -52,12 +63,12 @@ def _start(data: Any, describe: Describe) -> Any:
     if not isinstance(data, PANDAS):
         return _Chunks(data, describe)
     try:
-        table = inside(describe, data)
+        table = unfollowed(describe, data)
     except Exception as error:
         # Only the type: the message of a driver's error may hold a password.
         log.info("The source of a frame could not be named (%s)", type(error).__name__)
         table = uniform(data, unknown("it was read from a source that could not be named"))
-    return adopt(data, table)
+    return attach(data, table)
 
 
 class _Chunks:
@@ -91,7 +102,7 @@ def _table(data: Any, trace: Callable[[Hashable], Trace], lineage: Lineage) -> T
     blank, index = uniform(data, NOTHING), axes(data)[0]
     unnamed = NOTHING if index.nlevels == 1 and index.dtype.kind == "i" else _NAMELESS  # row numbers have no origin
     levels = tuple(unnamed if name is None else trace(name) for name in blank.names)
-    source = Source(attrs.evolve(lineage, only_read=lineage.inputs))
+    source = Source(lineage)
     return blank.but(traces=tuple(map(trace, blank.labels)), index=levels, sources=frozenset([source]))
 
 
@@ -99,16 +110,17 @@ def _from_dataset(source: Dataset | None, data: Any) -> Table:
     if source is None:
         return uniform(data, unknown("it was read from memory"))
     dataset, lineage = source.id, source.lineage(written=False)
+    lineage = attrs.evolve(lineage, only_read=lineage.inputs, columns_read={dataset: frozenset([WHOLE])})
 
     def trace(label: Hashable) -> Trace:
-        return origin(Column(dataset, places.column_name(dataset, label)))
+        return origin(Column(dataset, locations.column_name(dataset, label)))
 
     table = _table(data, trace, lineage)
-    running.add_lineage(attrs.evolve(lineage, only_read=lineage.inputs))
+    running.add_lineage(lineage)
     return table.but(nodes=(node_for("read", data, table, (), dataset),))
 
 
-def _from_query(text: str, database: places.Database, data: Any) -> Table:
+def _from_query(text: str, database: locations.Database, data: Any) -> Table:
     from airflow_lineage_provider.sql import analyze  # a task pays for sqlglot only if it reads SQL
 
     blank = uniform(data, NOTHING)
@@ -117,7 +129,7 @@ def _from_query(text: str, database: places.Database, data: Any) -> Table:
     found = analyze(text, **where, into=Receiver(_RESULT, tuple(names), by_name=True)).lineage  # type: ignore[arg-type]
 
     def trace(label: Hashable) -> Trace:
-        edges = [attrs.evolve(e, target=HERE) for e in found.edges if e.target == Column(_RESULT, str(label))]
+        edges = [attrs.evolve(e, target=UNWRITTEN) for e in found.edges if e.target == Column(_RESULT, str(label))]
         gaps = [gap for gap in found.gaps if gap.column == str(label) or (gap.column is None and label != WHOLE)]
         return Trace(frozenset(edges), frozenset(f"its query was not fully understood ({gap.reason})" for gap in gaps))
 
@@ -134,9 +146,9 @@ def _from_query(text: str, database: places.Database, data: Any) -> Table:
 def _file_reader(read: Reader) -> Reader:
     def tracking(source: Any, *args: Any, **kwargs: Any) -> Any:
         if isinstance(source, Dataset):
-            dataset = places.declared(source)
+            dataset = locations.declared(source)
             return _start(read(dataset.name, *args, **kwargs), functools.partial(_from_dataset, dataset))
-        return _start(read(source, *args, **kwargs), lambda data: _from_dataset(places.file_at(source), data))
+        return _start(read(source, *args, **kwargs), lambda data: _from_dataset(locations.file_at(source), data))
 
     tracking.__name__ = tracking.__qualname__ = read.__name__
     tracking.__doc__ = f"``pandas.{read.__name__}``, tracked. It also takes a ``File`` in place of the path."
@@ -168,7 +180,7 @@ def read_sql_table(table_name: str, con: Any, schema: str | None = None, *args: 
 
 
 def _of_table(name: str, connection: Any, schema: str | None) -> Describe:
-    return lambda data: _from_dataset(places.database_of(connection).table(name, schema), data)
+    return lambda data: _from_dataset(locations.database_of(connection).table(name, schema), data)
 
 
 def _of_query(query: Any, connection: Any) -> Describe:
@@ -177,7 +189,7 @@ def _of_query(query: Any, connection: Any) -> Describe:
     def describe(data: Any) -> Table:
         if not tables:
             text = query if isinstance(query, str) else query.compile(dialect=getattr(connection, "dialect", None))
-            tables.append(_from_query(str(text), places.database_of(connection), data))
+            tables.append(_from_query(str(text), locations.database_of(connection), data))
         return tables[0]
 
     return describe

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import attrs
 
 from airflow_lineage_provider.datasets import Dataset
-from airflow_lineage_provider.frames import places
-from airflow_lineage_provider.frames.callers import Caller
-from airflow_lineage_provider.frames.holding import PANDAS, axes, node_for, table_of
-from airflow_lineage_provider.frames.outputs import columns_of, levels_of, lineage_of, note_on
-from airflow_lineage_provider.frames.stack import inside
-from airflow_lineage_provider.frames.traces import Node
+from airflow_lineage_provider.frames import locations
+from airflow_lineage_provider.frames.call_stack import unfollowed
+from airflow_lineage_provider.frames.output_lineage import columns_of, levels_of, lineage_of, note_on
+from airflow_lineage_provider.frames.plain_values import decisions
+from airflow_lineage_provider.frames.plain_values.caller import Caller
+from airflow_lineage_provider.frames.tables import PANDAS, Node, axes, node_for, table_of
 from airflow_lineage_provider.model import DatasetId, Field, Lineage
 
 _IN_MEMORY = DatasetId("pandas", "output")
@@ -68,8 +68,8 @@ def recipe_of(df: Any, output: Dataset | str | os.PathLike[str] | None = None) -
     """
     if not isinstance(df, PANDAS):
         raise TypeError(f"recipe_of takes a DataFrame or a Series, not {type(df).__name__}")
-    named = None if output is None else places.declared(output).id
-    recipe: TransformRecipe = inside(_recipe, df, named, Caller(sys._getframe(1)))
+    named = None if output is None else locations.declared(output).id
+    recipe: TransformRecipe = unfollowed(_recipe, df, named, Caller(sys._getframe(1)))
     return recipe
 
 
@@ -83,7 +83,7 @@ def column_origins(recipe: TransformRecipe) -> tuple[dict[Any, set[Origin]], dic
 
 def _recipe(data: Any, named: DatasetId | None, caller: Caller) -> TransformRecipe:
     table = table_of(data)
-    table = table.but(rows=table.rows | caller.picks())
+    table = table.but(rows=table.rows | decisions.picks(caller))
     dataset = named or table.written or _IN_MEMORY
     levels = [level for level in levels_of(axes(data)[0], table) if level.label not in (None, *table.labels)]
     lineage = lineage_of(table, levels + columns_of(data, table), dataset)
@@ -95,7 +95,7 @@ def _recipe(data: Any, named: DatasetId | None, caller: Caller) -> TransformReci
 
     @functools.cache
     def field(dataset: DatasetId | None, label: Hashable, kind: str) -> Field:
-        return Field(places.column_name(dataset or _IN_MEMORY, label), kind or None)
+        return Field(locations.column_name(dataset or _IN_MEMORY, label), kind or None)
 
     fields: dict[tuple[int, int], tuple[Field, ...]] = {}  # nodes share their labels and types, so frames do too
     for node in _history(last):

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from airflow_lineage_provider.frames.following import collapse, safely
-from airflow_lineage_provider.frames.holding import PANDAS, adopt, is_tracked, table_of
-from airflow_lineage_provider.frames.stack import inside
-from airflow_lineage_provider.frames.traces import NOTHING, TRANSFORMATION, Node, Table, Trace, union, unknown
+from airflow_lineage_provider.frames.call_stack import unfollowed
+from airflow_lineage_provider.frames.intercept.methods import safely
+from airflow_lineage_provider.frames.tables import (
+    Table,
+    as_one_step,
+    attach,
+    frames_in,
+    is_tracked,
+    next_serial,
+    table_of,
+)
+from airflow_lineage_provider.frames.traces import NOTHING, TRANSFORMATION, Trace, union, unknown
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -26,27 +34,21 @@ def step(name: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         @functools.wraps(function)
         def stepped(*args: P.args, **kwargs: P.kwargs) -> R:
-            given = list(_frames([*args, *kwargs.values()]))
-            before = [inside(table_of, data) for data in given]
-            since = Node(name, (), (), ()).serial
+            given = [data for value in (*args, *kwargs.values()) for data in frames_in(value)]
+            before = [unfollowed(table_of, data) for data in given]
+            since = next_serial()
             result = function(*args, **kwargs)
             changed = [
-                data for data, old in zip(given, before, strict=True) if inside(table_of, data).nodes != old.nodes
+                data for data, old in zip(given, before, strict=True) if unfollowed(table_of, data).nodes != old.nodes
             ]
-            for data in {id(data): data for data in (*changed, *_frames([result]))}.values():
+            for data in {id(data): data for data in (*changed, *frames_in(result))}.values():
                 if is_tracked(data) or any(table.nodes for table in before):
-                    inside(safely, _close, name, data, before, since)
+                    unfollowed(safely, _close, name, data, before, since)
             return result
 
         return stepped
 
     return decorate
-
-
-def _frames(values: list[Any]) -> Iterator[Any]:
-    for value in values:
-        inner = value.values() if type(value) is dict else value if type(value) in (list, tuple) else [value]
-        yield from (one for one in inner if isinstance(one, PANDAS))
 
 
 def _close(name: str, data: Any, before: list[Table], since: int) -> None:
@@ -70,4 +72,4 @@ def _close(name: str, data: Any, before: list[Table], since: int) -> None:
         rows=seen.rows | union(table.rows for table in before),
         parts=None,
     )
-    collapse(name, adopt(data, table), before, since)
+    attach(data, as_one_step(name, data, table, before, since))

@@ -7,10 +7,11 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from airflow_lineage_provider.frames import places
-from airflow_lineage_provider.frames.calls import Call
-from airflow_lineage_provider.frames.holding import SLOT, axes
-from airflow_lineage_provider.frames.outputs import OutputColumn, columns_of, levels_of, lineage_of
+from airflow_lineage_provider.frames import locations
+from airflow_lineage_provider.frames.output_lineage import OutputColumn, columns_of, levels_of, lineage_of
+from airflow_lineage_provider.frames.plain_values import decisions
+from airflow_lineage_provider.frames.rules.call import Call
+from airflow_lineage_provider.frames.tables import SLOT, axes
 from airflow_lineage_provider.integration import running
 from airflow_lineage_provider.model import Change, Gap, Lineage, merge
 
@@ -21,18 +22,20 @@ def record(call: Call, data: Any) -> bool:
     """Record a write. False if it went to no dataset, as when ``to_csv()`` returns its text."""
     if call.name == "to_sql":
         try:
-            target = places.database_of(call.take("con")).table(call.take("name"), call.take("schema"))
+            target = locations.database_of(call.take("con")).table(call.take("name"), call.take("schema"))
         except LookupError as error:
             running.add_lineage(Lineage(gaps=(Gap(f"A frame was written to a table, but {error}"),)))
             return False
-    elif not (file := places.file_at(call.take("path_or_buf", call.take("path", call.take("excel_writer"))))):
+    elif not (file := locations.file_at(call.take("path_or_buf", call.take("path", call.take("excel_writer"))))):
         return False
     else:
         target = file
     data.__dict__[SLOT] = call.subject.but(written=target.id)
     if running.attempt:
         lineage = lineage_of(
-            call.subject.but(rows=call.subject.rows | call.caller.picks()), _written(call, data), target.id
+            call.subject.but(rows=call.subject.rows | decisions.picks(call.caller)),
+            _written(call, data),
+            target.id,
         )
         if call.take("if_exists") in ("append", "delete_rows") or "a" in call.take("mode", "w"):
             lineage = attrs.evolve(lineage, schemas={d: s for d, s in lineage.schemas.items() if d != target.id})

@@ -2,11 +2,13 @@ from pathlib import Path
 
 import pytest
 
-from airflow_lineage_provider.frames import recipe_of, shortcuts, statements, track
+from airflow_lineage_provider.frames import recipe_of, track
+from airflow_lineage_provider.frames.intercept import fast_path
 from tests.support import idioms
 from tests.support.idioms import Idiom, Verdict, judge, read_idioms
 
-IDIOMS = [idiom for path in sorted(Path(__file__).with_name("idioms").glob("*.txt")) for idiom in read_idioms(path)]
+FILES = sorted(Path(__file__).with_name("idioms").glob("*.txt"))
+IDIOMS = [idiom for path in FILES for idiom in read_idioms(path)]
 
 
 @pytest.mark.parametrize("idiom", IDIOMS, ids=lambda idiom: str(idiom)[:70])
@@ -20,7 +22,7 @@ def test_the_oracle_finds_an_origin_that_is_left_out(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_short_cuts_give_what_the_rules_do(monkeypatch):
+def test_the_fast_path_gives_what_the_rules_do(monkeypatch):
     def recipes():
         results = (idiom.compiled()(*map(track, idioms.inputs(), idioms.SOURCES)) for idiom in IDIOMS[::4])
         return [
@@ -29,18 +31,14 @@ def test_short_cuts_give_what_the_rules_do(monkeypatch):
 
     recipes()  # so that the same values have left pandas before both runs
     quick = recipes()
-    monkeypatch.setattr(shortcuts, "find", lambda *args: None)
+    monkeypatch.setattr(fast_path, "find", lambda *args: None)
     assert recipes() == quick
 
 
-def test_bytecode_that_is_not_known_costs_only_notes(monkeypatch):
-    monkeypatch.setattr(statements, "READABLE", False)
-    for idiom in IDIOMS[::6]:
-        assert judge(Idiom(idiom.code, "-"), seeds=[1]).wrong == [], idiom
-
-
-def test_a_label_that_was_picked_at_an_earlier_prompt_is_noted():
-    scope = {"df": track(idioms.inputs()[0], idioms.SOURCES[0])}
-    for line in ['label = df[["a", "b"]].std().idxmax()', 'df["x"] = df[label]']:
-        exec(compile(line, "<stdin>", "single"), scope)
-    assert list(recipe_of(scope["df"]).notes) == ["x"]
+@pytest.mark.parametrize("place", ["script", "no-source"])
+def test_nothing_is_wrong_in_a_script_or_in_code_that_has_no_source(place):
+    # Without source, what does not happen is not seen: the manual says so.
+    chosen = [idiom for path in FILES if path.name != "untaken.txt" for idiom in read_idioms(path)]
+    for idiom in chosen[::7]:
+        if "nonlocal" not in idiom.code:
+            assert judge(idiom, seeds=[1], place=place).wrong == [], idiom

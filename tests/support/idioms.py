@@ -7,6 +7,8 @@ and ``=> -`` leaves it all to the oracle. The expectations are model-labelled.
 """
 
 import functools
+import itertools
+import linecache
 import re
 import textwrap
 import warnings
@@ -19,6 +21,8 @@ from airflow_lineage_provider.frames import column_origins, recipe_of, step, tra
 from airflow_lineage_provider.model import WHOLE
 
 SOURCES = ("/data/df.csv", "/data/other.csv")
+PLACES = ("function", "script", "no-source")
+_numbers = itertools.count()
 
 
 @functools.cache
@@ -50,17 +54,26 @@ def inputs(seed=0):
     return [frame.copy() for frame in _inputs(seed)]
 
 
+def compiled(text):
+    """Code whose source can be found, as that of a file or a notebook's cell can."""
+    name = f"<idiom {next(_numbers)}>"
+    linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
+    return compile(text, name, "exec")
+
+
 @attrs.frozen
 class Idiom:
     code: str
     expected: str = ""
 
-    def compiled(self, script=False):
-        """As a function. With ``script``, one that runs it at the top level of a module."""
+    def compiled(self, place="function"):
+        """As a function of ``df`` and ``other``, whose code is in one of the ``PLACES``."""
         scope = {"__name__": "analysis", "np": np, "pd": pd, "step": step}
-        if script:
-            return lambda df, other: exec(self.code, own := {**scope, "df": df, "other": other}) or own["df"]
-        exec(f"def idiom(df, other):\n{textwrap.indent(self.code, '    ')}\n    return df", scope)
+        if place == "script":
+            code = compiled(self.code)
+            return lambda df, other: exec(code, own := {**scope, "df": df, "other": other}) or own["df"]
+        text = f"def idiom(df, other):\n{textwrap.indent(self.code, '    ')}\n    return df"
+        exec(compile(text, "<no source>", "exec") if place == "no-source" else compiled(text), scope)
         return scope["idiom"]
 
     def __str__(self):
@@ -100,8 +113,8 @@ def _name(label):
     return ".".join(str(part) for part in label if part != "") if isinstance(label, tuple) else str(label)
 
 
-def judge(idiom, seeds=(1, 2), script=False):
-    function = idiom.compiled(script)
+def judge(idiom, seeds=(1, 2), place="function"):
+    function = idiom.compiled(place)
     plain, plain_warnings = _run(function, inputs())
     tracked, tracked_warnings = _run(function, map(track, inputs(), SOURCES))
     recipe = recipe_of(tracked)

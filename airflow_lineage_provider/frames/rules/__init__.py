@@ -11,17 +11,17 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from airflow_lineage_provider.frames.calls import Call, Lens
 from airflow_lineage_provider.frames.rules import cells, expressions, groups, indexing, joins, labels, reshaping, rows
 from airflow_lineage_provider.frames.rules import summaries as sums
+from airflow_lineage_provider.frames.rules.call import Call, Helper
 from airflow_lineage_provider.frames.rules.cells import numpy_targets
 from airflow_lineage_provider.frames.rules.groups import through
 from airflow_lineage_provider.frames.rules.indexing import INDEXERS, iteration_keys, pop
-from airflow_lineage_provider.frames.traces import Table
+from airflow_lineage_provider.frames.tables import Table
 
 __all__ = ["INDEXERS", "iteration_keys", "numpy_targets", "pop", "through"]
 
-Rule = Callable[[Call], Table | Lens | None]
+Rule = Callable[[Call], Table | Helper | None]
 
 
 def _by_name(rules: Mapping[Rule, str]) -> dict[str, Rule]:
@@ -149,13 +149,13 @@ ITERATORS: dict[tuple[str | None, str], Rule] = {
 
 
 def find(call: Call) -> Rule | None:
-    if call.lens is None:
+    if call.helper is None:
         return _METHODS.get(call.name)
-    return cells.access if call.lens.kind == "accessor" else _HELPERS[call.lens.kind].get(call.name)
+    return cells.access if call.helper.kind == "accessor" else _HELPERS[call.helper.kind].get(call.name)
 
 
 def title(call: Call) -> str:
     """The name of the step, as a recipe shows it."""
     name = {"__getitem__": "select", "__setitem__": "set", "__delitem__": "drop"}
     plain = name.get(call.name) or call.name.strip("_")
-    return f"{call.lens.kind}.{plain}" if call.lens and call.lens.kind != "accessor" else plain
+    return f"{call.helper.kind}.{plain}" if call.helper and call.helper.kind != "accessor" else plain

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from airflow_lineage_provider.frames.calls import Call, Lens
-from airflow_lineage_provider.frames.holding import axes
+from airflow_lineage_provider.frames.plain_values import origins
+from airflow_lineage_provider.frames.rules.call import Call, Helper
+from airflow_lineage_provider.frames.tables import Table, axes
 from airflow_lineage_provider.frames.traces import (
     AGGREGATION,
     CONDITIONAL,
@@ -18,7 +19,6 @@ from airflow_lineage_provider.frames.traces import (
     NOTHING,
     TRANSFORMATION,
     WINDOW,
-    Table,
     Trace,
     union,
 )
@@ -90,7 +90,7 @@ def combine(call: Call) -> Table:
         if len(parts) == len(subject.labels):
             call.arguments["other"] = Table(ndim=1, traces=(union(parts.values()),), parts=parts)
     table = transform(call)
-    if not isinstance(other, Table) or other.ndim != subject.ndim or other.token is subject.token:
+    if not isinstance(other, Table) or other.ndim != subject.ndim or other.index_id is subject.index_id:
         return table.but(header=table.header | other.header) if isinstance(other, Table) else table
 
     def beside(level: int, name: Hashable) -> Trace:
@@ -145,11 +145,12 @@ def look_up(call: Call) -> Table:
 
 
 def _entries(call: Call, value: Any) -> Trace:
-    trace = call.trace(value)
-    if not trace.doubts or (table := call.caller.collected(value)) is None:
-        return trace
+    """A list, set or dict that was made of series is no more than their values, so that is not noted."""
+    table = origins.collected(call.caller, value) if type(value) in (list, set, dict) else None
+    if table is None:
+        return call.trace(value)
     call.used.append(table)
-    return table.values | Trace(notes=trace.notes)
+    return (table.values | table.rows) - EXPORTED
 
 
 def run(call: Call) -> Table:
@@ -181,8 +182,8 @@ def apply(call: Call) -> Table | None:
     return call.table(traces, rows=every.via(FILTER), index=[every] * len(call.names))
 
 
-def accessor(call: Call) -> Lens:
-    return Lens("accessor", None, used=(call.subject,))
+def accessor(call: Call) -> Helper:
+    return Helper("accessor", None, used=(call.subject,))
 
 
 def access(call: Call) -> Table:

@@ -7,9 +7,10 @@ import re
 import textwrap
 from collections.abc import Hashable
 
-from airflow_lineage_provider.frames.calls import Call
+from airflow_lineage_provider.frames.rules.call import Call
 from airflow_lineage_provider.frames.rules.rows import chosen
-from airflow_lineage_provider.frames.traces import FILTER, NOTHING, TRANSFORMATION, Table, Trace, union
+from airflow_lineage_provider.frames.tables import Table
+from airflow_lineage_provider.frames.traces import FILTER, NOTHING, TRANSFORMATION, Trace, union
 
 _SPECIAL = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`((?:[^`]|``)*)`|@""")
 _VARIABLE, _QUOTED = "__variable_", "__quoted_"
@@ -38,9 +39,9 @@ def _read(call: Call, node: ast.AST, columns: dict[Hashable, Trace]) -> Trace:
         return union(_read(call, child, columns) for child in ast.iter_child_nodes(node))
     if base.id.startswith(_VARIABLE):
         name = base.id.removeprefix(_VARIABLE)
-        value = call.see(call.caller.scope[name] if name in call.caller.scope else call.caller.frame.f_globals[name])
+        value = call.see(call.caller.value_of(name))
         if not isinstance(value, Table):
-            return call.trace(value, name)
+            return call.trace(value)
         column = value.columns.get(node.attr) if isinstance(node, ast.Attribute) and value.ndim == 2 else None
         return (value.values if column is None else column) | (value.rows - call.subject.rows) | call.matching(value)
     label = _label(base.id)

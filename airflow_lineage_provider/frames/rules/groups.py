@@ -8,8 +8,9 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from airflow_lineage_provider.frames.calls import Call, Lens, listed
+from airflow_lineage_provider.frames.rules.call import Call, Helper, listed
 from airflow_lineage_provider.frames.rules.summaries import RUNNING, by_function
+from airflow_lineage_provider.frames.tables import Table
 from airflow_lineage_provider.frames.traces import (
     AGGREGATION,
     FILTER,
@@ -18,15 +19,14 @@ from airflow_lineage_provider.frames.traces import (
     SORT,
     TRANSFORMATION,
     WINDOW,
-    Table,
     Trace,
     union,
 )
 
 
-def through(lens: Lens, now: Table) -> Table:
+def through(helper: Helper, now: Table) -> Table:
     """The subject of a helper's method. If the frame has changed meanwhile, pandas may see it either way."""
-    then = lens.used[0]
+    then = helper.used[0]
     if now is then:
         return now
     labels = tuple(dict.fromkeys(then.labels + now.labels)) if now.ndim == 2 else now.labels
@@ -38,8 +38,8 @@ def through(lens: Lens, now: Table) -> Table:
     return then.but(labels=labels, traces=traces, index=index, rows=then.rows | now.rows)
 
 
-def _lens(call: Call) -> Lens:
-    return call.lens or Lens("", None)
+def _helper(call: Call) -> Helper:
+    return call.helper or Helper("", None)
 
 
 def _key(call: Call, by: Any) -> tuple[Hashable, Trace]:
@@ -58,7 +58,7 @@ def _key(call: Call, by: Any) -> tuple[Hashable, Trace]:
     return None, call.trace(by)
 
 
-def group_by(call: Call) -> Lens | None:
+def group_by(call: Call) -> Helper | None:
     subject, by, level = call.subject, call.take("by"), call.take("level")
     if call.along_columns():
         return None
@@ -68,46 +68,46 @@ def group_by(call: Call) -> Lens | None:
         keys = [_key(call, one) for one in (by if type(by) is list else [by])]
     names, traces = zip(*keys, strict=True)
     indexed, keyed = call.take("as_index", True), bool(call.arguments.get("group_keys", True))
-    return Lens("groupby", None, traces, names, indexed, keyed, frame=call.rest(), used=tuple(call.used))
+    return Helper("groupby", None, traces, names, indexed, keyed, frame=call.rest(), used=tuple(call.used))
 
 
-def resample(call: Call) -> Lens | None:
-    subject, lens, on = call.subject, _lens(call), call.take("on")
+def resample(call: Call) -> Helper | None:
+    subject, helper, on = call.subject, _helper(call), call.take("on")
     if call.along_columns():
         return None
     time = subject.named(on) if on is not None else union(subject.index[n] for n in subject.levels(call.take("level")))
-    keys, names = (*lens.keys, (time | call.rest()).via(TRANSFORMATION)), (*lens.names, on)
-    return attrs.evolve(lens, kind="resample", keys=keys, names=names, used=tuple(call.used))
+    keys, names = (*helper.keys, (time | call.rest()).via(TRANSFORMATION)), (*helper.names, on)
+    return attrs.evolve(helper, kind="resample", keys=keys, names=names, used=tuple(call.used))
 
 
-def window(call: Call) -> Lens | None:
-    subject, lens, on = call.subject, _lens(call), call.take("on")
+def window(call: Call) -> Helper | None:
+    subject, helper, on = call.subject, _helper(call), call.take("on")
     if call.along_columns() or call.take("method") == "table":
         return None
     size = call.take("window", next(iter(call.arguments.get("args", ())), None))
     call.arguments["window"] = size
     timed = call.name == "rolling" and not isinstance(size, int)
     order = subject.named(on) if on is not None else subject.keys if timed else NOTHING
-    return attrs.evolve(lens, kind="window", on=on, frame=lens.frame | order | call.rest(), used=tuple(call.used))
+    return attrs.evolve(helper, kind="window", on=on, frame=helper.frame | order | call.rest(), used=tuple(call.used))
 
 
-def select(call: Call) -> Lens:
+def select(call: Call) -> Helper:
     key = call.take("key")
     one = isinstance(key, str | tuple) or not hasattr(key, "__iter__")
-    return attrs.evolve(_lens(call), selection=(key,) if one else tuple(key))
+    return attrs.evolve(_helper(call), selection=(key,) if one else tuple(key))
 
 
 def _selected(call: Call) -> Trace:
-    selection = _lens(call).selection
+    selection = _helper(call).selection
     return call.subject.values if selection is None else union(map(call.subject.named, selection))
 
 
 def _single(call: Call) -> bool:
-    return call.subject.ndim == 1 or len(_lens(call).selection or ()) == 1
+    return call.subject.ndim == 1 or len(_helper(call).selection or ()) == 1
 
 
 def _grouping(call: Call) -> Trace:
-    return union(_lens(call).keys) | _lens(call).frame
+    return union(_helper(call).keys) | _helper(call).frame
 
 
 def _source(call: Call, label: Any, plan: Any, named: dict[str, Any]) -> Trace:
@@ -138,7 +138,7 @@ def _plan(call: Call) -> tuple[Any, dict[str, Any]]:
 
 def _summary(call: Call, traces: list[Trace], levels: tuple[Trace, ...] = ()) -> Table:
     """A result with a row for each group. The keys are its index, or with ``as_index=False`` its first columns."""
-    keys = [*_lens(call).keys, *levels]
+    keys = [*_helper(call).keys, *levels]
     rows = (_grouping(call) | union(levels)).via(GROUP_BY)
     if len(traces) < len(call.labels):
         return call.table([*keys, *traces], rows=rows, index=[NOTHING] * len(call.names))
@@ -149,20 +149,20 @@ def _summary(call: Call, traces: list[Trace], levels: tuple[Trace, ...] = ()) ->
 
 def _key_columns(call: Call) -> int:
     """How many of the result's columns are keys."""
-    lens = _lens(call)
-    if lens.indexed or call.ndim < 2:
+    helper = _helper(call)
+    if helper.indexed or call.ndim < 2:
         return 0
-    fronts = [label[0] if isinstance(label, tuple) and label not in lens.names else label for label in call.labels]
-    if fronts[: len(lens.names)] != list(lens.names):
+    fronts = [label[0] if isinstance(label, tuple) and label not in helper.names else label for label in call.labels]
+    if fronts[: len(helper.names)] != list(helper.names):
         raise LookupError("pandas gave a key no column, or one of another name")
-    return len(lens.names)
+    return len(helper.names)
 
 
 def aggregate(call: Call) -> Table:
     plan, named = _plan(call)
     if plan == "size":
         return size(call)
-    if not _lens(call).indexed and not named.keys().isdisjoint(_lens(call).names):
+    if not _helper(call).indexed and not named.keys().isdisjoint(_helper(call).names):
         raise LookupError("an aggregate took a key's column")
     labels, rest = call.labels[_key_columns(call) :], call.rest()
     return _summary(call, [(_source(call, label, plan, named) | rest).via(AGGREGATION) for label in labels])
@@ -173,8 +173,8 @@ def size(call: Call) -> Table:
 
 
 def value_counts(call: Call) -> Table:
-    lens, subject = _lens(call), call.subject
-    counted = listed(call.take("subset")) or lens.selection or [c for c in subject.labels if c not in lens.names]
+    helper, subject = _helper(call), call.subject
+    counted = listed(call.take("subset")) or helper.selection or [c for c in subject.labels if c not in helper.names]
     levels = subject.traces if subject.ndim == 1 else tuple(map(subject.named, counted))
     return _summary(call, [(union(levels) | call.rest()).via(AGGREGATION)], levels)
 
@@ -199,8 +199,8 @@ def number(call: Call) -> Table:
     return call.table([_grouping(call).via(WINDOW)])
 
 
-def nth(call: Call) -> Lens:
-    return attrs.evolve(_lens(call), kind="nth")
+def nth(call: Call) -> Helper:
+    return attrs.evolve(_helper(call), kind="nth")
 
 
 def pick(call: Call) -> Table:
@@ -213,7 +213,7 @@ def pick(call: Call) -> Table:
 
 def _prefixed(call: Call) -> list[Trace]:
     """The index of a result that has the subject's rows, perhaps under their groups' keys."""
-    keys, own = _lens(call).keys, call.subject.index
+    keys, own = _helper(call).keys, call.subject.index
     if len(call.names) == len(keys) + len(own):
         return [*keys, *own]
     return list(own) if call.names == call.subject.names else [union([*keys, *own])] * len(call.names)
@@ -225,15 +225,15 @@ def largest(call: Call) -> Table:
 
 
 def apply(call: Call) -> Table | None:
-    if not _lens(call).indexed:
+    if not _helper(call).indexed:
         return None
     function = by_function(call, call.take("func")) | call.rest()
-    by_key = _lens(call).keyed and call.names == _lens(call).names
+    by_key = _helper(call).keyed and call.names == _helper(call).names
     if not _single(call):  # a Python function may read any column, but a row for each group is still under its key
         known = by_key and function.notes
         return _summary(call, [function] * len(call.labels)).but(header=function) if known else None
     made = _selected(call) | function
-    trace, index, rows = made.via(AGGREGATION), list(_lens(call).keys), _grouping(call).via(GROUP_BY)
+    trace, index, rows = made.via(AGGREGATION), list(_helper(call).keys), _grouping(call).via(GROUP_BY)
     if not by_key:  # the function made rows of its own
         trace, index = trace | _grouping(call).via(WINDOW), _prefixed(call)
         own = len(index) - len(call.subject.index)
@@ -243,8 +243,8 @@ def apply(call: Call) -> Table | None:
 
 
 def slide(call: Call) -> Table | None:
-    lens, subject = _lens(call), call.subject
-    if not lens.indexed or (call.name in ("corr", "cov") and not (_single(call) and call.ndim == 1)):
+    helper, subject = _helper(call), call.subject
+    if not helper.indexed or (call.name in ("corr", "cov") and not (_single(call) and call.ndim == 1)):
         return None
     plan, named = _plan(call)
     other = call.take("other")
@@ -252,11 +252,11 @@ def slide(call: Call) -> Table | None:
     frame = _grouping(call).via(WINDOW)
     traces = [
         subject.named(label)
-        if label == lens.on and label is not None and call.ndim == 2
+        if label == helper.on and label is not None and call.ndim == 2
         else (_source(call, label, plan, named) | rest).via(AGGREGATION) | frame
         for label in call.labels
     ]
     index = _prefixed(call)
-    if lens.on is not None and call.names[-1] == lens.on:
-        index[-1] = subject.named(lens.on)
-    return call.table(traces, rows=union(lens.keys).via(SORT), index=index)
+    if helper.on is not None and call.names[-1] == helper.on:
+        index[-1] = subject.named(helper.on)
+    return call.table(traces, rows=union(helper.keys).via(SORT), index=index)

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from airflow_lineage_provider.frames.calls import Call
-from airflow_lineage_provider.frames.holding import axes
-from airflow_lineage_provider.frames.traces import CONDITIONAL, CONSTANT, FILTER, NOTHING, Table, Trace, union
+from airflow_lineage_provider.frames.plain_values import decisions
+from airflow_lineage_provider.frames.rules.call import Call
+from airflow_lineage_provider.frames.tables import CONSTANT, Table, axes
+from airflow_lineage_provider.frames.traces import CONDITIONAL, FILTER, NOTHING, Trace, union
 
 INDEXERS = ("loc", "iloc", "at", "iat")
 _ALL = slice(None)
 
 
 def _positional(call: Call) -> bool:
-    return call.lens is not None and call.lens.kind.startswith("i")
+    return call.helper is not None and call.helper.kind.startswith("i")
 
 
 def _whole(key: Any) -> bool:
@@ -33,7 +34,7 @@ def _split(call: Call, key: Any, axis: Any) -> tuple[Any, Any]:
     """The key for the rows, and the key for the columns."""
     if call.subject.ndim == 1:
         return key, _ALL
-    if not call.lens:
+    if not call.helper:
         rows = isinstance(key, slice) or _mask(key) or (isinstance(key, Table) and key.ndim == 2)
         return (key, _ALL) if rows else (_ALL, key)
     if type(key) is not tuple or len(key) != 2:
@@ -62,7 +63,9 @@ def _selector(call: Call, key: Any) -> Trace:
         return NOTHING
     if _mask(key):
         return call.aligned(key, None)
-    counted = isinstance(key, slice) and not call.lens and all(isinstance(n, int | None) for n in (key.start, key.stop))
+    counted = (
+        isinstance(key, slice) and not call.helper and all(isinstance(n, int | None) for n in (key.start, key.stop))
+    )
     return call.trace(key) | (NOTHING if _positional(call) or counted else call.subject.keys)
 
 
@@ -84,10 +87,10 @@ def read(call: Call) -> Table | None:
         return call.table(call.kept(), rows=by, header=chosen) if call.ndim == 2 else None
     found = _positions(call, columns, subject.axis, subject.labels)
     if isinstance(found, int):
-        return call.table([subject.traces[found] | call.caller.label(columns)], rows=by)
+        return call.table([subject.traces[found] | decisions.label(call.caller, columns)], rows=by)
     traces = [subject.traces[position] for position in found]
     if call.ndim == 2:
-        return call.table(traces, rows=by, header=subject.header | call.caller.labels(columns))
+        return call.table(traces, rows=by, header=subject.header | decisions.label(call.caller, columns))
     if call.ndim == 0 or _whole(rows):
         return call.table([union(traces)], rows=by)
     return _across(call, traces, by)
@@ -128,7 +131,9 @@ def write(call: Call) -> Table | None:
     call.in_place = not _whole(rows) or isinstance(key, slice)
     for place, target in enumerate(targets):
         label = call.labels[target]
-        new = _assigned(call, value, label, place, len(targets), one_row=not isinstance(found, int) and bool(call.lens))
+        new = _assigned(
+            call, value, label, place, len(targets), one_row=not isinstance(found, int) and bool(call.helper)
+        )
         condition = (selector - subject.keys if grew else selector) | (
             call.aligned(rows, label) if by_cell else NOTHING
         )
@@ -150,7 +155,7 @@ def _assigned(call: Call, value: Any, label: Any, place: int, count: int, one_ro
     if not isinstance(value, Table):
         return call.trace(value)
     rows = value.rows - call.subject.rows
-    if value.ndim == 2 and call.lens and not _positional(call):
+    if value.ndim == 2 and call.helper and not _positional(call):
         return call.aligned(value, label) if count > 1 or label in value.columns else call.trace(value)
     if value.ndim == 2 and len(value.traces) == count and value.axis.nlevels == axes(call.result)[1].nlevels == 1:
         return value.traces[place] | rows | call.matching(value)
@@ -186,8 +191,8 @@ def row(call: Call) -> Table:
 def iteration_keys(call: Call) -> Table:
     """What the first of each pair is made of."""
     subject = call.subject
-    if call.lens:
-        return Table(traces=(union(call.lens.keys),), rows=subject.rows)
+    if call.helper:
+        return Table(traces=(union(call.helper.keys),), rows=subject.rows)
     if call.name == "items" and subject.ndim == 2:
         return Table(traces=(subject.header,))
     return Table(traces=(subject.keys | (subject.values if subject.ndim == 1 else NOTHING),), rows=subject.rows)

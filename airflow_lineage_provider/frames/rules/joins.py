@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from airflow_lineage_provider.frames.calls import Call
-from airflow_lineage_provider.frames.traces import JOIN, NOTHING, UNSEEN, Table, Trace, union
+from airflow_lineage_provider.frames.rules.call import Call
+from airflow_lineage_provider.frames.tables import Table
+from airflow_lineage_provider.frames.traces import JOIN, NOTHING, UNSEEN, Trace, union
 
 
 def _label(key: object) -> bool:
@@ -113,7 +114,7 @@ def concat(call: Call) -> Table | None:
     rows, header = union(part.rows for part in parts), union(part.header for part in parts)
     if beside:
         index = _stacked(parts, len(call.names))
-        lined_up = inner or len({part.token for part in parts}) > 1
+        lined_up = inner or len({part.index_id for part in parts}) > 1
         rows |= union(index).via(JOIN) if lined_up else NOTHING
         return call.table([t for part in parts for t in part.traces], rows=rows, index=index, header=header | outer)
     depth = min(len(part.index) for part in parts) if keys is not None else len(call.names)
@@ -137,5 +138,5 @@ def construct(call: Call) -> Table | None:
     rows, index = union(one.rows for one in series), _stacked(series, len(call.names))
     if given is not None:
         index = [level | call.trace(given) for level in index]
-    rows |= union(index).via(JOIN) if given is not None or len({one.token for one in series}) > 1 else NOTHING
+    rows |= union(index).via(JOIN) if given is not None or len({one.index_id for one in series}) > 1 else NOTHING
     return call.table((call.trace(data[label]) - rows for label in call.labels), rows=rows, index=index)

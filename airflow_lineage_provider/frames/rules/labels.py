@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from airflow_lineage_provider.frames.calls import Call, listed
+from airflow_lineage_provider.frames.rules.call import Call, listed
 from airflow_lineage_provider.frames.rules.cells import export
 from airflow_lineage_provider.frames.rules.rows import chosen
-from airflow_lineage_provider.frames.traces import FILTER, NOTHING, TRANSFORMATION, Table, Trace, union
+from airflow_lineage_provider.frames.tables import Table
+from airflow_lineage_provider.frames.traces import FILTER, NOTHING, TRANSFORMATION, Trace, union
 
 
 def keep(call: Call) -> Table | None:
@@ -99,4 +100,8 @@ def header(call: Call) -> Table:
         return Table(traces=(call.subject.header,))
     if call.name != "__iter__":
         return index(call)
-    return call.table([call.subject.values]) if call.subject.parts is None and call.caller.unpacks() else export(call)
+    return (
+        call.table([call.subject.values])
+        if call.subject.parts is None and call.caller.statement.unpacks()
+        else export(call)
+    )

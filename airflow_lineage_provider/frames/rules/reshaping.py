@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from airflow_lineage_provider.frames.calls import Call, listed
+from airflow_lineage_provider.frames.rules.call import Call, listed
 from airflow_lineage_provider.frames.rules.summaries import by_function
+from airflow_lineage_provider.frames.tables import Table
 from airflow_lineage_provider.frames.traces import (
     AGGREGATION,
     CONDITIONAL,
@@ -15,7 +16,6 @@ from airflow_lineage_provider.frames.traces import (
     NOTHING,
     TRANSFORMATION,
     UNSEEN,
-    Table,
     Trace,
     union,
 )

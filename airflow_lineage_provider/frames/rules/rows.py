@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from airflow_lineage_provider.frames.calls import Call, listed
-from airflow_lineage_provider.frames.traces import FILTER, NOTHING, SORT, TRANSFORMATION, Table, Trace, union
+from airflow_lineage_provider.frames.rules.call import Call, listed
+from airflow_lineage_provider.frames.tables import Table
+from airflow_lineage_provider.frames.traces import FILTER, NOTHING, SORT, TRANSFORMATION, Trace, union
 
 
 def chosen(call: Call, by: Trace) -> Table:

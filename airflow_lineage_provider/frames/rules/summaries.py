@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any
 
-from airflow_lineage_provider.frames.calls import Call, listed
+from airflow_lineage_provider.frames.rules.call import Call, listed
+from airflow_lineage_provider.frames.tables import Table
 from airflow_lineage_provider.frames.traces import (
     AGGREGATION,
     FILTER,
     GROUP_BY,
     NOTHING,
     TRANSFORMATION,
-    Table,
     Trace,
     union,
     unknown,

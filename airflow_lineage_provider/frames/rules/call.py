@@ -13,10 +13,20 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from airflow_lineage_provider.frames import escapes
-from airflow_lineage_provider.frames.callers import Caller
-from airflow_lineage_provider.frames.holding import PANDAS, axes, is_tracked, labels_of, names_of, table_of, uniform
-from airflow_lineage_provider.frames.traces import CONSTANT, JOIN, NOTHING, UNSEEN, Table, Trace, union, unknown
+from airflow_lineage_provider.frames.plain_values import decisions, escapes, origins
+from airflow_lineage_provider.frames.plain_values.caller import Caller
+from airflow_lineage_provider.frames.tables import (
+    CONSTANT,
+    PANDAS,
+    Table,
+    axes,
+    is_tracked,
+    labels_of,
+    names_of,
+    table_of,
+    uniform,
+)
+from airflow_lineage_provider.frames.traces import JOIN, NOTHING, UNSEEN, Trace, union, unknown
 
 FUNCTION = unknown("its values passed through a Python function")
 _LIBRARIES = {"builtins", "math", "numpy", "operator", "_operator", "pandas", "statistics"}
@@ -25,7 +35,7 @@ _LONGEST = 200
 
 
 @attrs.frozen
-class Lens:
+class Helper:
     """How a helper object, such as ``df.loc`` or a group-by, looks at the frame or series that it belongs to."""
 
     kind: str
@@ -47,12 +57,12 @@ class Lens:
 class Call:
     name: str
     caller: Caller
-    lens: Lens | None = None
+    helper: Helper | None = None
     subject: Table = CONSTANT
     arguments: dict[str, Any] = attrs.field(factory=dict)
     """Those that no rule has taken yet. Keywords that the signature does not name are under "kwargs"."""
     used: list[Table] = attrs.field(factory=list)
-    conditions: Trace = NOTHING
+    conditions: Trace | None = None
     """What may have decided that the call was made at all."""
     result: Any = None
     ndim: int = 0
@@ -61,6 +71,8 @@ class Call:
     """The result's dimensions, columns and index levels."""
     index: Any = None
     """The subject's index before the call."""
+    recalled: dict[int, tuple[object, Table]] = attrs.field(factory=dict)
+    """The plain values among the arguments, by id."""
     in_place: bool = False
     """Set by the rule if ``df[key] = value`` wrote into the columns that were there."""
 
@@ -78,13 +90,25 @@ class Call:
         return dict(zip(value, seen, strict=True)) if type(value) is dict else type(value)(seen)
 
     def _untracked(self, data: Any) -> Table:
-        found, table = self.caller.identify(data), table_of(data)
+        found, table = self.recall(data), table_of(data)
         if not found.values.edges:
             return table
         index = axes(data)[0]
-        levels = (escapes.arrays[id(index)][1].values,) * index.nlevels if id(index) in escapes.arrays else table.index
+        levels = (escape.table.values,) * index.nlevels if (escape := escapes.find(index)) else table.index
         known = {"rows": found.rows, "nodes": found.nodes, "sources": found.sources}
         return table.but(traces=(found.values,) * len(table.traces), index=levels, **known)
+
+    def recall(self, value: object) -> Table:
+        """The lineage of a plain value among the arguments."""
+        if id(value) not in self.recalled:
+            self.recalled[id(value)] = (value, origins.identify(self.caller, value))
+        return self.recalled[id(value)][1]
+
+    def release(self) -> None:
+        """Let go of the user's variables. Only values that were recalled already can be from now on."""
+        if self.conditions is None:
+            self.conditions = decisions.conditions(self.caller)
+        del self.caller.frame, self.caller.scope
 
     def giving(self, result: Any) -> Call:
         """This call once more, for a rule to work out the table of ``result``."""
@@ -107,13 +131,13 @@ class Call:
 
     def rest(self) -> Trace:
         """The trace of every argument not taken, so that no rule can overlook one."""
-        found = self.conditions
-        for value in self.arguments.values():
-            found |= NOTHING if _switch(value) else self.trace(value)
-        self.arguments, self.conditions = {}, NOTHING
+        found = union(self.trace(value) for value in self.arguments.values() if not _switch(value))
+        if self.conditions is None:  # only now, when it is known which values came straight back
+            self.conditions = decisions.conditions(self.caller)
+        found, self.arguments, self.conditions = found | self.conditions, {}, NOTHING
         return found
 
-    def trace(self, value: Any, name: str | None = None) -> Trace:
+    def trace(self, value: Any) -> Trace:
         """What any value depends on, as one ingredient of a column of the subject's."""
         if value is None:
             return NOTHING
@@ -129,7 +153,7 @@ class Call:
             return self._function(value)
         if isinstance(value, np.dtype | enum.Enum | ModuleType):
             return NOTHING
-        self.used.append(self.caller.recall(value, name))
+        self.used.append(self.recall(value))
         return self.trace(self.used[-1])
 
     def _function(self, function: Any) -> Trace:
@@ -154,7 +178,7 @@ class Call:
 
     def matching(self, other: Table) -> Trace:
         """What lining another object's index up with the subject's depends on."""
-        if not other.ndim or other.token is self.subject.token:
+        if not other.ndim or other.index_id is self.subject.index_id:
             return NOTHING
         if other.index == self.subject.index and all(edge.subtype == "IDENTITY" for edge in other.keys.edges):
             return NOTHING  # each row meets itself
@@ -194,7 +218,7 @@ class Call:
             traces=traces,
             names=names,
             index=tuple(index),
-            token=getattr(rows_axis, "_id", None),
+            index_id=getattr(rows_axis, "_id", None),
             rows=subject.rows | rows,
             header=subject.header if header is None else header,
             parts=parts,

@@ -12,12 +12,25 @@ import attrs
 import pandas as pd
 from pandas.core.common import apply_if_callable  # type: ignore[import-not-found]
 
-from airflow_lineage_provider.frames import escapes, rules, sharing, shortcuts, writers
-from airflow_lineage_provider.frames.callers import Caller
-from airflow_lineage_provider.frames.calls import Call, Lens, by_name
-from airflow_lineage_provider.frames.holding import PANDAS, SLOT, adopt, axes, is_tracked, recorded, table_of
-from airflow_lineage_provider.frames.stack import inside, stand_in, thread
-from airflow_lineage_provider.frames.traces import CONDITIONAL, UNSEEN, Node, Table, union
+from airflow_lineage_provider.frames import rules, writers
+from airflow_lineage_provider.frames.call_stack import stand_in, thread, unfollowed
+from airflow_lineage_provider.frames.intercept import fast_path, shared_memory
+from airflow_lineage_provider.frames.plain_values import branches, decisions, escapes
+from airflow_lineage_provider.frames.plain_values.caller import Caller
+from airflow_lineage_provider.frames.rules.call import Call, Helper, by_name
+from airflow_lineage_provider.frames.tables import (
+    PANDAS,
+    SLOT,
+    Table,
+    as_one_step,
+    attach,
+    axes,
+    is_tracked,
+    next_serial,
+    table_of,
+    with_step,
+)
+from airflow_lineage_provider.frames.traces import CONDITIONAL, UNSEEN, union
 
 log = logging.getLogger(__name__)
 
@@ -30,20 +43,20 @@ _OWN_FRAMES = {"eval": 3, "query": 4}
 
 def follow(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: Any, frame: FrameType) -> Any:
     if name in rules.INDEXERS and isinstance(self, PANDAS):
-        return adopt(inside(method, self), Lens(name, self))
+        return attach(unfollowed(method, self), Helper(name, self))
     held = self.__dict__.get(SLOT)
-    lens = held if isinstance(held, Lens) else None
-    owner = lens.owner if lens else self
+    helper = held if isinstance(held, Helper) else None
+    owner = helper.owner if helper else self
     if not isinstance(owner, PANDAS):
         return method(self, *args, **kwargs)
     if name == "assign" and kwargs and axes(self)[1].nlevels == 1:
         return _assign(method, self, kwargs, frame)
-    if name in _TAKES_FUNCTIONS and (not lens or lens.kind in rules.INDEXERS):
+    if name in _TAKES_FUNCTIONS and (not helper or helper.kind in rules.INDEXERS):
         args, kwargs = _evaluated(name, owner, args, kwargs)
     was, thread.busy = thread.busy, True
     try:
-        shortcut = None if lens or kwargs else safely(shortcuts.find, name, self, args, frame)
-        call = None if shortcut else safely(_begin, name, lens, owner, by_name(method, args, kwargs), frame)
+        shortcut = None if helper or kwargs else safely(fast_path.find, name, self, args, frame)
+        call = None if shortcut else safely(_begin, name, helper, owner, by_name(method, args, kwargs), frame)
         if name in _OWN_FRAMES:
             kwargs = {**kwargs, "level": kwargs.get("level", 0) + _OWN_FRAMES[name]}
         operands = (self, *args)
@@ -60,9 +73,9 @@ def follow(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: 
         changes = name in rules.WRITES or bool(kwargs.get("inplace"))
         if call is None:
             if changes:
-                spoil(owner)
+                mark_unknown(owner)
             return result
-        if (lens.kind if lens else None, name) in rules.ITERATORS:
+        if (helper.kind if helper else None, name) in rules.ITERATORS:
             return _each(call, owner, iter(result))
         safely(_end, call, owner, result, changes, (*args, *kwargs.values()))
         return result
@@ -79,23 +92,23 @@ def safely(function: Callable[..., Any], *args: Any) -> Any:
         return None
 
 
-def spoil(data: Any) -> None:
+def mark_unknown(data: Any) -> None:
     """Mark a frame or series as changed in some unknown way."""
     if isinstance(data, PANDAS) and is_tracked(data):
         old = table_of(data)
         traces, index = (tuple(trace | UNSEEN for trace in some) for some in (old.traces, old.index))
         data.__dict__[SLOT] = old.but(traces=traces, index=index, parts=None)
-        sharing.spread(data, old.traces)
+        shared_memory.spread(data, old.traces)
 
 
-def derive(call: Call, rule: rules.Rule | None) -> Table | Lens:
+def derive(call: Call, rule: rules.Rule | None) -> Table | Helper:
     """What ``rule`` makes of the call. Without a rule, or if it fails, the result is unknown."""
     found = safely(_complete, call, rule) if rule else None
     found = found or call.unknown(f"it came through {rules.title(call)}, which is not followed when used like this")
-    return found if isinstance(found, Lens) else recorded(rules.title(call), call.result, found, call.used)
+    return found if isinstance(found, Helper) else with_step(rules.title(call), call.result, found, call.used)
 
 
-def _complete(call: Call, rule: rules.Rule) -> Table | Lens | None:
+def _complete(call: Call, rule: rules.Rule) -> Table | Helper | None:
     found = rule(call)
     if isinstance(found, Table) and (rest := call.rest()):
         parts = found.parts and {label: trace | rest for label, trace in found.parts.items()}
@@ -103,16 +116,15 @@ def _complete(call: Call, rule: rules.Rule) -> Table | Lens | None:
     return found
 
 
-def _begin(name: str, lens: Lens | None, owner: Any, arguments: dict[str, Any], frame: FrameType) -> Call:
-    call = Call(name, Caller(frame), lens)
+def _begin(name: str, helper: Helper | None, owner: Any, arguments: dict[str, Any], frame: FrameType) -> Call:
+    call = Call(name, Caller(frame), helper)
     call.subject, call.index = call.see(owner), axes(owner)[0]
-    if lens and lens.used:
-        call.subject = rules.through(lens, call.subject)
-        call.used += lens.used
+    if helper and helper.used:
+        call.subject = rules.through(helper, call.subject)
+        call.used += helper.used
     for switch in ("inplace", "copy"):
         arguments.pop(switch, None)
     call.arguments = {key: call.see(value) for key, value in arguments.items()}
-    call.conditions = call.caller.circumstances()
     return call
 
 
@@ -121,60 +133,61 @@ def _failed(call: Call | None, owner: Any, error: Exception, frame: FrameType) -
     used = call.used if call else [table_of(owner)]
     missing = isinstance(error, LookupError | AttributeError)
     told = union(table.keys | table.header if missing else table.values for table in used)
-    escapes.fail(told.via(CONDITIONAL).doubted(), frame)
+    escapes.record_error(told.via(CONDITIONAL).doubted(), frame)
 
 
 def _end(call: Call, owner: Any, result: Any, changes: bool, arguments: tuple[Any, ...]) -> None:
     rule = rules.find(call)
-    if call.name in writers.FORMATS and not call.lens and writers.record(call, owner):
+    if call.name in writers.FORMATS and not call.helper and writers.record(call, owner):
         return
     if call.name in ("__array_function__", "__array_ufunc__"):
         for target in rules.numpy_targets(call.name, result, arguments):
-            spoil(target)
-    if call.name == "apply" and owner.ndim == 2 and sharing.changes_its_argument(call.arguments.get("func")):
-        spoil(owner)
+            mark_unknown(target)
+    if call.name == "apply" and owner.ndim == 2 and shared_memory.changes_its_argument(call.arguments.get("func")):
+        mark_unknown(owner)
     if call.name == "pop":
         _give(call.giving(result), rules.pop, owner)
     if changes or (result is None and not rule and not call.name.startswith("to_")):
         owner.__dict__[SLOT] = derive(call.gave(owner), rule)
-        if call.name != "__setitem__" or call.lens or owner.ndim == 1 or call.in_place:
-            sharing.spread(owner, call.subject.traces)
+        if call.name != "__setitem__" or call.helper or owner.ndim == 1 or call.in_place:
+            shared_memory.spread(owner, call.subject.traces)
     elif result is not NotImplemented and not (isinstance(result, PANDAS) and any(result is one for one in arguments)):
         _give(call.gave(result), rule, owner)
 
 
 def _give(call: Call, rule: rules.Rule | None, owner: Any) -> None:
     found, result = derive(call, rule), call.result
-    if isinstance(found, Lens):
-        adopt(result, attrs.evolve(found, owner=owner))
+    if isinstance(found, Helper):
+        attach(result, attrs.evolve(found, owner=owner))
     elif not isinstance(result, PANDAS):
-        direct = not found.values.notes and call.name != "__array__"
+        alone = call.name not in ("__array__", "__iter__")  # zip(a, b) makes two of these calls from one position
         value = result[0] if call.name in ("factorize", "shape") else result
-        if call.name == "__iter__" and owner.ndim == 1 and call.caller.unpacks():
-            value = owner.dtype.type
-        escapes.leave(value, found, call.caller.frame, alone=direct)
-        if sharing.writable(result) and not call.caller.only_computes():
-            sharing.lend(owner, result)
+        if call.name == "__iter__" and owner.ndim == 1 and call.caller.statement.unpacks():
+            value, alone = owner.dtype.type, True
+        escapes.record(value, found, call.caller.frame, alone=alone)
+        branches.mark(call.caller, found.values | found.rows)
+        if shared_memory.writable(result) and not shared_memory.only_computes(call.caller):
+            shared_memory.mark_writable(owner, result)
     elif result is not owner:
-        adopt(result, found)
-        sharing.relate(result, owner)
+        attach(result, found)
+        shared_memory.relate(result, owner)
 
 
 def _each(call: Call, owner: Any, pairs: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
     """Track the frames or series that an iterator yields, each under a key."""
-    rule = rules.ITERATORS[call.lens.kind if call.lens else None, call.name]
+    rule = rules.ITERATORS[call.helper.kind if call.helper else None, call.name]
     keys = rules.iteration_keys(call)
-    safely(escapes.leave, None, keys.but(sources=call.subject.sources), call.caller.frame)
-    call.caller.release()
+    safely(escapes.record, None, keys.but(sources=call.subject.sources), call.caller.frame)
+    call.release()
 
     def generate() -> Iterator[tuple[Any, Any]]:
         for position in itertools.count():
-            if (pair := inside(next, pairs, None)) is None:
+            if (pair := unfollowed(next, pairs, None)) is None:
                 return
             if isinstance(pair[1], PANDAS):
                 one = call.giving(pair[1])
                 one.arguments["position"] = position
-                inside(safely, _give, one, rule, owner)
+                unfollowed(safely, _give, one, rule, owner)
             yield pair
 
     return generate()
@@ -195,26 +208,16 @@ def _called(value: Any, owner: Any) -> Any:
 
 def _assign(method: Callable[..., Any], self: Any, columns: dict[str, Any], frame: FrameType) -> Any:
     """As pandas does it, but so that each function is given a tracked frame. It is recorded as one step."""
-    data = follow("copy", method, self, (), {}, frame)
-    start = inside(table_of, data).nodes
-    used = [inside(table_of, self)]
+    before, since = unfollowed(table_of, self), next_serial()
+    data = attach(unfollowed(method, self), before)
+    unfollowed(safely, shared_memory.relate, data, self)
     for label, value in columns.items():
-        value = apply_if_callable(value, data)
-        follow("__setitem__", pd.DataFrame.__setitem__, data, (label, value), {}, frame)
-    inside(safely, collapse, "assign", data, used, start[0].serial if start else 0)
+        follow("__setitem__", pd.DataFrame.__setitem__, data, (label, apply_if_callable(value, data)), {}, frame)
+    unfollowed(safely, _end_assign, data, before, since, frame)
     return data
 
 
-def collapse(step: str, data: Any, used: list[Table], since: int, table: Table | None = None) -> None:
-    """Record all that made ``data``, from the node numbered ``since`` on, as one step."""
-    table = table or table_of(data)
-    outside: dict[Node, None] = {}
-    waiting, seen = list(table.nodes), set()
-    while waiting:
-        node = waiting.pop()
-        if node.serial < since or node.dataset:
-            outside[node] = None
-        elif node not in seen:
-            seen.add(node)
-            waiting += node.parents
-    data.__dict__[SLOT] = recorded(step, data, table, [*used, table.but(nodes=tuple(outside))], always=True)
+def _end_assign(data: Any, before: Table, since: int, frame: FrameType) -> None:
+    table = table_of(data)
+    table = table.but(rows=table.rows | decisions.conditions(Caller(frame)))
+    attach(data, as_one_step("assign", data, table, [before], since))

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from airflow_lineage_provider.frames import following, functions
-from airflow_lineage_provider.frames.holding import PANDAS, SLOT, Tracked, is_tracked, plain_class
-from airflow_lineage_provider.frames.stack import RELAYS, inside, role, thread, user_frame
+from airflow_lineage_provider.frames.call_stack import RELAYS, role, thread, unfollowed, user_frame
+from airflow_lineage_provider.frames.intercept import functions, methods
+from airflow_lineage_provider.frames.tables import PANDAS, SLOT, Tracked, is_tracked, plain_class
 
 _UNTOUCHED = {
     *("__class__", "__class_getitem__", "__delattr__", "__getattr__", "__getattribute__", "__init__", "__new__"),
@@ -47,10 +47,10 @@ def _intercepting(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
         if thread.busy and who != "user":
             return method(self, *args, **kwargs)
         if who == "pandas":
-            return inside(functions.join_in, name, method, self, args, kwargs, frame)
+            return unfollowed(functions.follow_function, name, method, self, args, kwargs, frame)
         if quiet:
-            return inside(method, self, *args, **kwargs)
-        return following.follow(name, method, self, args, kwargs, user_frame(frame))
+            return unfollowed(method, self, *args, **kwargs)
+        return methods.follow(name, method, self, args, kwargs, user_frame(frame))
 
     return intercepted
 

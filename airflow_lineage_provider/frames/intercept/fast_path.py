@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from airflow_lineage_provider.frames import escapes, sharing
-from airflow_lineage_provider.frames.callers import Caller
-from airflow_lineage_provider.frames.holding import SLOT, adopt, axes, is_tracked, recorded, table_of
-from airflow_lineage_provider.frames.traces import TRANSFORMATION, Table, Trace
+from airflow_lineage_provider.frames.intercept import shared_memory
+from airflow_lineage_provider.frames.plain_values import decisions, origins
+from airflow_lineage_provider.frames.plain_values.caller import Caller
+from airflow_lineage_provider.frames.tables import SLOT, Table, attach, axes, is_tracked, table_of, with_step
+from airflow_lineage_provider.frames.traces import TRANSFORMATION, Trace
 
 _NAMES = ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "eq", "ne", "lt", "le", "gt", "ge", "and", "or")
 _OPERATORS = {f"__{name}__" for name in _NAMES}
@@ -27,8 +28,7 @@ def find(name: str, data: Any, args: tuple[Any, ...], frame: FrameType) -> Calla
     if name not in _OPERATORS and name not in ("__getitem__", "__setitem__"):
         return None
     caller, table = Caller(frame), table_of(data)
-    guarded = caller.statement.guards and escapes.any_from(frame)  # slow to look into, so that is done only once
-    if table.parts is not None or guarded or caller.circumstances():
+    if table.parts is not None or decisions.conditions(caller):
         return None
     if name in _OPERATORS:
         other = _operand(args[0], table, caller) if table.ndim == 1 else None
@@ -39,29 +39,33 @@ def find(name: str, data: Any, args: tuple[Any, ...], frame: FrameType) -> Calla
     if name == "__setitem__":
         value = _operand(args[1], table, caller) if isinstance(args[1], pd.Series) and len(axes(data)[0]) else None
         return functools.partial(_write, data, table, label, value) if value else None
-    return functools.partial(_read, data, table, label) if label in table.labels and not caller.label(label) else None
+    return (
+        functools.partial(_read, data, table, label)
+        if label in table.labels and not decisions.label(caller, label)
+        else None
+    )
 
 
 def _operand(value: Any, subject: Table, caller: Caller) -> Table | None:
     """The table of a number, or of a series that has the subject's very rows."""
     if isinstance(value, int | float | np.number):
-        table = caller.recall(value)
+        table = origins.identify(caller, value)
         return None if table.rows - subject.rows else table
     if not isinstance(value, pd.Series) or not is_tracked(value):
         return None
     table = table_of(value)
-    alike = table.token is subject.token and table.rows is subject.rows and table.header is subject.header
+    alike = table.index_id is subject.index_id and table.rows is subject.rows and table.header is subject.header
     return table if alike and table.parts is None else None
 
 
 def _read(data: Any, table: Table, label: str, result: Any) -> None:
-    adopt(result, _series(table, result, table.traces[table.labels.index(label)]))
-    sharing.relate(result, data)
+    attach(result, _series(table, result, table.traces[table.labels.index(label)]))
+    shared_memory.relate(result, data)
 
 
 def _operate(table: Table, other: Table, result: Any) -> None:
     trace = (table.values | other.values).via(TRANSFORMATION)
-    adopt(result, recorded("arithmetic", result, _series(table, result, trace), [table, other]))
+    attach(result, with_step("arithmetic", result, _series(table, result, trace), [table, other]))
 
 
 def _write(data: Any, table: Table, label: str, value: Table, _: None) -> None:
@@ -69,7 +73,7 @@ def _write(data: Any, table: Table, label: str, value: Table, _: None) -> None:
     labels = (*table.labels[:place], label, *table.labels[place + 1 :])
     traces = (*table.traces[:place], value.values - table.rows, *table.traces[place + 1 :])
     changed = table.but(labels=labels, traces=traces, axis=axes(data)[1], by_row=None)
-    data.__dict__[SLOT] = recorded("set", data, changed, [table, value])
+    data.__dict__[SLOT] = with_step("set", data, changed, [table, value])
 
 
 def _series(table: Table, result: Any, trace: Trace) -> Table:

@@ -15,13 +15,15 @@ from typing import Any
 
 import pandas as pd
 
-from airflow_lineage_provider.frames import escapes, rules, sharing
-from airflow_lineage_provider.frames.callers import Caller
-from airflow_lineage_provider.frames.calls import Call
-from airflow_lineage_provider.frames.following import derive, safely, spoil
-from airflow_lineage_provider.frames.holding import PANDAS, SLOT, adopt, is_tracked
-from airflow_lineage_provider.frames.stack import RELAYS, role, user_frame
-from airflow_lineage_provider.frames.traces import TRANSFORMATION, Table
+from airflow_lineage_provider.frames import rules
+from airflow_lineage_provider.frames.call_stack import RELAYS, role, user_frame
+from airflow_lineage_provider.frames.intercept import shared_memory
+from airflow_lineage_provider.frames.intercept.methods import derive, mark_unknown, safely
+from airflow_lineage_provider.frames.plain_values import escapes
+from airflow_lineage_provider.frames.plain_values.caller import Caller
+from airflow_lineage_provider.frames.rules.call import Call
+from airflow_lineage_provider.frames.tables import PANDAS, SLOT, Table, attach, is_tracked
+from airflow_lineage_provider.frames.traces import TRANSFORMATION
 
 _KEY = "<lineage>"
 """Where the call is kept among the pandas function's variables, so that it lasts just as long."""
@@ -30,13 +32,13 @@ _METHODS = {"__setitem__", "join", "merge"}
 _COMBINERS = {"concat", "join", "merge", "merge_asof"}
 
 
-def join_in(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: Any, frame: FrameType) -> Any:
+def follow_function(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: Any, frame: FrameType) -> Any:
     """Run a method that pandas called on a tracked object, though not on behalf of another of its methods."""
     call = safely(_noticed, self, frame)
     result = method(self, *args, **kwargs)
     if call is None:
         if name in rules.WRITES or kwargs.get("inplace"):
-            safely(spoil, self)
+            safely(mark_unknown, self)
         return result
     if name == "__finalize__" and isinstance(call.arguments.get("objs"), Iterator):  # a generator, now run out
         parts = getattr(args[0], "input_objs", None) or getattr(args[0], "objs", ())
@@ -48,7 +50,7 @@ def join_in(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs:
 
 def _claim(call: Call, result: Any) -> Any:
     if isinstance(result, PANDAS) and SLOT not in result.__dict__:
-        adopt(result, functools.partial(_finish, call))
+        attach(result, functools.partial(_finish, call))
     return result
 
 
@@ -88,12 +90,12 @@ def _noticed(touched: Any, frame: FrameType) -> Call | None:
     if call is None and isinstance(touched, PANDAS):
         lost = Call(entry.f_code.co_name, Caller(caller))
         lost.see(touched)
-        escapes.leave(None, derive(lost, None), caller, alone=False)  # type: ignore[arg-type]
+        escapes.record(None, derive(lost, None), caller, alone=False)  # type: ignore[arg-type]
         if isinstance(variables.get("self"), PANDAS) and entry.f_code.co_name != "__init__":
-            lost.caller.release()
+            lost.release()
             _claim_on_return(lost, entry)
-        if entry.f_code.co_name == "__init__" and touched.ndim == 1 and not sharing.copies_on_write():
-            sharing.lend(touched, touched.array)  # pd.Series(s) is a view of s
+        if entry.f_code.co_name == "__init__" and touched.ndim == 1 and not shared_memory.copies_on_write():
+            shared_memory.mark_writable(touched, touched.array)  # pd.Series(s) is a view of s
     for builder in builders if call else ():
         _claim(call, builder.f_locals["self"])  # type: ignore[arg-type]
     return call
@@ -107,7 +109,7 @@ def _begin(entry: FrameType, variables: dict[str, Any]) -> Call | None:
     if name not in rules.FUNCTIONS or (target is not None and not method):
         if name in rules.WRITES or variables.get("inplace"):
             changed = variables.get("target", target)
-            spoil(changed if isinstance(changed, PANDAS) else getattr(changed, "obj", None))
+            mark_unknown(changed if isinstance(changed, PANDAS) else getattr(changed, "obj", None))
         return None
     call = Call(name, Caller(user_frame(entry)))
     parameters = [key for key in inspect.getargs(entry.f_code).args if key != "copy" and (method or key != "self")]
@@ -115,12 +117,11 @@ def _begin(entry: FrameType, variables: dict[str, Any]) -> Call | None:
     call.arguments = {key: call.see(value) for key, value in given.items()}
     if isinstance(call.arguments.get(parameters[0]), Table):
         call.subject = call.take(parameters[0])
-    call.conditions = call.caller.circumstances()
     trace = call.subject.values | call.giving(None).rest()  # the plain values are recalled now, while they can be
     if call.subject.ndim == 1 and (kind := rules.PLAIN_RESULTS.get(name)):
         table = call.subject.but(labels=(None,), traces=(trace.via(TRANSFORMATION),))
-        escapes.leave(kind, table, call.caller.frame)
-    call.caller.release()
+        escapes.record(kind, table, call.caller.frame)
+    call.release()
     if name == "__setitem__":
         _claim(call, target)
     elif name in _COMBINERS and not _all_tracked(given[parameters[0]]):

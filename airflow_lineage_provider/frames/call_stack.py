@@ -22,7 +22,7 @@ class _Thread(threading.local):
 thread = _Thread()
 
 
-def inside(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+def unfollowed(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Call ``function``, following nothing that pandas or this package does meanwhile."""
     was, thread.busy = thread.busy, True
     try:

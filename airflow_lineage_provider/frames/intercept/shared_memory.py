@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from airflow_lineage_provider.frames.holding import SLOT, recorded, table_of
-from airflow_lineage_provider.frames.statements import program_of
+from airflow_lineage_provider.frames.plain_values.caller import IMMUTABLE, Caller
+from airflow_lineage_provider.frames.plain_values.source_code import function_of
+from airflow_lineage_provider.frames.tables import SLOT, is_tracked, table_of, with_step
 from airflow_lineage_provider.frames.traces import Trace, union, unknown
 
 _FAMILY = "_lineage_family"
-_LENT = unknown("its memory was handed out as a writable array, so it may have been changed unseen")
+_WRITABLE = unknown("its memory was handed out as a writable array, so it may have been changed unseen")
 _ALWAYS = int(pd.__version__.partition(".")[0]) >= 3
 
 
@@ -63,9 +64,9 @@ def writable(value: Any) -> bool:
     return not isinstance(array, np.ndarray) or array.flags.writeable
 
 
-def lend(owner: Any, value: Any) -> None:
+def mark_writable(owner: Any, value: Any) -> None:
     """Mark the columns that can be written to through ``value``, an array that came out of ``owner``."""
-    if _add(owner, lent := [(_memory(value), _LENT)]):
+    if _add(owner, lent := [(_memory(value), _WRITABLE)]):
         for relative in _relatives(owner):
             _add(relative, lent)
 
@@ -74,8 +75,16 @@ def changes_its_argument(function: Any) -> bool:
     """Whether a function that is given rows or columns, which pandas 2 makes as views, assigns into them."""
     if copies_on_write() or not inspect.isfunction(function):
         return False
-    first = function.__code__.co_varnames[:1]
-    return any(one.target in first and not one.writes for one in program_of(function.__code__).statements)
+    statements = function_of(function.__code__, function.__globals__).statements
+    return any(one.stores_in() in function.__code__.co_varnames[:1] for one in statements)
+
+
+def only_computes(caller: Caller) -> bool:
+    """Whether the running statement stores into a tracked object, and has nothing at hand that could keep an array."""
+    statement = caller.statement
+    plain = [name for name in statement.reads if caller.is_plain(name)]
+    stores = is_tracked(caller.value_of(statement.stores_in() or ""))
+    return stores and all(isinstance(caller.value_of(name), IMMUTABLE) for name in plain)
 
 
 def _relatives(data: Any) -> list[Any]:
@@ -89,7 +98,7 @@ def _add(data: Any, written: list[tuple[Any, Trace]], step: str | None = None, c
     if traces == table.traces:
         return False
     table = table.but(traces=traces, parts=None)
-    data.__dict__[SLOT] = recorded(step, data, table, [table, cause]) if step else table
+    data.__dict__[SLOT] = with_step(step, data, table, [table, cause]) if step else table
     return True
 
 

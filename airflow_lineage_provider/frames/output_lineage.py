@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterable, Iterator
 
 import attrs
 
-from airflow_lineage_provider.frames.holding import types_of
-from airflow_lineage_provider.frames.places import column_name
-from airflow_lineage_provider.frames.traces import HERE, Table, Trace
+from airflow_lineage_provider.frames.locations import column_name
+from airflow_lineage_provider.frames.tables import Table, types_of
+from airflow_lineage_provider.frames.traces import UNWRITTEN, Trace
 from airflow_lineage_provider.model import WHOLE, Column, ColumnEdge, DatasetId, Field, Gap, Lineage, Schema, merge
 
 
@@ -37,7 +37,7 @@ def note_on(trace: Trace, rows: Trace) -> str | None:
         f"its rows were chosen by a column that is not fully known ({note})" for note in sorted(rows.notes)
     ]
     if missing:
-        names = sorted({column.name for column in missing if column != HERE})
+        names = sorted({column.name for column in missing if column != UNWRITTEN})
         shown = ", ".join(names[:5]) + (", ..." if names[5:] else "")
         reasons.append("it may depend on values that left pandas and came back" + (f" ({shown})" if names else ""))
     if not reasons:
