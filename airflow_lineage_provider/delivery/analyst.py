@@ -9,7 +9,7 @@ import resource
 import signal
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
@@ -50,19 +50,19 @@ class Analyst:
         self._fatal: tuple[object, str] = (None, "")
         """The last run and queries that ended the child, and how, since a close repeats the queries of its START."""
 
-    def is_slow(self, observation: Observation) -> bool:
+    def is_needed(self, observation: Observation) -> bool:
         lineage = observation.lineage
         return bool(observation.queries or (self.sources.glue and (lineage.inputs or lineage.outputs)))
 
-    def analyse(self, observation: Observation) -> Observation:
-        if not self.is_slow(observation):
+    def analyse(self, observation: Observation, if_slow: Callable[[], None]) -> Observation:
+        if not self.is_needed(observation):
             return analysed(observation, self.sources.settings)
         if (work := (observation.run, observation.queries)) != self._fatal[0]:
             with contextlib.suppress(EOFError, OSError):
-                return self._ask(observation)
+                return self._ask(observation, if_slow)
             if (status := self.close()) == -signal.SIGKILL:  # perhaps no fault of this record's
                 with contextlib.suppress(EOFError, OSError):
-                    return self._ask(observation)
+                    return self._ask(observation, if_slow)
                 status = self.close()
             cause = "took too long" if -(status or 0) in _TIMERS else "crashed"
             self._fatal = (work, cause)
@@ -78,9 +78,11 @@ class Analyst:
         self._used = time.monotonic()
         return self._child[1]
 
-    def _ask(self, observation: Observation) -> Observation:
+    def _ask(self, observation: Observation, if_slow: Callable[[], None]) -> Observation:
         channel = self.start()
         channel.send_bytes(Record(observation).encode())
+        if not channel.poll(0.02):
+            if_slow()
         if not channel.poll(_PATIENCE + 10):  # stopped, so that even its timers cannot end it
             raise TimeoutError
         return Record.decode(channel.recv_bytes()).observation

@@ -120,7 +120,7 @@ class Dispatch:
         """A task may be waiting for a new relay, so sqlglot loads while the transports do."""
         with contextlib.suppress(OSError, ValueError):
             records = (Record.decode((self._outbox.inbox / name).read_bytes()) for name in self._outbox.names()[:10])
-            if any(analyst.is_slow(record.observation) for record in records):
+            if any(analyst.is_needed(record.observation) for record in records):
                 analyst.start()
 
     def _assign(self, found: list[Route], *, tentative: bool) -> None:

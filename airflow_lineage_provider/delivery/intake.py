@@ -41,9 +41,7 @@ def take_in(
             try:
                 data = path.read_bytes()
                 record = Record.decode(data)
-                if analyst.is_slow(record.observation):
-                    wake()  # the couriers need not wait for this one
-                record = attrs.evolve(record, observation=analyst.analyse(record.observation))
+                record = attrs.evolve(record, observation=analyst.analyse(record.observation, if_slow=wake))
                 needless = record.observation.only_if_open and record.observation.run.id in parked_runs
                 with queue.transaction():
                     if tag_of(path.name) == COPY:
@@ -60,7 +58,7 @@ def take_in(
                 log.error("A record that cannot be used is kept as %s: %s", kept, type(error).__name__)
             names.popleft()
     finally:
-        wake()  # nor for the disk
+        wake()  # the couriers need not wait for the disk
         queue.sync()
         for path in taken:
             path.unlink(missing_ok=True)

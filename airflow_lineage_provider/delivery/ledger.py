@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from typing import Literal
 
 import attrs
 
@@ -12,6 +13,7 @@ from airflow_lineage_provider.model import Observation, merge
 
 _DAYS = 30
 _CLOSED_RUNS = 100_000
+_AUDIENCES: tuple[Literal["own", "borrowed"], ...] = ("own", "borrowed")
 
 
 def admit(queue: Queue, observation: Observation) -> list[Observation]:
@@ -19,14 +21,14 @@ def admit(queue: Queue, observation: Observation) -> list[Observation]:
 
     The two audiences are accounted apart, as one may have heard of a run that the other has not.
     """
-    audiences = ("own", "borrowed") if observation.audience == "all" else (observation.audience,)
-    rows = queue.run("SELECT audience, opening FROM runs WHERE run = ?", observation.run.id)
-    known = {audience: opening for audience, opening in rows if audience in audiences}
-    if observation.audience == "all" and known.get("own", b"") != known.get("borrowed", b""):
-        return [out for each in audiences for out in admit(queue, attrs.evolve(observation, audience=each))]  # type: ignore[arg-type]
-    if None in known.values() or (observation.only_if_open and not known):
+    audiences = [each for each in _AUDIENCES if observation.audience in ("all", each)]
+    known = _openings(queue, observation)
+    if len({known.get(each, b"") for each in audiences}) > 1:
+        return [out for each in audiences for out in admit(queue, attrs.evolve(observation, audience=each))]
+    kept = known.get(audiences[0], b"")
+    if kept is None or (observation.only_if_open and not kept):
         return []
-    opening = Record.decode(known[audiences[0]]).observation if known else None
+    opening = Record.decode(kept).observation if kept else None
     if opening:
         observation = attrs.evolve(observation, started=None)
     if opening and (observation.from_outside or not observation.closes):
@@ -34,12 +36,22 @@ def admit(queue: Queue, observation: Observation) -> list[Observation]:
     else:
         whole = observation
     if observation.closes or opening or observation.state == "START":
-        kept = None if observation.closes else Record(whole).encode()
+        row = (None, observation.time.timestamp()) if observation.closes else (Record(whole).encode(), None)
         for audience in audiences:
-            queue.run("REPLACE INTO runs VALUES (?, ?, ?, ?)", observation.run.id, audience, time.time(), kept)
+            queue.run("REPLACE INTO runs VALUES (?, ?, ?, ?, ?)", observation.run.id, audience, time.time(), *row)
     if opening and observation.state == "START":
         return []
     return [whole if observation.closes else observation]
+
+
+def _openings(queue: Queue, observation: Observation) -> dict[str, bytes | None]:
+    """For each audience that knows the run: all that was seen of it so far, or None if it is closed.
+
+    A run that starts after the close is another. Ids come round again when a DAG run is deleted and made anew.
+    """
+    began = observation.time if observation.state == "START" else observation.started
+    query = "SELECT audience, opening FROM runs WHERE run = ? AND (closed IS NULL OR closed >= ?)"
+    return dict(queue.run(query, observation.run.id, began.timestamp() if began else 0))
 
 
 def _continued(earlier: Observation, later: Observation) -> Observation:

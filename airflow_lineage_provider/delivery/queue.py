@@ -37,7 +37,7 @@ CREATE TABLE IF NOT EXISTS destinations (
 CREATE TABLE IF NOT EXISTS totals (id INTEGER PRIMARY KEY, size INTEGER, dropped INTEGER);
 INSERT OR IGNORE INTO totals VALUES (1, 0, 0);
 CREATE TABLE IF NOT EXISTS runs (
-    run TEXT, audience TEXT, seen REAL, opening BLOB, PRIMARY KEY (run, audience));
+    run TEXT, audience TEXT, seen REAL, opening BLOB, closed REAL, PRIMARY KEY (run, audience));
 CREATE INDEX IF NOT EXISTS runs_seen ON runs (seen);
 CREATE TABLE IF NOT EXISTS schemas (namespace TEXT, name TEXT, seen REAL, fields BLOB, PRIMARY KEY (namespace, name));
 CREATE TRIGGER IF NOT EXISTS grow AFTER INSERT ON events BEGIN UPDATE totals SET size = size + new.size; END;

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Mapping
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote
 
-from airflow_lineage_provider import redaction
+from airflow_lineage_provider import redaction, uris
 from airflow_lineage_provider.delivery.failures import Refused
 
 _PUBLIC = {
@@ -41,9 +41,10 @@ def _texts(value: object, key: str = "") -> Iterator[str]:
         for item in value:
             yield from _texts(item, key)
     elif isinstance(value, str) and "://" in value and key in ("url", "host"):
-        before, _, rest = value.partition("://")[2].rpartition("@")
-        password = before.partition(":")[2] or before
-        yield from (password, unquote(password), urlsplit(f"//{rest}".replace("[", "").replace("]", "")).query)
+        scheme, _, rest = value.partition("://")
+        user_info = uris.user_info(uris.scheme(scheme), rest)
+        password = user_info.partition(":")[2][:-1] or user_info[:-1]
+        yield from (password, unquote(password), rest.removeprefix(user_info).partition("?")[2])
     elif isinstance(value, str) and key not in _PUBLIC:
         yield from (value, value.strip().rpartition(" ")[2])  # a header's token, without "Bearer"
 

@@ -314,5 +314,5 @@ def test_the_analyst_ends_itself_when_its_time_is_up(host, monkeypatch):
     monkeypatch.setattr(control, "python", lambda _: [sys.executable, "-c", program])
     sql = "INSERT INTO a SELECT " + ", ".join(f"x{n} + 1" for n in range(20_000)) + " FROM b"
     analyst = Analyst(Sources(host.settings, host.outbox.database, None, None))
-    [gap] = analyst.analyse(whole(queries=(Query(sql, NAMESPACE),))).lineage.gaps
+    [gap] = analyst.analyse(whole(queries=(Query(sql, NAMESPACE),)), lambda: None).lineage.gaps
     assert gap.reason == "The SQL analysis took too long"

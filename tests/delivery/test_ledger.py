@@ -2,6 +2,7 @@ import contextlib
 import tempfile
 from pathlib import Path
 
+import attrs
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -34,6 +35,7 @@ steps = st.tuples(
 def test_each_audience_sees_one_start_and_the_first_close_and_nothing_after(queue, steps):
     run = new_run()
     sent = [seen(run, state, audience=who, **(extra if state[0] in "CF" else {})) for state, who, extra in steps]
+    sent = [attrs.evolve(each, time=moment(0)) if each.state == "START" else each for each in sent]
     out = admitted(queue, *sent)
     for audience in ("own", "borrowed"):
         states = [e["eventType"] for o in out if o.audience in ("all", audience) for e in write_events(o)]
@@ -41,6 +43,17 @@ def test_each_audience_sees_one_start_and_the_first_close_and_nothing_after(queu
         assert states.count("START") <= 1
         assert [state for state in states if state in ("COMPLETE", "FAIL")] == closes[:1]
         assert not closes or states[-1] == closes[0]
+
+
+def test_a_run_that_starts_after_the_close_is_another_under_the_same_id(queue):
+    run = new_run()
+
+    def at(minute, state, **fields):
+        return attrs.evolve(seen(run, state, **fields), time=moment(minute))
+
+    first, second = [at(0, "START"), at(1, "FAIL")], [at(2, "START"), at(3, "COMPLETE")]
+    third = [at(5, "COMPLETE", started=moment(4))]
+    assert admitted(queue, *first, *first, *second, *first, *third, *third, *second) == first + second + third
 
 
 def test_a_close_from_outside_carries_all_that_the_run_had_said(queue):
