@@ -8,8 +8,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from airflow_lineage_provider.store.database import KEYS
+from airflow_lineage_provider.store.intake import OURS
 from airflow_lineage_provider.store.reader import END_OF_TIME, Reader, grouped, succeeded
 from airflow_lineage_provider.store.tables import Kind, jobs, runs
+
+CLOSED = ("COMPLETE", "ABORT", "FAIL")
 
 
 def _candidates() -> Any:
@@ -57,6 +60,18 @@ def _not_replaced(candidates: Iterable[Any]) -> list[Any]:
 def _instance(run: Any) -> object:
     """The tries of one task instance have the same key. Each run of another producer has its own."""
     return run.uuid if run.adopted else (run.batch, -1 if run.map_index is None else run.map_index)
+
+
+def since_restart(run: Any, run_events: Sequence[Any]) -> Sequence[Any]:
+    """A run's events, without those of an earlier run that had its id.
+
+    Our ids recur when a DAG run is deleted and run again. Spark, though, may start and close one run several times.
+    """
+    closes = [event.time for event in run_events if event.state in CLOSED]
+    if len(closes) < 2 or run.source != OURS:
+        return run_events
+    restarts = [e.time for e in run_events if e.state == "START" and min(closes) < e.time <= max(closes)]
+    return [event for event in run_events if event.time >= max(restarts, default=event.time)]
 
 
 def is_query(run: Any) -> bool:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.model import DatasetId, JobId
 from airflow_lineage_provider.store import packing
-from airflow_lineage_provider.store.current import current_runs
+from airflow_lineage_provider.store.current import CLOSED, current_runs, since_restart
 from airflow_lineage_provider.store.database import KEYS, chunks
 from airflow_lineage_provider.store.intake import JOB_EVENTS, Head
 from airflow_lineage_provider.store.reader import AT, PERMITTED, Reader, grouped
@@ -28,10 +28,8 @@ from airflow_lineage_provider.store.tables import (
     shapes,
 )
 
-CLOSED = ("COMPLETE", "ABORT", "FAIL")
-
 RECENT = (
-    sa.select(runs, jobs.c.namespace, jobs.c.name)
+    sa.select(runs, jobs.c.namespace, jobs.c.name, jobs.c.source)
     .join_from(runs, jobs, jobs.c.id == runs.c.job_id)
     .where(PERMITTED, sa.or_(runs.c.time <= AT, runs.c.started <= AT))
     .order_by(runs.c.time.desc(), runs.c.digest)
@@ -59,7 +57,7 @@ def summaries(reader: Reader, found: Sequence[Any]) -> dict[int, RunSummary]:
     """For rows of ``RECENT``, by their ids."""
     rows = sorted(reader.fetch(_BODIES, (run.id for run in found)), key=lambda e: (e.state in CLOSED, e.time, e.digest))
     run_events = grouped((event.run_id, event) for event in rows)
-    return {run.id: _summary(run, run_events[run.id], reader.at) for run in found}
+    return {run.id: _summary(run, since_restart(run, run_events[run.id]), reader.at) for run in found}
 
 
 def _summary(run: Any, run_events: Sequence[Any], at: int) -> RunSummary:
@@ -72,7 +70,7 @@ def _summary(run: Any, run_events: Sequence[Any], at: int) -> RunSummary:
         id=run.uuid,
         job=JobId(job.namespace, job.name),
         state=state,
-        started=from_micros(run.started),
+        started=from_micros(min((event.time for event in run_events if event.state == "START"), default=None)),
         ended=from_micros(run.time) if state in CLOSED else None,
         parent_id=run.parent,
         dag_id=run.dag_id,

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from airflow_lineage_provider.model import WHOLE, DatasetId, Flow, JobId, Lineage, merge
 from airflow_lineage_provider.store import packing
-from airflow_lineage_provider.store.current import current_runs, is_query, main_run
+from airflow_lineage_provider.store.current import current_runs, is_query, main_run, since_restart
 from airflow_lineage_provider.store.database import KEYS
 from airflow_lineage_provider.store.intake import DATASET_EVENTS, OURS, JobFacets, job_type
 from airflow_lineage_provider.store.reader import AT, Reader, grouped
@@ -157,9 +157,14 @@ def describe(run: Any, found: JobFacets, lineage: Lineage) -> Job:
 
 def _load(reader: Reader, job_ids: Iterable[int], columns: bool) -> dict[int, Report]:
     current = current_runs(reader, job_ids)
+    every_run = [run for found in current.values() for run in found]
+    all_events = reader.cached(_load_events, (run.id for run in every_run))
+    run_events = {run.id: since_restart(run, all_events[run.id]) for run in every_run}
+    restarts = {run.uuid: kept[0].time for run in every_run if (kept := run_events[run.id]) != all_events[run.id]}
+    current = {job_id: _without_stale_queries(found, restarts) for job_id, found in current.items()}
     counted = {job_id: _without_repeats(found) for job_id, found in current.items()}
-    run_events = reader.cached(_load_events, (run.id for found in counted.values() for run in found))
-    by_shape = lineages(reader, (e.shape_id for found in run_events.values() for e in found), columns=columns)
+    shape_ids = (event.shape_id for found in counted.values() for run in found for event in run_events[run.id])
+    by_shape = lineages(reader, shape_ids, columns=columns)
     main_runs = {job_id: main_run(found) for job_id, found in counted.items()}
     main_facets = facets(reader, [run.id for run in main_runs.values()])
     reports = {}
@@ -170,6 +175,11 @@ def _load(reader: Reader, job_ids: Iterable[int], columns: bool) -> dict[int, Re
             lineage = attrs.evolve(lineage, outputs=frozenset())
         reports[job_id] = Report(describe(run, main_facets[run.id], lineage), lineage, run.source, current[job_id])
     return reports
+
+
+def _without_stale_queries(found: Sequence[Any], restarts: Mapping[str, int]) -> list[Any]:
+    """Those of an earlier run that had their task's run id."""
+    return [run for run in found if not is_query(run) or run.time >= restarts.get(run.parent, run.time)]
 
 
 def _without_repeats(found: Sequence[Any]) -> list[Any]:

@@ -144,13 +144,16 @@ def time_whole_store(urls, stores, folder):
 
 
 def beside_feast(python, folder):
-    """Both run in-process on SQLite."""
-    cases = {"new jobs": area_events(0), "2 runs of each job": area_events(0)[:AREA] + area_events(0, 1)[:AREA]}
+    """Both run in-process on SQLite, on only 40 events, as Feast takes a few each second."""
+    cases = {
+        "new jobs": area_events(0)[:40],
+        "2 runs of each job": area_events(0)[:20] + area_events(0, day=1)[:20],
+    }
     print()
     show("events a second", ["ours", "Feast", "ratio", "in CPU"])
     for name, events in cases.items():
         (path := folder / "events.json").write_text(json.dumps(events))
-        for size in (200, 1):
+        for size in (len(events), 1):
             times = []
             for interpreter, consumer in zip([sys.executable, python], CONSUMERS.values(), strict=True):
                 url = f"sqlite:///{tempfile.mkdtemp(dir=folder)}/store.db"

@@ -160,3 +160,26 @@ def test_gaps_last_as_long_as_the_run_that_has_them(store):
     assert store.dataset(table("a")).gaps == ()
     store.add(task("d.t", 2, "a > b"))
     assert store.jobs_with_gaps() == []
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("first", "second", "texts", "expected"),
+    [
+        ("COMPLETE", "COMPLETE", ["c > b"], {"c>b", "k>l"}),
+        ("COMPLETE", "COMPLETE", [], {"k>l"}),
+        ("FAIL", "COMPLETE", ["c > b"], {"c>b", "k>l"}),
+        ("COMPLETE", "FAIL", ["c > b"], {"k>l", "m>n"}),
+    ],
+)
+def test_a_run_whose_id_recurs_replaces_the_earlier_one(store, order, first, second, texts, expected):
+    earlier = task("d.t", 2, "a > b", run="r", state=first)
+    earlier[1]["run"]["facets"]["errorMessage"] = {"message": "the first time"}
+    earlier += task("d.t", 1.7, "i > j", run="r", query="manual_query.1")
+    earlier += task("d.t", 1.8, "m > n", run="r", query="manual_query.2")
+    later = task("d.t", 9, *texts, run="r", state=second) + task("d.t", 8.9, "k > l", run="r", query="manual_query.1")
+    for event in (earlier + later)[::order]:
+        store.add([event])
+    [run] = store.runs()
+    assert (run.state, run.started, run.ended, run.error) == (second, moment(8.5), moment(9), None)
+    assert pairs(store.around(None)) == expected
