@@ -25,6 +25,7 @@ from airflow_lineage_provider.frames.tables import (
     axes,
     is_tracked,
     node_for,
+    types_of,
     uniform,
 )
 from airflow_lineage_provider.frames.traces import NOTHING, UNWRITTEN, Trace, origin, unknown
@@ -117,7 +118,7 @@ def _from_dataset(source: Dataset | None, data: Any) -> Table:
 
     table = _table(data, trace, lineage)
     running.add_lineage(lineage)
-    return table.but(nodes=(node_for("read", data, table, (), dataset),))
+    return table.but(nodes=(node_for("read", table, types_of(data), (), dataset),))
 
 
 def _from_query(text: str, database: locations.Database, data: Any) -> Table:
@@ -140,7 +141,7 @@ def _from_query(text: str, database: locations.Database, data: Any) -> Table:
     for dataset in sorted(found.inputs):
         columns = tuple(sorted({edge.source.name for edge in found.edges if edge.source.dataset == dataset}))
         tables.append(Node("read", (), columns, ("",) * len(columns), dataset))
-    return table.but(nodes=(node_for("read_sql", data, table, tuple(tables)),))
+    return table.but(nodes=(node_for("read_sql", table, types_of(data), tuple(tables)),))
 
 
 def _file_reader(read: Reader) -> Reader:

@@ -17,7 +17,7 @@ from airflow_lineage_provider.frames.call_stack import unfollowed
 from airflow_lineage_provider.frames.output_lineage import columns_of, levels_of, lineage_of, note_on
 from airflow_lineage_provider.frames.plain_values import decisions
 from airflow_lineage_provider.frames.plain_values.caller import Caller
-from airflow_lineage_provider.frames.tables import PANDAS, Node, axes, node_for, table_of
+from airflow_lineage_provider.frames.tables import PANDAS, Node, axes, node_for, table_of, types_of
 from airflow_lineage_provider.model import DatasetId, Field, Lineage
 
 _IN_MEMORY = DatasetId("pandas", "output")
@@ -89,7 +89,7 @@ def _recipe(data: Any, named: DatasetId | None, caller: Caller) -> TransformReci
     lineage = lineage_of(table, levels + columns_of(data, table), dataset)
     last = table.nodes[0] if table.ndim == 2 and len(table.nodes) == 1 else None
     if last is None or last.dataset:
-        last = node_for("copy" if table.ndim == 2 else "select", data, table, table.nodes)
+        last = node_for("copy" if table.ndim == 2 else "select", table, types_of(data), table.nodes)
     frames: dict[Node, Frame] = {}
     steps: list[Step] = []
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 import numpy as np
@@ -20,6 +20,8 @@ SLOT = "_lineage"
 
 UNTRACKED = unknown("its values come from a frame or series that is not tracked")
 _MOST_NODES = 8
+_FEW_COLUMNS = 50
+T = TypeVar("T")
 next_serial = itertools.count().__next__
 
 
@@ -100,6 +102,14 @@ class Table:
     def everything(self) -> Trace:
         return self.values | self.keys | self.rows | self.header
 
+    def position(self, label: str) -> int | None:
+        """Where the column of this label is, or would be added. None if pandas would take it for several."""
+        if len(self.labels) < _FEW_COLUMNS:  # quicker than asking pandas
+            count = self.labels.count(label)
+            return None if count > 1 else self.labels.index(label) if count else len(self.labels)
+        found = self.axis.get_loc(label) if label in self.axis else len(self.labels)
+        return found if isinstance(found, int) else None
+
     def named(self, name: Hashable) -> Trace:
         """The column, or else the index level, of this name."""
         if self.ndim == 2 and name in self.columns:
@@ -145,6 +155,13 @@ def attach(value: Any, held: object) -> Any:
         object.__setattr__(value, "__class__", subclass(value.__class__))
     value.__dict__[SLOT] = held
     return value
+
+
+def replaced(items: tuple[T, ...], place: int, item: T) -> tuple[T, ...]:
+    """With ``item`` at ``place``, or else at the end. The same tuple if nothing changes, so that steps share it."""
+    if place < len(items) and items[place] == item:
+        return items
+    return items[:place] + (item,) + items[place + 1 :]  # noqa: RUF005 (unpacking copies a wide frame's twice)
 
 
 def axes(data: Any) -> tuple[Any, Any]:
@@ -207,7 +224,15 @@ def table_of(data: Any) -> Table:
     return table
 
 
-def with_step(step: str, data: Any, table: Table, used: Sequence[Table], *, always: bool = False) -> Table:
+def with_step(
+    step: str,
+    data: Any,
+    table: Table,
+    used: Sequence[Table],
+    *,
+    always: bool = False,
+    types: tuple[str, ...] | None = None,
+) -> Table:
     """``table``, with the step that made ``data`` out of ``used`` added to its history."""
     nodes = tuple(dict.fromkeys(node for one in used for node in one.nodes))
     sources: frozenset[Source] = frozenset()
@@ -215,7 +240,7 @@ def with_step(step: str, data: Any, table: Table, used: Sequence[Table], *, alwa
         sources = one.sources if sources <= one.sources else sources | one.sources
     # Series and scalars are parts of an expression: they show up in the step that puts them in a frame.
     if table.ndim == 2 or always or len(nodes) > _MOST_NODES:
-        nodes = (node_for(step, data, table, nodes),)
+        nodes = (node_for(step, table, types or types_of(data), nodes),)
     return table.but(nodes=nodes, sources=sources, written=None)
 
 
@@ -233,12 +258,17 @@ def as_one_step(step: str, data: Any, table: Table, used: Sequence[Table], since
     return with_step(step, data, table, [*used, table.but(nodes=tuple(earlier))], always=True)
 
 
-def node_for(step: str, data: Any, table: Table, parents: tuple[Node, ...], dataset: DatasetId | None = None) -> Node:
-    labels, types = table.labels, types_of(data)
-    if parents:  # share what did not change, so that a long loop over a wide frame stays small
-        labels = parents[0].labels if labels == parents[0].labels else labels
-        types = parents[0].types if types == parents[0].types else types
-    return Node(step, parents, labels, types, dataset)
+def node_for(
+    step: str, table: Table, types: tuple[str, ...], parents: tuple[Node, ...], dataset: DatasetId | None = None
+) -> Node:
+    if not parents:
+        return Node(step, parents, table.labels, types, dataset)
+    return Node(step, parents, _shared(table.labels, parents[0].labels), _shared(types, parents[0].types), dataset)
+
+
+def _shared(new: T, old: T) -> T:
+    """Steps share what did not change, so that a long loop over a wide frame stays small."""
+    return old if new is old or new == old else new
 
 
 def types_of(data: Any) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from airflow_lineage_provider.model import WHOLE, Column, ColumnEdge, DatasetId
-from airflow_lineage_provider.model.composition import chain
+from airflow_lineage_provider.model.composition import chain, then
 
 UNWRITTEN = Column(DatasetId("", ""), WHOLE)
 """The target of every edge in a trace, until the frame is written somewhere."""
@@ -63,6 +63,9 @@ def _joined(left: Trace, right: Trace) -> Trace:
 
 @functools.lru_cache(_CACHED)
 def _chained(trace: Trace, type: str, subtype: str) -> Trace:
+    effects = {(edge.type, edge.subtype, edge.masking) for some in (trace.edges, trace.doubts) for edge in some}
+    if all(then(effect, (type, subtype, False)) == effect for effect in effects):
+        return trace
     link = ColumnEdge(UNWRITTEN, UNWRITTEN, type, subtype)
     edges, doubts = (frozenset(chain(edge, link) for edge in some) for some in (trace.edges, trace.doubts))
     return Trace(edges, trace.notes, doubts)

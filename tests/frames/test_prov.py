@@ -58,6 +58,15 @@ def test_declared_lineage_has_no_activity_and_a_dataset_may_have_an_owner(export
     assert found["wasAttributedTo"] == [(B, "team:data")]
 
 
+def test_many_inputs_reach_many_outputs_through_a_collection(export):
+    inputs, outputs = (" ".join(f"{side}{n}" for n in range(50)) for side in "io")
+    text = export(task("shop.load", 1, f"{inputs} > {outputs}"))
+    found = read_prov(text)
+    assert sorted(found["wasDerivedFrom"]) == sorted((str(table(name)), "50 inputs") for name in outputs.split())
+    assert sorted(found["hadMember"]) == sorted(("50 inputs", str(table(name))) for name in inputs.split())
+    assert (len(found["used"]), len(found["wasGeneratedBy"])) == (50, 50)
+
+
 def test_an_empty_store(export):
     assert read_prov(export([])) == {}
 
@@ -67,4 +76,4 @@ def test_any_names_can_be_read_and_stay_apart(datasets):
     event = foreign(
         "job", 1, lineage=Lineage(outputs=frozenset(datasets)), producer="pkg:pypi/airflow-lineage-provider"
     )
-    assert len(read_prov(json.dumps(prov.from_events([event])))["entity"]) == len(datasets)
+    assert len(read_prov(json.dumps(prov.from_events([event]).to_json()))["entity"]) == len(datasets)

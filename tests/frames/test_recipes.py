@@ -41,6 +41,18 @@ def test_a_recipe_lists_inputs_steps_intermediate_frames_and_the_output():
     assert [field.name for field in recipe.output.columns] == ["area", "spend", "units", "net", "score"]
 
 
+@pytest.mark.parametrize("width", [3, 300])
+def test_each_step_has_the_types_of_its_own_moment(width):
+    df = track(pd.DataFrame([range(width)]).add_prefix("c"), ORDERS)
+    df["c1"] = df["c2"] / 2
+    df["new"] = df["c1"] > 0
+    df["c1"] = df["c0"]
+    recipe = recipe_of(df)
+    types = [[field.type for field in one.output.columns if field.name in ("c1", "new")] for one in recipe.steps]
+    assert types == [["float64"], ["float64", "bool"], ["int64", "bool"]]
+    assert (recipe.origins["new"], recipe.origins["c1"]) == ({(ORDERS, "c2")}, {(ORDERS, "c0")})
+
+
 def test_origins_and_notes():
     origins, notes = column_origins(recipe_of(report()))
     assert origins == {

@@ -7,6 +7,7 @@ _KINDS = {
     "prov:activity": "activity",
     "prov:starter": "activity",
     "prov:agent": "agent",
+    "prov:collection": "entity",
     "prov:entity": "entity",
     "prov:generatedEntity": "entity",
     "prov:usedEntity": "entity",

@@ -1,6 +1,6 @@
 """The three commonest calls, as in ``df["net"] = df["spend"] * 0.85``, when nothing about them is unusual.
 
-Each gives the table that its rule would, in a fraction of the time.
+Each gives the table that its rule would, in a fraction of the time, and without looking at the other columns.
 """
 
 from __future__ import annotations
@@ -16,7 +16,17 @@ import pandas as pd
 from airflow_lineage_provider.frames.intercept import shared_memory
 from airflow_lineage_provider.frames.plain_values import decisions, origins
 from airflow_lineage_provider.frames.plain_values.caller import Caller
-from airflow_lineage_provider.frames.tables import SLOT, Table, attach, axes, is_tracked, table_of, with_step
+from airflow_lineage_provider.frames.tables import (
+    SLOT,
+    Table,
+    attach,
+    axes,
+    is_tracked,
+    replaced,
+    table_of,
+    types_of,
+    with_step,
+)
 from airflow_lineage_provider.frames.traces import TRANSFORMATION, Trace
 
 _NAMES = ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "eq", "ne", "lt", "le", "gt", "ge", "and", "or")
@@ -24,26 +34,28 @@ _OPERATORS = {f"__{name}__" for name in _NAMES}
 
 
 def find(name: str, data: Any, args: tuple[Any, ...], frame: FrameType) -> Callable[[Any], None] | None:
-    """What to do with the result of a call, if there is a short cut for it."""
+    """What to do with the result of a call, if it is one of the three."""
     if name not in _OPERATORS and name not in ("__getitem__", "__setitem__"):
         return None
     caller, table = Caller(frame), table_of(data)
-    if table.parts is not None or decisions.conditions(caller):
+    if table.parts is not None:
         return None
     if name in _OPERATORS:
         other = _operand(args[0], table, caller) if table.ndim == 1 else None
-        return functools.partial(_operate, table, other) if other else None
+        return other and functools.partial(_operate, table, other, decisions.conditions(caller))
     label = args[0]
-    if table.ndim < 2 or type(label) is not str or table.labels.count(label) > 1 or table.axis.nlevels > 1:
+    if table.ndim < 2 or type(label) is not str or table.axis.nlevels > 1:
         return None
-    if name == "__setitem__":
+    place = table.position(label)
+    if name == "__setitem__" and place is not None:
         value = _operand(args[1], table, caller) if isinstance(args[1], pd.Series) and len(axes(data)[0]) else None
-        return functools.partial(_write, data, table, label, value) if value else None
-    return (
-        functools.partial(_read, data, table, label)
-        if label in table.labels and not decisions.label(caller, label)
-        else None
-    )
+        return value and functools.partial(
+            _write, data, table, place, label, value, args[1], decisions.conditions(caller)
+        )
+    if place is None or place == len(table.labels):
+        return None
+    trace = table.traces[place] | decisions.label(caller, label) | decisions.conditions(caller)
+    return functools.partial(_read, data, table, trace)
 
 
 def _operand(value: Any, subject: Table, caller: Caller) -> Table | None:
@@ -58,22 +70,24 @@ def _operand(value: Any, subject: Table, caller: Caller) -> Table | None:
     return table if alike and table.parts is None else None
 
 
-def _read(data: Any, table: Table, label: str, result: Any) -> None:
-    attach(result, _series(table, result, table.traces[table.labels.index(label)]))
+def _read(data: Any, table: Table, trace: Trace, result: Any) -> None:
+    attach(result, _series(table, result, trace))
     shared_memory.relate(result, data)
 
 
-def _operate(table: Table, other: Table, result: Any) -> None:
-    trace = (table.values | other.values).via(TRANSFORMATION)
+def _operate(table: Table, other: Table, conditions: Trace, result: Any) -> None:
+    trace = (table.values | other.values).via(TRANSFORMATION) | conditions
     attach(result, with_step("arithmetic", result, _series(table, result, trace), [table, other]))
 
 
-def _write(data: Any, table: Table, label: str, value: Table, _: None) -> None:
-    place = table.labels.index(label) if label in table.labels else len(table.labels)
-    labels = (*table.labels[:place], label, *table.labels[place + 1 :])
-    traces = (*table.traces[:place], value.values - table.rows, *table.traces[place + 1 :])
-    changed = table.but(labels=labels, traces=traces, axis=axes(data)[1], by_row=None)
-    data.__dict__[SLOT] = with_step("set", data, changed, [table, value])
+def _write(
+    data: Any, table: Table, place: int, label: str, value: Table, given: Any, conditions: Trace, _: None
+) -> None:
+    traces = replaced(table.traces, place, (value.values | conditions) - table.rows)
+    changed = table.but(labels=replaced(table.labels, place, label), traces=traces, axis=axes(data)[1], by_row=None)
+    known = len(table.nodes) == 1 and (table.nodes[0].labels is table.labels or table.nodes[0].labels == table.labels)
+    types = replaced(table.nodes[0].types, place, types_of(given)[0]) if known else None
+    data.__dict__[SLOT] = with_step("set", data, changed, [table, value], types=types)
 
 
 def _series(table: Table, result: Any, trace: Trace) -> Table:

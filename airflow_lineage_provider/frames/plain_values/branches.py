@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterator
 
 from airflow_lineage_provider.frames.plain_values.caller import Caller
 from airflow_lineage_provider.frames.plain_values.statements import Statement
-from airflow_lineage_provider.frames.tables import SLOT, frames_in, is_tracked, table_of
+from airflow_lineage_provider.frames.tables import SLOT, frames_in, is_tracked, replaced, table_of
 from airflow_lineage_provider.frames.traces import CONDITIONAL, Trace
 
 _ROWS = object()
@@ -19,18 +19,17 @@ _ROWS = object()
 
 def mark(caller: Caller, left: Trace) -> None:
     """Put a doubt on what the running statement decides, given what has just left pandas in it."""
-    doubt = left.via(CONDITIONAL).doubted()
     if caller.frame.f_code.co_name == "<lambda>" and (outer := caller.outer()):  # as in max(parts, key=lambda ...)
         mark(outer, left)
-    for name, label in _at_stake(caller) if doubt else ():
+    for name, label in _at_stake(caller) if left else ():
+        doubt = left.via(CONDITIONAL).doubted()
         for data in filter(is_tracked, frames_in(caller.value_of(name))):
             table = table_of(data)
             if label is _ROWS or table.ndim == 1:
                 data.__dict__[SLOT] = table.but(rows=table.rows | doubt)
             elif isinstance(label, Hashable) and label in table.labels:
                 place = table.labels.index(label)
-                traces = (*table.traces[:place], table.traces[place] | doubt, *table.traces[place + 1 :])
-                data.__dict__[SLOT] = table.but(traces=traces)
+                data.__dict__[SLOT] = table.but(traces=replaced(table.traces, place, table.traces[place] | doubt))
 
 
 def _at_stake(caller: Caller) -> Iterator[tuple[str, object]]:

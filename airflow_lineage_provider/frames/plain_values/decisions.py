@@ -63,12 +63,14 @@ class _Search:
     waiting: list[Statement] = attrs.field(factory=list)
 
     def finish(self) -> Trace:
-        seen = set()
+        seen: set[Statement] = set()
+        guards: set[Statement] = set()
         while self.waiting:
             if (statement := self.waiting.pop()) not in seen:
                 seen.add(statement)
-                for guard in statement.guards:
+                for guard in statement.guards - guards:
                     self.add_guard(guard)
+                guards |= statement.guards
                 self.add_choices(statement, filter(self.is_hidden, statement.choices))
                 self.add_writers(statement, statement.reads)
         return union(self.found).via(CONDITIONAL).doubted()
@@ -80,7 +82,7 @@ class _Search:
     def add_guard(self, guard: Statement) -> None:
         caller = self.caller
         self.found += [escape.trace for escape in caller.left_at(guard, latest=guard in caller.statement.guards)]
-        self.found += escapes.errors_on(caller.frame, guard.catches)
+        self.found += escapes.errors_on(caller.frame, guard.catches) if guard.catches else ()
         self.add_history(caller.history(guard.reads, guard))
 
     def add_choices(self, statement: Statement, choices: Iterable[Choice]) -> None:
@@ -97,8 +99,9 @@ class _Search:
             self.waiting += writers
 
     def add_history(self, history: History) -> None:
-        self.found.append(self.caller.known_to_feed(history))
-        self.waiting += history.statements
+        if history.statements or history.outside:
+            self.found.append(self.caller.known_to_feed(history))
+            self.waiting += history.statements
 
     def was_picked(self, name: str, writer: Statement) -> bool:
         """Whether a statement such as ``name = pick(a, b)`` gave back one of several frames that it had at hand."""
