@@ -39,8 +39,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     write = importlib.import_module(f"airflow_lineage_provider.{_WRITERS[args.format]}").write
     extra = [settings.load()] if args.format == "datahub" else []
-    with reading.open_store(args.at) as store, _opened(args.output) as out, _progress(out):
-        write(store, args.name, out, *extra)
+    with reading.open_store(args.at) as store, store.snapshot() as view, _opened(args.output) as out, _progress(out):
+        write(view, args.name, out, *extra)
     return 0
 
 

@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     upstream = args.command == "upstream"
-    with reading.open_store(args.at) as store:
+    with reading.open_store(args.at) as opened, opened.snapshot() as store:
         start = _start(store, args.name, args.column)
         with output.progress("Following the lineage"):
             graph = store.trace(start, args.command, depth=args.depth, limit=args.limit)

@@ -53,6 +53,7 @@ class Store:
         self._database = Database(url)
         self._at = END_OF_TIME
         self._dags: frozenset[str | None] | None = None
+        self._reader: Reader | None = None
 
     def __str__(self) -> str:
         """Its URL, without secrets."""
@@ -69,7 +70,7 @@ class Store:
 
     def at(self, time: datetime | None) -> Store:
         """A view whose every query answers as of ``time``, which has a time zone. None is now."""
-        view = copy.copy(self)
+        view = self._view()
         view._at = END_OF_TIME if time is None else tables.to_micros(time)
         return view
 
@@ -78,15 +79,29 @@ class Store:
 
         Put None among the ids to include jobs that belong to no DAG, such as imported ones. None alone is no limit.
         """
-        view = copy.copy(self)
+        view = self._view()
         if dag_ids is not None:
             view._dags = frozenset(dag_ids) if self._dags is None else self._dags.intersection(dag_ids)
         return view
 
     @contextlib.contextmanager
+    def snapshot(self) -> Iterator[Store]:
+        """A view, for one thread, whose queries share a transaction and what has been loaded in it."""
+        with self._reading() as reader:
+            yield self._view(reader)
+
+    def _view(self, reader: Reader | None = None) -> Store:
+        view = copy.copy(self)
+        view._reader = reader
+        return view
+
+    @contextlib.contextmanager
     def _reading(self) -> Iterator[Reader]:
-        with self._database.transaction() as connection:
-            yield Reader(connection, self._at, self._dags)
+        if self._reader:
+            yield self._reader
+        else:
+            with self._database.transaction() as connection:
+                yield Reader(connection, self._at, self._dags)
 
     def add(self, events: Iterable[Event]) -> Added:
         """Store run, job and dataset events. After ``InvalidEvent``, none is stored."""

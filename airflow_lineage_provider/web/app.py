@@ -77,12 +77,10 @@ def create_app(
         dags: Annotated[Collection[str] | None, Depends(access)],
         wanted: Annotated[list[DatasetId], Depends(_datasets_in_body)],
     ) -> Response:
-        store = whole_store().only(dags)
-        graph = store.around(wanted)
+        with whole_store().only(dags).snapshot() as store:
+            graph, details = store.around(wanted), list(store.datasets(wanted))
         restricted = set() if dags is None else _used_by_others(graph, whole_store().around(wanted, columns=False))
-        datasets = [
-            slices.write_dataset(detail) | {"restricted": detail.id in restricted} for detail in store.datasets(wanted)
-        ]
+        datasets = [slices.write_dataset(detail) | {"restricted": detail.id in restricted} for detail in details]
         return JSONResponse(slices.write_graph(graph, set(wanted).__contains__) | {"datasets": datasets})
 
     app = FastAPI(openapi_url=None, exception_handlers={UnknownName: _not_found, StoreError: _unavailable})

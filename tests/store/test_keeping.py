@@ -181,6 +181,15 @@ def test_a_long_read_sees_one_moment_and_holds_up_no_writer(store):
     assert len(list(stream)) == 219
 
 
+def test_a_snapshot_sees_one_moment_and_can_still_be_limited(store):
+    store.add(task("d.t", 1, "a > b"))
+    with store.snapshot() as view:
+        assert pairs(view.around(None)) == {"a>b"}
+        store.add(task("d.u", 2, "b > c"))
+        assert pairs(view.trace(table("a"), "downstream")) == {"a>b"}
+        assert pairs(view.only(["other"]).around(None)) == pairs(view.at(moment(0)).around(None)) == set()
+
+
 @pytest.mark.parametrize(
     ("url", "reason"),
     [
