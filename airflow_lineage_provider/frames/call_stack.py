@@ -9,7 +9,7 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any, Literal
 
 Role = Literal["user", "pandas", "library"]
-RELAYS = {"__getattr__", "__setattr__", "apply_if_callable", "pipe"}
+FORWARDERS = {"__getattr__", "__setattr__", "apply_if_callable", "pipe"}
 """pandas' functions that only act for their caller, as in ``df.a``."""
 _STAND_IN = "<tracked call>"
 
@@ -48,7 +48,7 @@ def user_frame(frame: FrameType) -> FrameType:
 def stand_in(frame: FrameType) -> Callable[..., Any]:
     """A function that makes a call as if from the line that ``frame`` is on.
 
-    pandas lays a warning on the first line outside it, and Python filters warnings by that line and its module.
+    pandas attributes a warning to the first line outside it, and Python filters warnings by that line and its module.
     """
     return FunctionType(_code_at(frame.f_code.co_filename, frame.f_lineno or 1), frame.f_globals)
 

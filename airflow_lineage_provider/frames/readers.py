@@ -54,7 +54,7 @@ def track(df: Data, source: Dataset | str | os.PathLike[str]) -> Data:
         raise TypeError(f"track takes a dataset, a path or a URI as its source, not {type(source).__name__}")
     data = unfollowed(df.copy, deep=False)
     if is_tracked(df):
-        unfollowed(shared_memory.relate, data, df)
+        unfollowed(shared_memory.add_view, data, df)
     return cast(Data, _start(data, lambda data: _from_dataset(locations.declared(source), data)))
 
 
@@ -111,7 +111,7 @@ def _from_dataset(source: Dataset | None, data: Any) -> Table:
     if source is None:
         return uniform(data, unknown("it was read from memory"))
     dataset, lineage = source.id, source.lineage(written=False)
-    lineage = attrs.evolve(lineage, only_read=lineage.inputs, columns_read={dataset: frozenset([WHOLE])})
+    lineage = attrs.evolve(lineage, only_read=lineage.inputs)
 
     def trace(label: Hashable) -> Trace:
         return origin(Column(dataset, locations.column_name(dataset, label)))
@@ -134,7 +134,7 @@ def _from_query(text: str, database: locations.Database, data: Any) -> Table:
         gaps = [gap for gap in found.gaps if gap.column == str(label) or (gap.column is None and label != WHOLE)]
         return Trace(frozenset(edges), frozenset(f"its query was not fully understood ({gap.reason})" for gap in gaps))
 
-    read = Lineage(inputs=found.inputs, only_read=found.inputs)
+    read = Lineage(inputs=found.inputs, only_read=found.inputs, columns_read=found.columns_read)
     table = _table(data, trace, read).but(rows=trace(WHOLE))
     running.add_lineage(read, [Query(text, database.namespace, database.name, database.schema)])
     tables = []

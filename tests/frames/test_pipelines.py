@@ -44,6 +44,11 @@ WRITES = [
 ]
 MOVES = [
     "kept = df.P.mean()",
+    "if df.P.iloc[0] > 5:\n    kept = 2.5",
+    "if df.P.iloc[-1] > kept:\n    df['Q'] = df.R",
+    "for name in ['P', 'Q']:\n    kept = df[name].max() - kept\n    df[name] = df[name] - kept",
+    "box = [kept, df.P.min() * 2]\nkept = box[1]",
+    "kept = max(kept, df.P.median())",
     "kept = float(df.P.max()) + kept",
     "df.loc[df.Q > 5, 'P'] = df.R",
     "df.fillna({'P': df.Q.mean()}, inplace=True)",

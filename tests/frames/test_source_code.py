@@ -3,6 +3,7 @@
 import ast
 import linecache
 import runpy
+import warnings
 import zipfile
 import zipimport
 
@@ -42,6 +43,15 @@ def test_a_file_however_it_was_saved(tmp_path, content):
     (path := tmp_path / "dag.py").write_bytes(content)
     df = runpy.run_path(str(path))["task"](tracked())
     assert (origins(df, "größe"), origins(df, "y")) == ({"a", "b"}, {"c"})
+
+
+def test_reading_a_file_repeats_none_of_its_warnings(tmp_path):
+    (path := tmp_path / "dag.py").write_text(TASK + 'PATTERN = "\\d"\n', encoding="utf-8")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        task = runpy.run_path(str(path))["task"]
+        assert origins(task(tracked()), "größe") == {"a", "b"}
+    assert len(caught) == 1
 
 
 def test_a_module_in_a_zip_file(tmp_path):

@@ -42,16 +42,15 @@ def find(name: str, data: Any, args: tuple[Any, ...], frame: FrameType) -> Calla
         return None
     if name in _OPERATORS:
         other = _operand(args[0], table, caller) if table.ndim == 1 else None
-        return other and functools.partial(_operate, table, other, decisions.conditions(caller))
+        return functools.partial(_operate, table, other, decisions.conditions(caller)) if other else None
     label = args[0]
     if table.ndim < 2 or type(label) is not str or table.axis.nlevels > 1:
         return None
     place = table.position(label)
     if name == "__setitem__" and place is not None:
         value = _operand(args[1], table, caller) if isinstance(args[1], pd.Series) and len(axes(data)[0]) else None
-        return value and functools.partial(
-            _write, data, table, place, label, value, args[1], decisions.conditions(caller)
-        )
+        write = functools.partial(_write, data, table, place, *args)
+        return functools.partial(write, value, decisions.conditions(caller)) if value else None
     if place is None or place == len(table.labels):
         return None
     trace = table.traces[place] | decisions.label(caller, label) | decisions.conditions(caller)
@@ -72,7 +71,7 @@ def _operand(value: Any, subject: Table, caller: Caller) -> Table | None:
 
 def _read(data: Any, table: Table, trace: Trace, result: Any) -> None:
     attach(result, _series(table, result, trace))
-    shared_memory.relate(result, data)
+    shared_memory.add_view(result, data)
 
 
 def _operate(table: Table, other: Table, conditions: Trace, result: Any) -> None:
@@ -81,7 +80,7 @@ def _operate(table: Table, other: Table, conditions: Trace, result: Any) -> None
 
 
 def _write(
-    data: Any, table: Table, place: int, label: str, value: Table, given: Any, conditions: Trace, _: None
+    data: Any, table: Table, place: int, label: str, given: Any, value: Table, conditions: Trace, _: None
 ) -> None:
     traces = replaced(table.traces, place, (value.values | conditions) - table.rows)
     changed = table.but(labels=replaced(table.labels, place, label), traces=traces, axis=axes(data)[1], by_row=None)

@@ -16,9 +16,9 @@ from typing import Any
 import pandas as pd
 
 from airflow_lineage_provider.frames import rules
-from airflow_lineage_provider.frames.call_stack import RELAYS, role, user_frame
+from airflow_lineage_provider.frames.call_stack import FORWARDERS, role, user_frame
 from airflow_lineage_provider.frames.intercept import shared_memory
-from airflow_lineage_provider.frames.intercept.methods import derive, mark_unknown, safely
+from airflow_lineage_provider.frames.intercept.methods import apply_rule, mark_unknown, safely
 from airflow_lineage_provider.frames.plain_values import escapes
 from airflow_lineage_provider.frames.plain_values.caller import Caller
 from airflow_lineage_provider.frames.rules.call import Call
@@ -34,7 +34,7 @@ _COMBINERS = {"concat", "join", "merge", "merge_asof"}
 
 def follow_function(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: Any, frame: FrameType) -> Any:
     """Run a method that pandas called on a tracked object, though not on behalf of another of its methods."""
-    call = safely(_noticed, self, frame)
+    call = safely(_users_call, self, frame)
     result = method(self, *args, **kwargs)
     if call is None:
         if name in rules.WRITES or kwargs.get("inplace"):
@@ -42,36 +42,36 @@ def follow_function(name: str, method: Callable[..., Any], self: Any, args: Any,
         return result
     if name == "__finalize__" and isinstance(call.arguments.get("objs"), Iterator):  # a generator, now run out
         parts = getattr(args[0], "input_objs", None) or getattr(args[0], "objs", ())
-        call.arguments["objs"] = safely(call.see, list(parts))
+        call.arguments["objs"] = safely(call.resolve, list(parts))
     if name.startswith("_constructor") and isinstance(result, type):
-        return lambda *args, **kwargs: _claim(call, result(*args, **kwargs))
-    return _claim(call, result)
+        return lambda *args, **kwargs: _track_later(call, result(*args, **kwargs))
+    return _track_later(call, result)
 
 
-def _claim(call: Call, result: Any) -> Any:
+def _track_later(call: Call, result: Any) -> Any:
     if isinstance(result, PANDAS) and SLOT not in result.__dict__:
         attach(result, functools.partial(_finish, call))
     return result
 
 
-def _claim_on_return(call: Call, entry: FrameType) -> None:
+def _track_on_return(call: Call, entry: FrameType) -> None:
     """Track a result that pandas builds from a plain frame. Only Python's profile hook gets to see it."""
 
     def watch(frame: FrameType, event: str, result: object) -> None:
         if frame is entry and event == "return":
             sys.setprofile(None)
             if result is not frame.f_locals.get("self"):
-                safely(_claim, call, result)
+                safely(_track_later, call, result)
 
     if sys.getprofile() is None:
         sys.setprofile(watch)
 
 
 def _finish(call: Call, result: Any) -> Any:
-    return derive(call.giving(result), rules.FUNCTIONS.get(call.name))
+    return apply_rule(call.copy_for(result), rules.FUNCTIONS.get(call.name))
 
 
-def _noticed(touched: Any, frame: FrameType) -> Call | None:
+def _users_call(touched: Any, frame: FrameType) -> Call | None:
     """The call that the user made, if there is a rule for it. If not, values have left our sight."""
     entry = caller = frame
     builders = []
@@ -81,7 +81,7 @@ def _noticed(touched: Any, frame: FrameType) -> Call | None:
         if module == "pandas.core.frame" and caller.f_code.co_name == "__init__":
             builders.append(caller)
         caller = caller.f_back
-    if entry.f_code.co_name in RELAYS:
+    if entry.f_code.co_name in FORWARDERS:
         return None
     variables = entry.f_locals
     if _KEY not in variables:
@@ -89,15 +89,15 @@ def _noticed(touched: Any, frame: FrameType) -> Call | None:
     call: Call | None = variables[_KEY]
     if call is None and isinstance(touched, PANDAS):
         lost = Call(entry.f_code.co_name, Caller(caller))
-        lost.see(touched)
-        escapes.record(None, derive(lost, None), caller, alone=False)  # type: ignore[arg-type]
+        lost.resolve(touched)
+        escapes.record(None, apply_rule(lost, None), caller, alone=False)  # type: ignore[arg-type]
         if isinstance(variables.get("self"), PANDAS) and entry.f_code.co_name != "__init__":
             lost.release()
-            _claim_on_return(lost, entry)
+            _track_on_return(lost, entry)
         if entry.f_code.co_name == "__init__" and touched.ndim == 1 and not shared_memory.copies_on_write():
             shared_memory.mark_writable(touched, touched.array)  # pd.Series(s) is a view of s
     for builder in builders if call else ():
-        _claim(call, builder.f_locals["self"])  # type: ignore[arg-type]
+        _track_later(call, builder.f_locals["self"])  # type: ignore[arg-type]
     return call
 
 
@@ -114,18 +114,18 @@ def _begin(entry: FrameType, variables: dict[str, Any]) -> Call | None:
     call = Call(name, Caller(user_frame(entry)))
     parameters = [key for key in inspect.getargs(entry.f_code).args if key != "copy" and (method or key != "self")]
     given = {key: variables[key] for key in parameters if not _default(entry, key, variables.get(key))}
-    call.arguments = {key: call.see(value) for key, value in given.items()}
+    call.arguments = {key: call.resolve(value) for key, value in given.items()}
     if isinstance(call.arguments.get(parameters[0]), Table):
         call.subject = call.take(parameters[0])
-    trace = call.subject.values | call.giving(None).rest()  # the plain values are recalled now, while they can be
+    trace = call.subject.values | call.copy_for(None).rest()  # the plain values are recalled now, while they can be
     if call.subject.ndim == 1 and (kind := rules.PLAIN_RESULTS.get(name)):
         table = call.subject.but(labels=(None,), traces=(trace.via(TRANSFORMATION),))
         escapes.record(kind, table, call.caller.frame)
     call.release()
     if name == "__setitem__":
-        _claim(call, target)
+        _track_later(call, target)
     elif name in _COMBINERS and not _all_tracked(given[parameters[0]]):
-        _claim_on_return(call, entry)
+        _track_on_return(call, entry)
     return call
 
 

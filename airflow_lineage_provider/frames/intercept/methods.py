@@ -1,4 +1,4 @@
-"""Follow one call of the user's: see its arguments, let pandas run, then put lineage on what came back."""
+"""Follow one method call of the user's: read its arguments, let pandas run, then put lineage on what came back."""
 
 from __future__ import annotations
 
@@ -35,8 +35,7 @@ from airflow_lineage_provider.frames.traces import CONDITIONAL, UNSEEN, union
 log = logging.getLogger(__name__)
 
 _TAKES_FUNCTIONS = {"__getitem__", "__setitem__", "where", "mask"}
-_OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
-_FORWARD = {f"__r{name}__": f"__{name}__" for name in _OPERATORS}
+_FORWARD = {f"__r{name}__": f"__{name}__" for name in rules.OPERATORS}
 _OWN_FRAMES = {"eval": 3, "query": 4}
 """These look for @variables a fixed number of frames up, and some of the frames on the way are now ours."""
 
@@ -52,11 +51,11 @@ def follow(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: 
     if name == "assign" and kwargs and axes(self)[1].nlevels == 1:
         return _assign(method, self, kwargs, frame)
     if name in _TAKES_FUNCTIONS and (not helper or helper.kind in rules.INDEXERS):
-        args, kwargs = _evaluated(name, owner, args, kwargs)
+        args, kwargs = _call_functions(name, owner, args, kwargs)
     was, thread.busy = thread.busy, True
     try:
-        shortcut = None if helper or kwargs else safely(fast_path.find, name, self, args, frame)
-        call = None if shortcut else safely(_begin, name, helper, owner, by_name(method, args, kwargs), frame)
+        quick = None if helper or kwargs else safely(fast_path.find, name, self, args, frame)
+        call = None if quick else safely(_begin, name, helper, owner, by_name(method, args, kwargs), frame)
         if name in _OWN_FRAMES:
             kwargs = {**kwargs, "level": kwargs.get("level", 0) + _OWN_FRAMES[name]}
         operands = (self, *args)
@@ -67,8 +66,8 @@ def follow(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: 
         except Exception as error:
             safely(_failed, call, owner, error, frame)
             raise
-        if shortcut:
-            safely(shortcut, result)
+        if quick:
+            safely(quick, result)
             return result
         changes = name in rules.WRITES or bool(kwargs.get("inplace"))
         if call is None:
@@ -76,7 +75,7 @@ def follow(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: 
                 mark_unknown(owner)
             return result
         if (helper.kind if helper else None, name) in rules.ITERATORS:
-            return _each(call, owner, iter(result))
+            return _track_each(call, owner, iter(result))
         safely(_end, call, owner, result, changes, (*args, *kwargs.values()))
         return result
     finally:
@@ -98,10 +97,10 @@ def mark_unknown(data: Any) -> None:
         old = table_of(data)
         traces, index = (tuple(trace | UNSEEN for trace in some) for some in (old.traces, old.index))
         data.__dict__[SLOT] = old.but(traces=traces, index=index, parts=None)
-        shared_memory.spread(data, old.traces)
+        shared_memory.pass_on_write(data, old.traces)
 
 
-def derive(call: Call, rule: rules.Rule | None) -> Table | Helper:
+def apply_rule(call: Call, rule: rules.Rule | None) -> Table | Helper:
     """What ``rule`` makes of the call. Without a rule, or if it fails, the result is unknown."""
     found = safely(_complete, call, rule) if rule else None
     found = found or call.unknown(f"it came through {rules.title(call)}, which is not followed when used like this")
@@ -118,13 +117,13 @@ def _complete(call: Call, rule: rules.Rule) -> Table | Helper | None:
 
 def _begin(name: str, helper: Helper | None, owner: Any, arguments: dict[str, Any], frame: FrameType) -> Call:
     call = Call(name, Caller(frame), helper)
-    call.subject, call.index = call.see(owner), axes(owner)[0]
+    call.subject, call.index = call.resolve(owner), axes(owner)[0]
     if helper and helper.used:
-        call.subject = rules.through(helper, call.subject)
+        call.subject = rules.subject_of(helper, call.subject)
         call.used += helper.used
     for switch in ("inplace", "copy"):
         arguments.pop(switch, None)
-    call.arguments = {key: call.see(value) for key, value in arguments.items()}
+    call.arguments = {key: call.resolve(value) for key, value in arguments.items()}
     return call
 
 
@@ -146,17 +145,17 @@ def _end(call: Call, owner: Any, result: Any, changes: bool, arguments: tuple[An
     if call.name == "apply" and owner.ndim == 2 and shared_memory.changes_its_argument(call.arguments.get("func")):
         mark_unknown(owner)
     if call.name == "pop":
-        _give(call.giving(result), rules.pop, owner)
+        _track_result(call.copy_for(result), rules.pop, owner)
     if changes or (result is None and not rule and not call.name.startswith("to_")):
-        owner.__dict__[SLOT] = derive(call.gave(owner), rule)
+        owner.__dict__[SLOT] = apply_rule(call.set_result(owner), rule)
         if call.name != "__setitem__" or call.helper or owner.ndim == 1 or call.in_place:
-            shared_memory.spread(owner, call.subject.traces)
+            shared_memory.pass_on_write(owner, call.subject.traces)
     elif result is not NotImplemented and not (isinstance(result, PANDAS) and any(result is one for one in arguments)):
-        _give(call.gave(result), rule, owner)
+        _track_result(call.set_result(result), rule, owner)
 
 
-def _give(call: Call, rule: rules.Rule | None, owner: Any) -> None:
-    found, result = derive(call, rule), call.result
+def _track_result(call: Call, rule: rules.Rule | None, owner: Any) -> None:
+    found, result = apply_rule(call, rule), call.result
     if isinstance(found, Helper):
         attach(result, attrs.evolve(found, owner=owner))
     elif not isinstance(result, PANDAS):
@@ -170,10 +169,10 @@ def _give(call: Call, rule: rules.Rule | None, owner: Any) -> None:
             shared_memory.mark_writable(owner, result)
     elif result is not owner:
         attach(result, found)
-        shared_memory.relate(result, owner)
+        shared_memory.add_view(result, owner)
 
 
-def _each(call: Call, owner: Any, pairs: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
+def _track_each(call: Call, owner: Any, pairs: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
     """Track the frames or series that an iterator yields, each under a key."""
     rule = rules.ITERATORS[call.helper.kind if call.helper else None, call.name]
     keys = rules.iteration_keys(call)
@@ -185,15 +184,15 @@ def _each(call: Call, owner: Any, pairs: Iterator[tuple[Any, Any]]) -> Iterator[
             if (pair := unfollowed(next, pairs, None)) is None:
                 return
             if isinstance(pair[1], PANDAS):
-                one = call.giving(pair[1])
+                one = call.copy_for(pair[1])
                 one.arguments["position"] = position
-                unfollowed(safely, _give, one, rule, owner)
+                unfollowed(safely, _track_result, one, rule, owner)
             yield pair
 
     return generate()
 
 
-def _evaluated(name: str, owner: Any, args: Any, kwargs: Any) -> tuple[Any, Any]:
+def _call_functions(name: str, owner: Any, args: Any, kwargs: Any) -> tuple[Any, Any]:
     """Call the functions that pandas would call with the frame, while what they do can still be followed."""
     if name.startswith("__") and args:
         key = args[0]
@@ -210,7 +209,7 @@ def _assign(method: Callable[..., Any], self: Any, columns: dict[str, Any], fram
     """As pandas does it, but so that each function is given a tracked frame. It is recorded as one step."""
     before, since = unfollowed(table_of, self), next_serial()
     data = attach(unfollowed(method, self), before)
-    unfollowed(safely, shared_memory.relate, data, self)
+    unfollowed(safely, shared_memory.add_view, data, self)
     for label, value in columns.items():
         follow("__setitem__", pd.DataFrame.__setitem__, data, (label, apply_if_callable(value, data)), {}, frame)
     unfollowed(safely, _end_assign, data, before, since, frame)

@@ -18,7 +18,7 @@ from airflow_lineage_provider.frames.plain_values.source_code import function_of
 from airflow_lineage_provider.frames.tables import SLOT, is_tracked, table_of, with_step
 from airflow_lineage_provider.frames.traces import Trace, union, unknown
 
-_FAMILY = "_lineage_family"
+_VIEWS = "_lineage_views"
 _WRITABLE = unknown("its memory was handed out as a writable array, so it may have been changed unseen")
 _ALWAYS = int(pd.__version__.partition(".")[0]) >= 3
 
@@ -27,33 +27,33 @@ def copies_on_write() -> bool:
     return _ALWAYS or pd.get_option("mode.copy_on_write") is True
 
 
-def relate(child: Any, parent: Any) -> None:
+def add_view(child: Any, parent: Any) -> None:
     """Remember that ``child`` was made from ``parent``, if it is a view of it."""
     if child.ndim < parent.ndim or not _owners(child).isdisjoint(_owners(parent)):
-        family = parent.__dict__.get(_FAMILY)
-        if family is None:
-            family = parent.__dict__[_FAMILY] = weakref.WeakValueDictionary({id(parent): parent})
-        family[id(child)] = child
-        child.__dict__[_FAMILY] = family
+        views = parent.__dict__.get(_VIEWS)
+        if views is None:
+            views = parent.__dict__[_VIEWS] = weakref.WeakValueDictionary({id(parent): parent})
+        views[id(child)] = child
+        child.__dict__[_VIEWS] = views
 
 
-def spread(changed: Any, before: tuple[Trace, ...]) -> None:
+def pass_on_write(changed: Any, before: tuple[Trace, ...]) -> None:
     """Pass what a write added to some columns on to the columns of other objects that are the same memory."""
-    if copies_on_write() or len(changed.__dict__.get(_FAMILY, ())) < 2:
+    if copies_on_write() or len(changed.__dict__.get(_VIEWS, ())) < 2:
         return
     table, blocks = table_of(changed), _blocks(changed)
-    for relative in _relatives(changed):
-        if relative is changed or not any(_overlap(one, other) for one in _blocks(relative) for other in blocks):
+    for view in _views(changed):
+        if view is changed or not any(_overlap(one, other) for one in _blocks(view) for other in blocks):
             continue
         # A row, or a column of a transposed frame, names many columns already: a write to it may add nothing new.
-        known = set(table_of(relative).traces)
+        known = set(table_of(view).traces)
         written = [
             (array, new | table.rows)
             for array, old, new in zip(_columns(changed), before, table.traces, strict=False)
             if new != old or (len(new.edges) > 1 and new not in known)
         ]
         if written:
-            _add(relative, written, "write through a view", table)
+            _add(view, written, "write through a view", table)
 
 
 def writable(value: Any) -> bool:
@@ -66,9 +66,9 @@ def writable(value: Any) -> bool:
 
 def mark_writable(owner: Any, value: Any) -> None:
     """Mark the columns that can be written to through ``value``, an array that came out of ``owner``."""
-    if _add(owner, lent := [(_memory(value), _WRITABLE)]):
-        for relative in _relatives(owner):
-            _add(relative, lent)
+    if _add(owner, handed_out := [(_memory(value), _WRITABLE)]):
+        for view in _views(owner):
+            _add(view, handed_out)
 
 
 def changes_its_argument(function: Any) -> bool:
@@ -87,8 +87,8 @@ def only_computes(caller: Caller) -> bool:
     return stores and all(isinstance(caller.value_of(name), IMMUTABLE) for name in plain)
 
 
-def _relatives(data: Any) -> list[Any]:
-    return list(data.__dict__[_FAMILY].values()) if _FAMILY in data.__dict__ else [data]
+def _views(data: Any) -> list[Any]:
+    return list(data.__dict__[_VIEWS].values()) if _VIEWS in data.__dict__ else [data]
 
 
 def _add(data: Any, written: list[tuple[Any, Trace]], step: str | None = None, cause: Any = None) -> bool:

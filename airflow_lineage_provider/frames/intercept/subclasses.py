@@ -1,4 +1,4 @@
-"""Subclasses of pandas' classes that pass each call on to pandas, and tell ``following`` about those the user made.
+"""Subclasses of pandas' classes that pass each call on to pandas, and report those that the user made.
 
 An object becomes tracked by having its class replaced, which copies nothing. pandas itself is never altered.
 """
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from airflow_lineage_provider.frames.call_stack import RELAYS, role, thread, unfollowed, user_frame
+from airflow_lineage_provider.frames.call_stack import FORWARDERS, role, thread, unfollowed, user_frame
 from airflow_lineage_provider.frames.intercept import functions, methods
 from airflow_lineage_provider.frames.tables import PANDAS, SLOT, Tracked, is_tracked, plain_class
 
@@ -39,7 +39,7 @@ def _intercepting(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
     def intercepted(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         frame = sys._getframe(1)
         who = role(frame.f_globals.get("__name__"))
-        while who == "pandas" and frame.f_code.co_name in RELAYS and frame.f_back:
+        while who == "pandas" and frame.f_code.co_name in FORWARDERS and frame.f_back:
             if name in ("columns", "index", "name") and frame.f_code.co_name == "__setattr__":
                 return method(self)  # only to see that it exists
             frame = frame.f_back

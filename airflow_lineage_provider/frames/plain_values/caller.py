@@ -18,7 +18,7 @@ from airflow_lineage_provider.frames.plain_values.escapes import Escape, Site
 from airflow_lineage_provider.frames.plain_values.source_code import function_of
 from airflow_lineage_provider.frames.plain_values.statements import Statement
 from airflow_lineage_provider.frames.tables import is_tracked
-from airflow_lineage_provider.frames.traces import NOTHING, Trace, union
+from airflow_lineage_provider.frames.traces import Trace, union
 
 IMMUTABLE = (numbers.Number, str, bytes, datetime.date, datetime.timedelta, range, type(None))
 _LIBRARIES = {"builtins", "datetime", "decimal", "math", "numpy", "pandas", "airflow_lineage_provider"}
@@ -120,12 +120,14 @@ class Caller:
         """What left pandas in a history, and in the callers that passed in its variables from outside."""
         trace = self.left_in(history)
         outer = self.outer() if history.outside else None
-        for value in history.outside.values():
-            if escape := escapes.find(value):  # a string may be the same object by chance, so it has to be recent
-                recent = outer is None or escape in outer.unreturned(outer.statement)
-                trace |= escape.trace if recent or escapes.has_own_identity(value) else NOTHING
-            if outer and (names := outer.holding(value)):
+        for name, value in history.outside.items():
+            if (escape := escapes.find(value)) and (outer is None or escapes.has_own_identity(value)):
+                trace |= escape.trace
+            elif outer and (names := outer.holding(value)):
                 trace |= outer.known_to_feed(outer.history(names))
+            elif outer and name in self.frame.f_code.co_varnames:  # an argument that was worked out in the call
+                left = (site.last for site in outer.sites(outer.statement) if not outer.is_ahead(site, outer.statement))
+                trace |= union(one.trace for one in left if one and not one.returned)
         return trace
 
     def unreturned(self, statement: Statement) -> list[Escape]:

@@ -8,7 +8,9 @@
 
 from __future__ import annotations
 
+import datetime
 import inspect
+import itertools
 from types import FrameType
 
 import numpy as np
@@ -25,6 +27,7 @@ from airflow_lineage_provider.frames.traces import NOTHING, TRANSFORMATION, Trac
 _FOREIGN_ARRAY = unknown("its values come from an array that was made outside pandas")
 _MISSING = {id(np.nan), id(pd.NA), id(pd.NaT)}
 _SCALARS = {"number", "text", "time"}
+_GIVE_INTEGERS = (int, datetime.date, datetime.timedelta)
 _TO_INTEGER = {"bool", "int", "round"}
 
 
@@ -36,7 +39,8 @@ def identify(caller: Caller, value: object) -> Table:
         return Table(traces=(doubts,)) if doubts else CONSTANT
     names = caller.holding(value)
     history = caller.history(names or caller.statement.reads)
-    if escapes.has_own_identity(value) and (escape := escapes.find(value)):
+    escape = escapes.find(value)
+    if escape and (escapes.has_own_identity(value) or escape in caller.left_at(caller.statement, latest=True)):
         return _returned(caller, value, escape, history)
     return _worked_out(caller, value, history, sure=escapes.kind_of(type(value)) != "other")
 
@@ -60,16 +64,22 @@ def lookalikes(caller: Caller, literal: object) -> Trace:
         return NOTHING
     statement, integer = caller.statement, isinstance(literal, int)
     names = caller.holding(literal)
-    names += [name for name in statement.reads if integer and isinstance(caller.value_of(name), int)]
+    names += [name for name in statement.reads if integer and _may_give(caller.value_of(name), literal)]
     converts = integer and not _TO_INTEGER.isdisjoint(statement.reads)
     trace = union(
         escape.trace
         for escape in caller.unreturned(statement)
-        if converts or escape.identity == id(literal) or (integer and escape.type is int)
+        if converts or escape.identity == id(literal) or (integer and issubclass(escape.type, _GIVE_INTEGERS))
     )
     if names:
         trace |= caller.known_to_feed(caller.history(names))
     return trace.doubted()
+
+
+def _may_give(holder: object, integer: object) -> bool:
+    """Whether a variable's value may give this integer, as in ``n - 1``, ``day.month`` or ``counts[0]``."""
+    items = holder.values() if isinstance(holder, dict) else holder if isinstance(holder, list | tuple) else ()
+    return isinstance(holder, _GIVE_INTEGERS) or any(item is integer for item in itertools.islice(items, 1000))
 
 
 def _returned(caller: Caller, value: object, escape: Escape, history: History) -> Table:

@@ -9,6 +9,7 @@ import inspect
 import linecache
 import re
 import sys
+import warnings
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -48,6 +49,7 @@ class Function:
             writers = [one for one in self.writers.get(name, ()) if changeable or name in one.assigns]
             before = [one for one in writers if one.lines.start < reader.lines.start]
             sure = [one for one in before if one.sets(name) and one.block == reader.block[: len(one.block)]]
+            sure = [one for one in sure if not one.repeats or one in reader.guards]  # a loop may not run at all
             # What comes after the reader counts only if a loop can bring it round, without passing the sure one.
             loops = {one for one in (reader, *reader.guards) if one.repeats}
             loops -= {sure[-1], *sure[-1].guards} if sure else set()
@@ -67,7 +69,11 @@ _literals: dict[int, frozenset[int]] = {}
 
 def function_of(code: CodeType, module: dict[str, Any]) -> Function:
     if id(code) not in _functions:
-        statements = _parse(code, "".join(linecache.getlines(code.co_filename, module))) or [_without_source(code)]
+        try:
+            statements = _parse(code, "".join(linecache.getlines(code.co_filename, module)))
+        except (SyntaxError, ValueError, RecursionError):
+            statements = []
+        statements = statements or [_without_source(code)]
         writers = defaultdict(list)
         for statement in statements:
             for name in statement.assigns | statement.changes:
@@ -112,7 +118,10 @@ def _without_source(code: CodeType) -> Statement:
 def _definitions(source: str) -> Mapping[tuple[str, int], list[ast.AST]]:
     """Each part of a file that Python makes a code object of, by that object's name and first line."""
     found: dict[tuple[str, int], list[ast.AST]] = defaultdict(list)
-    for node in ast.walk(ast.parse(source)):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Python gave them when it compiled the file
+        module = ast.parse(source)
+    for node in ast.walk(module):
         if isinstance(node, ast.Module):
             found["<module>", 0] += node.body
         elif isinstance(node, DEFINITIONS):
@@ -126,10 +135,7 @@ def _definitions(source: str) -> Mapping[tuple[str, int], list[ast.AST]]:
 
 def _parse(code: CodeType, source: str) -> list[Statement]:
     """No statements if there is no source, or if it does not fit the code, as after the file was edited."""
-    try:
-        nodes = _definitions(source).get((code.co_name, 0 if code.co_name == "<module>" else code.co_firstlineno), [])
-    except (SyntaxError, ValueError):
-        return []
+    nodes = _definitions(source).get((code.co_name, 0 if code.co_name == "<module>" else code.co_firstlineno), [])
     running = {line for _, _, line in code.co_lines() if line}
     nodes = [node for node in nodes if not running.isdisjoint(_lines([node]))]  # a notebook compiles each on its own
     if not nodes or max(running) >= _lines(nodes).stop:
@@ -191,13 +197,17 @@ def _add_exits(statements: list[Statement]) -> None:
 def _add_indirect_changes(statements: list[Statement]) -> None:
     """An object may be changed under another name, or by calling a function that was defined here."""
     for statement in reversed(statements):
-        defines = isinstance(statement.node, DEFINITIONS) or isinstance(getattr(statement.node, "value", 0), ast.Lambda)
-        for other in statements if defines or statement.aliases else ():
-            if defines and other.reads & statement.assigns:
+        value, kept = getattr(statement.node, "value", None), statement.keeps()
+        defines = isinstance(statement.node, DEFINITIONS) or isinstance(value, ast.Lambda)
+        for other in statements if defines or statement.aliases or kept else ():
+            if defines and other.reads & statement.assigns:  # it calls the function
                 other.changes |= statement.changes
                 other.assigns |= statement.assigns - other.reads
-            elif other.changes & statement.assigns:
-                other.changes |= statement.aliases
+                other.reads |= statement.reads
+            elif (other.reads if isinstance(value, ast.Attribute) else other.changes) & statement.assigns:
+                other.changes |= statement.aliases  # an attribute may be a method, as in add = items.append
+            elif other.changes & statement.changes:
+                other.changes |= kept
 
 
 def _lines(nodes: Iterable[ast.AST]) -> range:

@@ -8,11 +8,15 @@ import re
 from collections.abc import Iterator, Sequence
 
 import attrs
+import numpy as np
+import pandas as pd
 
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 LOADERS = re.compile("DataFrame|attrs|categories|read(_.*)?|loads?|loadtxt")
 _PICKERS = {"filter", "get", "getattr", "max", "min", "pop", "sort", "sorted"}
+_PANDAS_NAMES = {*dir(np), *dir(pd), *dir(pd.DataFrame), *dir(pd.Series)} - {"append", "get", "items", "pop", "values"}
+"""Methods and functions that are taken to neither change their arguments nor give a part of a plain object."""
 
 
 @attrs.frozen
@@ -92,6 +96,12 @@ class Statement:
         """Whether it is like ``parts = [a, b]``."""
         return isinstance(getattr(self.node, "value", None), (ast.List, ast.Tuple, ast.Dict, *COMPREHENSIONS))
 
+    def keeps(self) -> set[str]:
+        """The variables that it may put inside another object, as ``outer[key] = x`` and ``outer.append(x)`` do."""
+        value = getattr(self.node, "value", None)
+        parts = value.args if isinstance(self.node, ast.Expr) and isinstance(value, ast.Call) else [value]
+        return {part.id for part in parts if isinstance(part, ast.Name)}
+
     def unpacks(self) -> bool:
         """Whether it is like ``low, high = ...``."""
         return self.simple and isinstance(self.target, ast.Tuple | ast.List)
@@ -166,13 +176,17 @@ def _changed(node: ast.AST) -> list[ast.expr]:
             return [node.value]
         case ast.AugAssign(target=target) | ast.keyword(arg="out", value=target):
             return [target]
-        case ast.Call(func=ast.Attribute(value=owner)):
-            return [owner]
-        case ast.Call() as call if not hasattr(builtins, _called(call) or ""):
-            return [*call.args, *(keyword.value for keyword in call.keywords)]
+        case ast.Call(func=ast.Attribute(value=owner, attr=name)):
+            return [owner] if name in _PANDAS_NAMES else [owner, *_arguments(node)]
+        case ast.Call() if not hasattr(builtins, _called(node) or ""):
+            return _arguments(node)
         case ast.Expr(value=ast.Call() as call) if _called(call) != "print":  # it is called for its effect
-            return [*call.args, *(keyword.value for keyword in call.keywords)]
+            return _arguments(call)
     return []
+
+
+def _arguments(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(keyword.value for keyword in call.keywords)]
 
 
 def roots(node: ast.AST | None) -> Iterator[str]:
@@ -186,7 +200,7 @@ def roots(node: ast.AST | None) -> Iterator[str]:
             yield from (name for part in parts for name in roots(part))
         case ast.Call(func=ast.Name(), args=parts):
             yield from (name for part in parts if isinstance(part, ast.Name) for name in roots(part))
-        case ast.Call(func=ast.Attribute(value=inner, attr="get" | "pop" | "values" | "items")):
+        case ast.Call(func=ast.Attribute(value=inner, attr=name)) if name not in _PANDAS_NAMES:
             yield from roots(inner)
         case ast.IfExp(body=one, orelse=other):
             yield from (*roots(one), *roots(other))

@@ -11,15 +11,24 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from airflow_lineage_provider.frames.rules import cells, expressions, groups, indexing, joins, labels, reshaping, rows
-from airflow_lineage_provider.frames.rules import summaries as sums
+from airflow_lineage_provider.frames.rules import (
+    cells,
+    expressions,
+    groups,
+    indexing,
+    joins,
+    labels,
+    reshaping,
+    rows,
+    summaries,
+)
 from airflow_lineage_provider.frames.rules.call import Call, Helper
 from airflow_lineage_provider.frames.rules.cells import numpy_targets
-from airflow_lineage_provider.frames.rules.groups import through
+from airflow_lineage_provider.frames.rules.groups import subject_of
 from airflow_lineage_provider.frames.rules.indexing import INDEXERS, iteration_keys, pop
 from airflow_lineage_provider.frames.tables import Table
 
-__all__ = ["INDEXERS", "iteration_keys", "numpy_targets", "pop", "through"]
+__all__ = ["INDEXERS", "iteration_keys", "numpy_targets", "pop", "subject_of"]
 
 Rule = Callable[[Call], Table | Helper | None]
 
@@ -28,9 +37,9 @@ def _by_name(rules: Mapping[Rule, str]) -> dict[str, Rule]:
     return {name: rule for rule, names in rules.items() for name in names.split()}
 
 
-_OPERATORS = "add sub mul truediv floordiv mod pow and or xor"
-_IN_PLACE = " ".join(f"__i{name}__" for name in _OPERATORS.split())
-_ARITHMETIC = " ".join(f"{name} r{name} __{name}__ __r{name}__" for name in _OPERATORS.split())
+OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
+_IN_PLACE = " ".join(f"__i{name}__" for name in OPERATORS)
+_ARITHMETIC = " ".join(f"{name} r{name} __{name}__ __r{name}__" for name in OPERATORS)
 _COMPARISONS = " ".join(f"{name} __{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge"))
 
 WRITES = {*f"__setitem__ __delitem__ columns= index= insert isetitem pop update {_IN_PLACE}".split()}
@@ -45,7 +54,7 @@ _METHODS = _by_name(
         cells.choose: "where mask",
         cells.case_when: "case_when",
         cells.look_up: "map applymap isin",
-        cells.run: sums.RUNNING,
+        cells.carry: summaries.RUNNING,
         cells.apply: "apply transform combine",
         cells.ufunc: "__array_ufunc__",
         cells.array_function: "__array_function__",
@@ -82,23 +91,23 @@ _METHODS = _by_name(
         rows.sort_index: "sort_index",
         rows.duplicated: "duplicated",
         rows.count: "__len__ empty shape size",
-        sums.summarise: f"""{sums.SUMMARIES} __float__ __int__ argmax argmin autocorr hasnans is_monotonic_decreasing
-            is_monotonic_increasing is_unique""",
-        sums.aggregate: "agg aggregate",
-        sums.describe: "describe mode",
-        sums.correlate: "corr cov",
-        sums.dot: "dot __matmul__",
-        sums.unique: "factorize unique",
-        sums.value_counts: "value_counts",
+        summaries.summarise: f"""{summaries.SUMMARIES} __float__ __int__ argmax argmin autocorr hasnans
+            is_monotonic_decreasing is_monotonic_increasing is_unique""",
+        summaries.aggregate: "agg aggregate",
+        summaries.describe: "describe mode",
+        summaries.correlate: "corr cov",
+        summaries.dot: "dot __matmul__",
+        summaries.unique: "factorize unique",
+        summaries.value_counts: "value_counts",
     }
 )
 _GROUPED = _by_name(
     {
         groups.select: "__getitem__",
-        groups.aggregate: f"{sums.SUMMARIES} agg aggregate describe first last ohlc unique",
+        groups.aggregate: f"{summaries.SUMMARIES} agg aggregate describe first last ohlc unique",
         groups.size: "size",
         groups.value_counts: "value_counts",
-        groups.transform: f"{sums.RUNNING} fillna transform",
+        groups.transform: f"{summaries.RUNNING} fillna transform",
         groups.number: "cumcount ngroup",
         groups.pick: "filter get_group head sample tail",
         groups.nth: "nth",
@@ -110,7 +119,7 @@ _GROUPED = _by_name(
 )
 _RESAMPLED = _GROUPED | _by_name({groups.aggregate: "asfreq bfill ffill interpolate nearest"})
 _WINDOWED = _by_name(
-    {groups.select: "__getitem__", groups.slide: f"{sums.SUMMARIES} agg aggregate apply corr cov rank"}
+    {groups.select: "__getitem__", groups.slide: f"{summaries.SUMMARIES} agg aggregate apply corr cov rank"}
 )
 _INDEXED = _by_name({indexing.read: "__getitem__", indexing.write: "__setitem__"})
 _HELPERS = {

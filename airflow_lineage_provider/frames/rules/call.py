@@ -36,25 +36,27 @@ _LONGEST = 200
 
 @attrs.frozen
 class Helper:
-    """How a helper object, such as ``df.loc`` or a group-by, looks at the frame or series that it belongs to."""
+    """What is kept on one of pandas' helper objects, such as ``df.loc`` or a group-by, in place of a table."""
 
     kind: str
     owner: Any
     keys: tuple[Trace, ...] = ()
     names: tuple[Hashable, ...] = ()
-    indexed: bool = True
+    as_index: bool = True
     """The keys become the index of a result, and not its first columns."""
-    keyed: bool = True
+    group_keys: bool = True
     """The keys go in front of whatever index a function gives to ``apply``."""
     selection: tuple[Hashable, ...] | None = None
     on: Hashable = None
-    frame: Trace = NOTHING
+    extent: Trace = NOTHING
     """What else decides which rows are taken together."""
     used: tuple[Table, ...] = ()
 
 
 @attrs.define
 class Call:
+    """A rule takes the arguments that it understands, and builds its answer with ``table``."""
+
     name: str
     caller: Caller
     helper: Helper | None = None
@@ -63,7 +65,7 @@ class Call:
     """Those that no rule has taken yet. Keywords that the signature does not name are under "kwargs"."""
     used: list[Table] = attrs.field(factory=list)
     conditions: Trace | None = None
-    """What may have decided that the call was made at all."""
+    """What may have decided that the call was made at all. None until it is needed."""
     result: Any = None
     ndim: int = 0
     labels: tuple[Hashable, ...] = (None,)
@@ -76,7 +78,7 @@ class Call:
     in_place: bool = False
     """Set by the rule if ``df[key] = value`` wrote into the columns that were there."""
 
-    def see(self, value: Any) -> Any:
+    def resolve(self, value: Any) -> Any:
         """``value``, with tables in place of the frames and series in it."""
         if isinstance(value, PANDAS):
             self.used.append(table_of(value) if is_tracked(value) else self._untracked(value))
@@ -84,7 +86,7 @@ class Call:
         if type(value) not in (list, tuple, dict) or _long(value):
             return value
         items = list(value.values()) if type(value) is dict else value
-        seen = [self.see(item) for item in items]
+        seen = [self.resolve(item) for item in items]
         if all(new is old for new, old in zip(seen, items, strict=True)):
             return value
         return dict(zip(value, seen, strict=True)) if type(value) is dict else type(value)(seen)
@@ -110,11 +112,11 @@ class Call:
             self.conditions = decisions.conditions(self.caller)
         del self.caller.frame, self.caller.scope
 
-    def giving(self, result: Any) -> Call:
+    def copy_for(self, result: Any) -> Call:
         """This call once more, for a rule to work out the table of ``result``."""
-        return attrs.evolve(self, arguments=dict(self.arguments), used=list(self.used)).gave(result)
+        return attrs.evolve(self, arguments=dict(self.arguments), used=list(self.used)).set_result(result)
 
-    def gave(self, result: Any) -> Call:
+    def set_result(self, result: Any) -> Call:
         self.result = result
         if isinstance(result, PANDAS):
             index, columns = axes(result)
@@ -129,9 +131,14 @@ class Call:
             value, self.arguments["kwargs"] = unnamed[name], {key: unnamed[key] for key in unnamed if key != name}
         return default if value is None or value is pd.api.extensions.no_default else value
 
+    def take_labels(self, name: str) -> list[Any]:
+        """An argument that names one or several of the subject's columns."""
+        given = self.take(name)
+        return list(given) if isinstance(given, tuple) and given not in self.subject.columns else listed(given)
+
     def rest(self) -> Trace:
         """The trace of every argument not taken, so that no rule can overlook one."""
-        found = union(self.trace(value) for value in self.arguments.values() if not _switch(value))
+        found = union(self.trace(value) for value in self.arguments.values() if not _is_unset(value))
         if self.conditions is None:  # only now, when it is known which values came straight back
             self.conditions = decisions.conditions(self.caller)
         found, self.arguments, self.conditions = found | self.conditions, {}, NOTHING
@@ -158,9 +165,9 @@ class Call:
 
     def _function(self, function: Any) -> Trace:
         if isinstance(function, functools.partial):
-            return self.trace(self.see([function.func, *function.args, *function.keywords.values()]))
+            return self.trace(self.resolve([function.func, *function.args, *function.keywords.values()]))
         if not isinstance(owner := getattr(function, "__self__", None), type | ModuleType | None):
-            return self.trace(self.see(owner)) if isinstance(owner, dict | str) else FUNCTION
+            return self.trace(self.resolve(owner)) if isinstance(owner, dict | str) else FUNCTION
         module = getattr(getattr(function, "__objclass__", function), "__module__", None)
         return NOTHING if isinstance(function, np.ufunc) or str(module).partition(".")[0] in _LIBRARIES else FUNCTION
 
@@ -241,8 +248,13 @@ def _long(values: Any) -> bool:
     return len(values) > _LONGEST and not isinstance(first, (*PANDAS, Table))
 
 
-def _switch(value: object) -> bool:
+def _is_unset(value: object) -> bool:
     return value is None or value is pd.api.extensions.no_default or (type(value) in (tuple, dict) and not value)
+
+
+def is_label(value: Any) -> bool:
+    """Whether an argument names one column, and does not hold values or several names."""
+    return not isinstance(value, Table) and (isinstance(value, str | tuple) or not hasattr(value, "__iter__"))
 
 
 def listed(value: Any) -> list[Any]:

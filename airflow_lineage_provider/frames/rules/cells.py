@@ -24,6 +24,8 @@ from airflow_lineage_provider.frames.traces import (
 )
 
 _NUMPY_CELLWISE = {"around", "clip", "fix", "isclose", "isin", "nan_to_num", "round", "select", "where"}
+_ANY = object()
+"""In place of a label, when the result has no one label to line up by."""
 _NUMPY_WRITES = {"copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask"}
 
 
@@ -41,9 +43,6 @@ def _columnwise(call: Call, work: Callable[[Hashable, Trace], Trace], rows: Trac
     if parts and len(parts) == len(call.result):
         return call.table([union(parts.values())], rows=rows, parts=parts)
     return call.table(map(work, call.labels if not parts else [_ANY], own), rows=rows)
-
-
-_ANY = object()
 
 
 def _given(call: Call, values: Sequence[Any], across: bool) -> Callable[[Hashable], Trace]:
@@ -66,13 +65,13 @@ def _across(call: Call) -> bool:
     return call.subject.parts is not None or (call.subject.ndim == 2 and axis not in (0, "index", "rows"))
 
 
-def _drain(call: Call) -> list[Any]:
+def _take_all(call: Call) -> list[Any]:
     return [call.take(name) for name in list(call.arguments)]
 
 
 def transform(call: Call) -> Table:
     across = _across(call)
-    given = _given(call, _drain(call), across)
+    given = _given(call, _take_all(call), across)
     other = call.used[1] if call.name == "update" and call.subject.ndim == 2 and len(call.used) > 1 else None
 
     def work(label: Hashable, own: Trace) -> Trace:
@@ -109,7 +108,7 @@ def convert(call: Call) -> Table:
     name = next((name for name in ("to_replace", "value", "dtype", "decimals") if name in call.arguments), "")
     plan = call.arguments.get(name)
     if call.arguments.get("method") or (call.name == "fillna" and call.arguments.get("axis") in (1, "columns")):
-        return run(call)
+        return carry(call)
     if call.subject.ndim < 2 or not isinstance(plan, dict):
         return transform(call)
     if name == "to_replace" and "value" not in call.arguments and not all(isinstance(v, dict) for v in plan.values()):
@@ -135,7 +134,7 @@ def case_when(call: Call) -> Table:
 
 def look_up(call: Call) -> Table:
     """The argument is a table to look values up in, so its rows are not lined up with the subject's."""
-    values = _drain(call)
+    values = _take_all(call)
     tables = [value for value in values if isinstance(value, Table)]
     found = union(_entries(call, value) for value in values)
     if call.name == "isin" and call.subject.ndim == 1:
@@ -153,7 +152,7 @@ def _entries(call: Call, value: Any) -> Trace:
     return (table.values | table.rows) - EXPORTED
 
 
-def run(call: Call) -> Table:
+def carry(call: Call) -> Table:
     """Operations that carry values along an axis."""
     subject = call.subject
     timed = call.arguments.get("freq") or (call.name == "interpolate" and call.arguments.get("method"))
@@ -189,18 +188,13 @@ def accessor(call: Call) -> Helper:
 def access(call: Call) -> Table:
     """Anything under ``.str``, ``.dt`` or ``.cat``."""
     others = call.take("others")
-    lined_up = union(
-        call.aligned(other, _ANY) for other in (others if type(others) is list else [others]) if _table(other)
-    )
+    several = others if type(others) is list else [others]
+    lined_up = union(call.aligned(other, _ANY) for other in several if isinstance(other, Table))
     trace = call.subject.values | lined_up | call.trace(others)
     trace = (trace | call.rest()).via(TRANSFORMATION)
     index = [*call.subject.index, trace] if call.name == "extractall" else None
     rows = trace.via(JOIN) if index else NOTHING
     return call.table([trace] * len(call.labels), index=index, rows=rows)
-
-
-def _table(value: object) -> bool:
-    return isinstance(value, Table)
 
 
 def export(call: Call) -> Table:

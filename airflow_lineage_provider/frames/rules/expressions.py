@@ -39,7 +39,7 @@ def _read(call: Call, node: ast.AST, columns: dict[Hashable, Trace]) -> Trace:
         return union(_read(call, child, columns) for child in ast.iter_child_nodes(node))
     if base.id.startswith(_VARIABLE):
         name = base.id.removeprefix(_VARIABLE)
-        value = call.see(call.caller.value_of(name))
+        value = call.resolve(call.caller.value_of(name))
         if not isinstance(value, Table):
             return call.trace(value)
         column = value.columns.get(node.attr) if isinstance(node, ast.Attribute) and value.ndim == 2 else None

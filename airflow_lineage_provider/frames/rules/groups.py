@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from airflow_lineage_provider.frames.rules.call import Call, Helper, listed
+from airflow_lineage_provider.frames.rules.call import Call, Helper, is_label, listed
 from airflow_lineage_provider.frames.rules.summaries import RUNNING, by_function
 from airflow_lineage_provider.frames.tables import Table
 from airflow_lineage_provider.frames.traces import (
@@ -24,7 +24,7 @@ from airflow_lineage_provider.frames.traces import (
 )
 
 
-def through(helper: Helper, now: Table) -> Table:
+def subject_of(helper: Helper, now: Table) -> Table:
     """The subject of a helper's method. If the frame has changed meanwhile, pandas may see it either way."""
     then = helper.used[0]
     if now is then:
@@ -53,7 +53,7 @@ def _key(call: Call, by: Any) -> tuple[Hashable, Trace]:
         return by.labels[0], call.aligned(by, None)
     if callable(by) or isinstance(by, dict):
         return None, (subject.keys | call.trace(by)).via(TRANSFORMATION)
-    if isinstance(by, str | tuple) or not hasattr(by, "__iter__"):
+    if is_label(by):
         return by, subject.named(by)
     return None, call.trace(by)
 
@@ -67,8 +67,8 @@ def group_by(call: Call) -> Helper | None:
     else:
         keys = [_key(call, one) for one in (by if type(by) is list else [by])]
     names, traces = zip(*keys, strict=True)
-    indexed, keyed = call.take("as_index", True), bool(call.arguments.get("group_keys", True))
-    return Helper("groupby", None, traces, names, indexed, keyed, frame=call.rest(), used=tuple(call.used))
+    as_index, group_keys = call.take("as_index", True), bool(call.arguments.get("group_keys", True))
+    return Helper("groupby", None, traces, names, as_index, group_keys, extent=call.rest(), used=tuple(call.used))
 
 
 def resample(call: Call) -> Helper | None:
@@ -88,13 +88,12 @@ def window(call: Call) -> Helper | None:
     call.arguments["window"] = size
     timed = call.name == "rolling" and not isinstance(size, int)
     order = subject.named(on) if on is not None else subject.keys if timed else NOTHING
-    return attrs.evolve(helper, kind="window", on=on, frame=helper.frame | order | call.rest(), used=tuple(call.used))
+    return attrs.evolve(helper, kind="window", on=on, extent=helper.extent | order | call.rest(), used=tuple(call.used))
 
 
 def select(call: Call) -> Helper:
     key = call.take("key")
-    one = isinstance(key, str | tuple) or not hasattr(key, "__iter__")
-    return attrs.evolve(_helper(call), selection=(key,) if one else tuple(key))
+    return attrs.evolve(_helper(call), selection=(key,) if is_label(key) else tuple(key))
 
 
 def _selected(call: Call) -> Trace:
@@ -107,7 +106,7 @@ def _single(call: Call) -> bool:
 
 
 def _grouping(call: Call) -> Trace:
-    return union(_helper(call).keys) | _helper(call).frame
+    return union(_helper(call).keys) | _helper(call).extent
 
 
 def _source(call: Call, label: Any, plan: Any, named: dict[str, Any]) -> Trace:
@@ -150,7 +149,7 @@ def _summary(call: Call, traces: list[Trace], levels: tuple[Trace, ...] = ()) ->
 def _key_columns(call: Call) -> int:
     """How many of the result's columns are keys."""
     helper = _helper(call)
-    if helper.indexed or call.ndim < 2:
+    if helper.as_index or call.ndim < 2:
         return 0
     fronts = [label[0] if isinstance(label, tuple) and label not in helper.names else label for label in call.labels]
     if fronts[: len(helper.names)] != list(helper.names):
@@ -162,7 +161,7 @@ def aggregate(call: Call) -> Table:
     plan, named = _plan(call)
     if plan == "size":
         return size(call)
-    if not _helper(call).indexed and not named.keys().isdisjoint(_helper(call).names):
+    if not _helper(call).as_index and not named.keys().isdisjoint(_helper(call).names):
         raise LookupError("an aggregate took a key's column")
     labels, rest = call.labels[_key_columns(call) :], call.rest()
     return _summary(call, [(_source(call, label, plan, named) | rest).via(AGGREGATION) for label in labels])
@@ -225,10 +224,10 @@ def largest(call: Call) -> Table:
 
 
 def apply(call: Call) -> Table | None:
-    if not _helper(call).indexed:
+    if not _helper(call).as_index:
         return None
     function = by_function(call, call.take("func")) | call.rest()
-    by_key = _helper(call).keyed and call.names == _helper(call).names
+    by_key = _helper(call).group_keys and call.names == _helper(call).names
     if not _single(call):  # a Python function may read any column, but a row for each group is still under its key
         known = by_key and function.notes
         return _summary(call, [function] * len(call.labels)).but(header=function) if known else None
@@ -244,16 +243,16 @@ def apply(call: Call) -> Table | None:
 
 def slide(call: Call) -> Table | None:
     helper, subject = _helper(call), call.subject
-    if not helper.indexed or (call.name in ("corr", "cov") and not (_single(call) and call.ndim == 1)):
+    if not helper.as_index or (call.name in ("corr", "cov") and not (_single(call) and call.ndim == 1)):
         return None
     plan, named = _plan(call)
     other = call.take("other")
     rest = (NOTHING if other is None else call.aligned(other, None)) | call.rest()
-    frame = _grouping(call).via(WINDOW)
+    extent = _grouping(call).via(WINDOW)
     traces = [
         subject.named(label)
         if label == helper.on and label is not None and call.ndim == 2
-        else (_source(call, label, plan, named) | rest).via(AGGREGATION) | frame
+        else (_source(call, label, plan, named) | rest).via(AGGREGATION) | extent
         for label in call.labels
     ]
     index = _prefixed(call)

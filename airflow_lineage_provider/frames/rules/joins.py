@@ -6,17 +6,13 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from airflow_lineage_provider.frames.rules.call import Call
+from airflow_lineage_provider.frames.rules.call import Call, is_label
 from airflow_lineage_provider.frames.tables import Table
 from airflow_lineage_provider.frames.traces import JOIN, NOTHING, UNSEEN, Trace, union
 
 
-def _label(key: object) -> bool:
-    return isinstance(key, str | int | tuple)
-
-
 def _keys(call: Call, side: Table, given: list[Any]) -> list[Trace]:
-    return [side.named(key) if _label(key) else call.trace(key) for key in given]
+    return [side.named(key) if is_label(key) else call.trace(key) for key in given]
 
 
 def _several(keys: Any) -> list[Any]:
@@ -60,9 +56,9 @@ def merge(call: Call) -> Table | None:
     for position, (left_name, right_name, one, other) in enumerate(pairs):
         if left_index != right_index:
             name = left_name if right_index else right_name
-            if _label(name) and how in ("outer", "right" if right_index else "left"):
+            if name is not None and is_label(name) and how in ("outer", "right" if right_index else "left"):
                 shared[name] = one | other  # where it has no match, it is filled from the other side's index
-        elif not left_index and _label(left_name) and _label(right_name) and left_name == right_name:
+        elif not left_index and is_label(left_name) and is_label(right_name) and left_name == right_name:
             shared[left_name] = one | other
         shared[f"key_{position}"] = left.columns.get(f"key_{position}") or one | other
     if indicator:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from airflow_lineage_provider.frames.rules.call import Call, listed
+from airflow_lineage_provider.frames.rules.call import Call, is_label, listed
 from airflow_lineage_provider.frames.rules.cells import export
 from airflow_lineage_provider.frames.rules.rows import chosen
 from airflow_lineage_provider.frames.tables import Table
@@ -52,15 +52,11 @@ def set_axis(call: Call) -> Table:
 def set_index(call: Call) -> Table:
     subject, keys = call.subject, call.take("keys")
     levels = [
-        subject.named(key) if _label(key) else call.trace(key) for key in (keys if type(keys) is list else [keys])
+        subject.named(key) if is_label(key) else call.trace(key) for key in (keys if type(keys) is list else [keys])
     ]
     index = [*(subject.index if call.take("append") else ()), *levels]
     call.arguments.clear()
     return call.table(call.kept(), index=index if len(index) == len(call.names) else [union(index)] * len(call.names))
-
-
-def _label(key: object) -> bool:
-    return not isinstance(key, Table) and (isinstance(key, str | tuple) or not hasattr(key, "__iter__"))
 
 
 def reset_index(call: Call) -> Table:

@@ -21,11 +21,6 @@ from airflow_lineage_provider.frames.traces import (
 )
 
 
-def _several(call: Call, name: str) -> list[Any]:
-    given = call.take(name)
-    return list(given) if isinstance(given, tuple) and given not in call.subject.columns else listed(given)
-
-
 def explode(call: Call) -> Table:
     subject = call.subject
     exploded = listed(call.take("column")) or subject.labels
@@ -36,8 +31,8 @@ def explode(call: Call) -> Table:
 
 
 def melt(call: Call) -> Table | None:
-    subject, fixed = call.subject, _several(call, "id_vars")
-    melted = _several(call, "value_vars") or subject.labels
+    subject, fixed = call.subject, call.take_labels("id_vars")
+    melted = call.take_labels("value_vars") or subject.labels
     renumber = call.take("ignore_index", True)
     call.arguments.clear()
     value = union(subject.named(label) for label in melted if label not in fixed)
@@ -48,7 +43,7 @@ def melt(call: Call) -> Table | None:
 
 def pivot(call: Call) -> Table | None:
     subject = call.subject
-    down, along, values = (_several(call, name) for name in ("index", "columns", "values"))
+    down, along, values = (call.take_labels(name) for name in ("index", "columns", "values"))
     rows, columns = ([_key(call, key) for key in keys] for keys in (down, along))
     if call.name == "pivot" and not down:
         rows = list(subject.index)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from airflow_lineage_provider.frames.rules.call import Call, listed
+from airflow_lineage_provider.frames.rules.call import Call
 from airflow_lineage_provider.frames.tables import Table
 from airflow_lineage_provider.frames.traces import FILTER, NOTHING, SORT, TRANSFORMATION, Trace, union
 
@@ -47,11 +47,8 @@ def by_label(call: Call) -> Table | None:
 def _named(call: Call, *parameters: str) -> Trace:
     """The columns that the first of these arguments names, or all of them."""
     subject = call.subject
-    given = next((call.take(name) for name in parameters if call.arguments.get(name) is not None), None)
-    if given is None or subject.ndim == 1:
-        return subject.values
-    several = list(given) if isinstance(given, tuple) and given not in subject.columns else listed(given)
-    return union(map(subject.named, several))
+    given = next((call.take_labels(name) for name in parameters if call.arguments.get(name) is not None), None)
+    return subject.values if given is None or subject.ndim == 1 else union(map(subject.named, given))
 
 
 def by_values(call: Call) -> Table | None:
