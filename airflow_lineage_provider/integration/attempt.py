@@ -84,7 +84,9 @@ class Attempt:
         rescheduled = self.context.get("task_reschedule_count") and getattr(self.ti.task, "reschedule", False)
         if not (self._deferred_before or rescheduled):
             self._close_previous_try()
-            handoff.send(self.subject.observed("START", **self.sources.everything("running").fields()))
+            # Not now: a START that is later than a close by hand would open the run again.
+            started = identity.in_utc(self.ti.start_date)
+            handoff.send(self.subject.observed("START", started, **self.sources.everything("running").fields()))
 
     def pass_on_outlets(self) -> None:
         """Called when the task's work has succeeded, at the last moment before downstream tasks can start."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timezone
+from datetime import datetime
 from typing import Any
 
 from airflow_lineage_provider import naming
@@ -49,11 +49,11 @@ def emit_query_lineage(
         run_facets = dict(foreign.plain_facets(additional_run_facets))
         if query_id and namespace:
             run_facets["externalQuery"] = {"externalQueryId": str(query_id), "source": namespace}
-        ended = _in_utc(end_time or identity.now())
+        ended = identity.in_utc(end_time or identity.now())
         observation = attempt.subject.query(job_name or attempt.child_name("manual_query")).observed(
             "COMPLETE" if is_successful else "FAIL",
             ended,
-            started=_in_utc(start_time) if start_time else min(ended, identity.now()),
+            started=identity.in_utc(start_time) if start_time else min(ended, identity.now()),
             error=error_message,
             lineage=lineage,
             queries=queries,
@@ -103,9 +103,3 @@ def _check_texts(**arguments: object) -> None:
     for name, value in arguments.items():
         if not isinstance(value, str | None):
             raise TypeError(f"{name} must be a string, not {type(value).__name__}")
-
-
-def _in_utc(time: datetime) -> datetime:
-    """A time without a zone is taken to be in UTC, as Airflow takes it."""
-    aware = time if time.tzinfo else time.replace(tzinfo=timezone.utc)
-    return datetime.fromtimestamp(aware.timestamp(), timezone.utc)  # a plain datetime, also from pendulum's

@@ -1,4 +1,4 @@
-"""Run ids and parents. They are the official provider's, except where those would collide."""
+"""Run ids, parents and times. Ids are the official provider's, except where those would collide."""
 
 from __future__ import annotations
 
@@ -14,6 +14,12 @@ from airflow_lineage_provider.model import JobId, Run
 
 def now() -> datetime:
     return datetime.now(timezone.utc)
+
+
+def in_utc(time: datetime) -> datetime:
+    """A time without a zone is taken to be in UTC, as Airflow takes it."""
+    aware = time if time.tzinfo else time.replace(tzinfo=timezone.utc)
+    return datetime.fromtimestamp(aware.timestamp(), timezone.utc)  # a plain datetime, also from pendulum's
 
 
 def new_run(name: str) -> Run:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import attrs
@@ -46,9 +46,16 @@ def dag_run_ended(dag_run: Any, state: str, message: str) -> None:
     # Clearing a task gives its DAG run a new id even while that runs, with no word to listeners.
     for earlier in range(dag_run.clear_number or 0):
         handoff.send(attrs.evolve(subject, run=identity.dag_run_of(dag_run, earlier)).superseded())
-    tested = getattr(dag_run.triggered_by, "value", None) == "test"  # `dags test` never says that a run started
-    started = dag_run.start_date if tested or (dag_run.clear_number and is_scheduler()) else None
-    handoff.send(subject.ended(state, dag_run.end_date, started=started, error=message if state == "failed" else None))
+    error = message if state == "failed" else None
+    handoff.send(subject.ended(state, dag_run.end_date, started=_unreported_start(dag_run), error=error))
+
+
+def _unreported_start(dag_run: Any) -> datetime | None:
+    """When the run started, if listeners may not have been told: under `dags test`, or after a clear."""
+    if getattr(dag_run.triggered_by, "value", None) == "test":  # Airflow 3.1 gives the logical date as its start
+        starts: list[datetime | None] = [ti.start_date for ti in dag_run.get_task_instances(session=_session(dag_run))]
+        return min(filter(None, starts), default=None) or identity.in_utc(dag_run.end_date)
+    return dag_run.start_date if dag_run.clear_number and is_scheduler() else None
 
 
 def task_ended(ti: Any, state: str, error: BaseException | str | None, *, marked: bool) -> None:
