@@ -107,7 +107,8 @@ def compared(work: Work, data: pd.DataFrame, budget: float = 1.5) -> str:
     """Plain pandas' best time, and the ratio of tracked to that. They take turns until ``budget`` seconds are used."""
     plain: list[float] = []
     tracked: list[float] = []
-    while sum(plain + tracked) < budget and len(plain) < 25:
+    least = 2 if len(data) > 1_000_000 else 1  # the first to touch so much memory pays the kernel for it
+    while len(plain) < least or (sum(plain + tracked) < budget and len(plain) < 25):
         plain.append(seconds(work, data.copy()))
         tracked.append(seconds(lambda df: work(track(df, SOURCE)), data.copy()))
     return f"{milliseconds(min(plain))}, x{min(tracked) / min(plain):.2f}"

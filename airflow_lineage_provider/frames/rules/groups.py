@@ -139,22 +139,24 @@ def _summary(call: Call, traces: list[Trace], levels: tuple[Trace, ...] = ()) ->
     """A result with a row for each group. The keys are its index, or with ``as_index=False`` its first columns."""
     keys = [*_helper(call).keys, *levels]
     rows = (_grouping(call) | union(levels)).via(GROUP_BY)
-    if len(traces) < len(call.labels):
-        return call.table([*keys, *traces], rows=rows, index=[NOTHING] * len(call.names))
+    if len(traces) < len(call.labels) or not _helper(call).as_index:
+        columns = keys if len(keys) + len(traces) == len(call.labels) else _key_columns(call)
+        return call.table([*columns, *traces], rows=rows, index=[NOTHING] * len(call.names))
     if len(keys) > len(call.names):
         keys = [union(keys)] * len(call.names)
     return call.table(traces, rows=rows, index=keys + [NOTHING] * (len(call.names) - len(keys)))
 
 
-def _key_columns(call: Call) -> int:
-    """How many of the result's columns are keys."""
+def _key_columns(call: Call) -> list[Trace]:
+    """The keys that are the result's first columns. pandas 2 leaves out a key that was given as a series."""
     helper = _helper(call)
     if helper.as_index or call.ndim < 2:
-        return 0
+        return []
     fronts = [label[0] if isinstance(label, tuple) and label not in helper.names else label for label in call.labels]
-    if fronts[: len(helper.names)] != list(helper.names):
-        raise LookupError("pandas gave a key no column, or one of another name")
-    return len(helper.names)
+    present = [place for place, name in enumerate(helper.names) if name is None or name in fronts]
+    if fronts[: len(present)] != [helper.names[place] for place in present]:
+        raise LookupError("pandas gave a key a column of another name")
+    return [helper.keys[place] for place in present]
 
 
 def aggregate(call: Call) -> Table:
@@ -163,7 +165,7 @@ def aggregate(call: Call) -> Table:
         return size(call)
     if not _helper(call).as_index and not named.keys().isdisjoint(_helper(call).names):
         raise LookupError("an aggregate took a key's column")
-    labels, rest = call.labels[_key_columns(call) :], call.rest()
+    labels, rest = call.labels[len(_key_columns(call)) :], call.rest()
     return _summary(call, [(_source(call, label, plan, named) | rest).via(AGGREGATION) for label in labels])
 
 
