@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import re
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+from weakref import WeakSet
 
 from airflow import settings as airflow_settings
 from sqlalchemy import event
@@ -22,6 +24,7 @@ from airflow_lineage_provider.model import Gap, Query
 _LIMIT = 200
 """As many different statements as Airflow keeps of hooks."""
 
+_WRITES = re.compile(r"\s*(insert|update|delete|merge|create|drop|alter|truncate|copy)\b", re.IGNORECASE)
 _IGNORED_CALLERS = re.compile(
     r"airflow\.providers\..*\.hooks\.|airflow_lineage_provider\.frames\."  # these report their own statements
     r"|sqlalchemy\.(dialects|engine\.reflection)|airflow_lineage_provider\.store\."  # these look up tables and columns
@@ -35,12 +38,22 @@ class EngineLog:
         self._count_hook_statements = count_hook_statements
         self._kept: dict[tuple[object, ...], tuple[int, Statement]] = {}
         """Each statement, with the number of hook statements that came before it."""
+        self._uncommitted: WeakSet[Any] = WeakSet()
+        self._rolled_back = False
 
     def add(self, connection: Any, text: str) -> None:
         url = connection.engine.url
         key = (_database(url), text)
-        if key in self._kept or len(self._kept) >= _LIMIT or not _holds_data(url) or _has_ignored_caller():
-            return
+        if key not in self._kept and len(self._kept) < _LIMIT and _holds_data(url) and not _has_ignored_caller():
+            self._keep(key, connection, text)
+        if key in self._kept and _WRITES.match(text):
+            self._uncommitted.add(connection)
+
+    def end_transaction(self, connection: Any, *, committed: bool) -> None:
+        self._rolled_back |= connection in self._uncommitted and not committed
+        self._uncommitted.discard(connection)
+
+    def _keep(self, key: tuple[object, ...], connection: Any, text: str) -> None:
         # A pool hands the same session out again, and `info` lasts as long as that does.
         session = connection.info.setdefault("lineage_session", f"engine {len(self._kept)}")
         query = Query(text, session=session)
@@ -54,20 +67,29 @@ class EngineLog:
         return [statement for _, statement in sorted(numbered, key=lambda pair: pair[0])]
 
     def gaps(self) -> Iterator[Gap]:
+        if self._rolled_back:  # which undoes nothing under autocommit, or where there are no transactions
+            yield Gap("A SQLAlchemy connection wrote and then rolled back, so an output may not have been written")
         if len(self._kept) >= _LIMIT:
             yield Gap(f"Only {_LIMIT} statements of SQLAlchemy engines are kept; any later ones are missing")
 
 
 def watch() -> None:
-    """The listener stays for the life of the process: removing it is not safe while another thread runs SQL."""
+    """The listeners stay for the life of the process: removing them is not safe while another thread runs SQL."""
     if not event.contains(Engine, "after_cursor_execute", _record):
         event.listen(Engine, "after_cursor_execute", _record)
+        event.listen(Engine, "commit", functools.partial(_end_transaction, committed=True))
+        event.listen(Engine, "rollback", functools.partial(_end_transaction, committed=False))
 
 
 def _record(connection: Any, _cursor: Any, statement: str, *_: Any) -> None:
     if (attempt := running.attempt) and attempt.recording:
         with guarded("record a statement of a SQLAlchemy engine"):
             attempt.sources.engine_log.add(connection, statement)
+
+
+def _end_transaction(connection: Any, *, committed: bool) -> None:
+    if attempt := running.attempt:
+        attempt.sources.engine_log.end_transaction(connection, committed=committed)
 
 
 def _database(url: Any) -> tuple[object, ...]:

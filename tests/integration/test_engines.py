@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 import sqlalchemy
 
+from airflow_lineage_provider.integration import engines, running
 from airflow_lineage_provider.integration.engines import EngineLog
 
 pytestmark = pytest.mark.airflow
@@ -16,3 +19,22 @@ def test_a_repeated_statement_counts_once_and_reaching_the_limit_is_a_gap(tmp_pa
             log.add(connection, f"SELECT {number}")
     assert len(log.among([])) == 200
     assert "Only 200 statements" in next(log.gaps()).reason
+
+
+@pytest.mark.parametrize(
+    ("sql", "ending", "doubted"),
+    [
+        ("SELECT 1", "rollback", False),
+        ("CREATE TABLE a (x)", "commit", False),
+        ("CREATE TABLE a (x)", "rollback", True),
+    ],
+)
+def test_a_write_that_is_rolled_back_is_no_fact(tmp_path, monkeypatch, sql, ending, doubted):
+    log = EngineLog(lambda: 0)
+    monkeypatch.setattr(running, "attempt", SimpleNamespace(recording=True, sources=SimpleNamespace(engine_log=log)))
+    engines.watch()
+    with sqlalchemy.create_engine(f"sqlite:///{tmp_path}/a.db").connect() as connection:
+        transaction = connection.begin()
+        connection.exec_driver_sql(sql)
+        getattr(transaction, ending)()
+    assert ["rolled back" in gap.reason for gap in log.gaps()] == [True] * doubted
