@@ -20,7 +20,18 @@ from airflow_lineage_provider.model import (
     compose,
     merge,
 )
-from airflow_lineage_provider.sql.relations import BOUND, DOUBT, PROGRAM, ROWS, STAR, WILDCARDS, Origin, Table, doubt
+from airflow_lineage_provider.sql.relations import (
+    BOUND,
+    DOUBT,
+    PROGRAM,
+    ROWS,
+    STAR,
+    WILDCARDS,
+    Origin,
+    Relation,
+    Table,
+    doubt,
+)
 from airflow_lineage_provider.sql.session import Session, Step
 from airflow_lineage_provider.sql.text.tokens import REDACTED
 
@@ -79,9 +90,19 @@ def _composed(session: Session) -> Lineage:
 def _carried(steps: list[Step]) -> Iterator[tuple[Step, set[str]]]:
     """Each step, with the columns that its stars are known to carry, because earlier steps wrote them."""
     written: dict[Table | None, set[str]] = defaultdict(set)
+    blank: set[Table | None] = set()  # made empty by LIKE, and since filled only by name
     for step in steps:
-        tables = (table for value in step.data.wildcards(STAR) for table in value.star_tables())
+        tables = [table for value in step.data.wildcards(STAR) for table in value.star_tables()]
         carried = {name for table in tables for name in written[table]}
+        if step.moved and tables and blank.issuperset(tables):  # it has nothing else to carry, so there is no gap
+            known = [column for column in step.data.columns if column[0] != STAR]
+            named = [(name, step.data.column(name)) for name in sorted(carried) if not step.data.known(name)]
+            step = attrs.evolve(step, data=Relation(known + named, step.data.rows))
+            blank.add(step.table)
+        elif step.like and step.change:
+            blank.add(step.table)
+        elif step.data.wildcards(STAR):
+            blank.discard(step.table)
         written[step.table] |= carried.union(name for name, _ in step.data.columns if name not in WILDCARDS)
         yield step, carried
 
@@ -124,9 +145,9 @@ def _lineage(step: Step, links: _Links, identity: Callable[[Table], DatasetId]) 
     # A doubt passes through ``compose`` as an edge: from its statement's number, with its reason as the column.
     doubts = DatasetId(DOUBT.name.namespace, str(step.statement))
     datasets = {table: identity(table) for table in read} | {DOUBT: doubts}
-    targets = {name: Column(output, name) for name in dict(links)}
+    targets = {name: Column(output, _spelling(step.table, name)) for name in dict(links)}
     edges = frozenset(
-        ColumnEdge(Column(datasets[table], column), targets[name], *effect)
+        ColumnEdge(Column(datasets[table], _spelling(table, column)), targets[name], *effect)
         for name, (table, column, effect) in links
         if table in datasets and column not in _NO_COLUMNS
     )
@@ -140,6 +161,11 @@ def _lineage(step: Step, links: _Links, identity: Callable[[Table], DatasetId]) 
             [Partition(output, True, step.partition)] if step.partition and not step.table.intermediate else []
         ),
     )
+
+
+def _spelling(table: Table, column: str) -> str:
+    """Statements may spell an unlisted column of an intermediate table in different letter cases."""
+    return column.lower() if table.intermediate and column not in table.details else column
 
 
 def _columns_read(

@@ -77,6 +77,11 @@ class Table:
         self.names, self.learned = [field.name for field in fields] or [STAR], learned
         self.details, self._relation = {field.name: field for field in fields}, None
 
+    def spelled(self, names: Iterable[str]) -> list[str]:
+        """The names in the letter case that its columns have, so that writes and reads meet."""
+        own = {name.lower(): name for name in self.names} | {name: name for name in self.names}
+        return [own.get(name) or own.get(name.lower(), name) for name in names]
+
     def release(self) -> None:
         """Its relation refers back to it. Without that cycle, most of an analysis is freed with no collector."""
         self._relation = None

@@ -47,9 +47,11 @@ def value(node: exp.Expr, scope: Scope) -> Value:
 def _value(node: exp.Expr, scope: Scope) -> Value:
     while isinstance(node, (exp.Alias, exp.Paren)):
         node = node.this
+    if isinstance(node, exp.Func) and function_name(node) == "fromjson":  # older sqlglot has no class for it
+        return _from_json(node, scope)
     if reader := _reader(node):
         return reader(node, scope)
-    if isinstance(node, exp.Cast) and node.to.is_type("struct") and (fields := _cast_fields(node, scope)):
+    if isinstance(node, exp.Cast) and (fields := _cast_fields(node, scope)):
         return Value(fields.whole().through(TRANSFORMATION).origins, fields)
     if isinstance(node, exp.If | exp.Case | exp.Coalesce):
         return _choice(node, scope)
@@ -177,10 +179,11 @@ def _choice(node: exp.Expr, scope: Scope) -> Value:
 
 def _cast_fields(node: exp.Cast, scope: Scope) -> Relation | None:
     """``CAST(ROW(x, y) AS ROW(a INT, b INT))`` names its fields by position."""
-    names = [name_of(field, scope) for field in node.to.expressions if isinstance(field, exp.ColumnDef)]
-    if not names or not isinstance(node.this, exp.Struct | exp.Tuple):
+    if not isinstance(node.this, exp.Struct | exp.Tuple):
         return None
-    return Relation([(name, value(part, scope)) for name, part in zip(names, node.this.expressions, strict=False)])
+    names = [name_of(field, scope) for field in node.to.expressions if isinstance(field, exp.ColumnDef)]
+    columns = [(name, value(part, scope)) for name, part in zip(names, node.this.expressions, strict=False)]
+    return Relation(columns) if columns else None
 
 
 def _extract(node: exp.Expr, scope: Scope) -> Value:
@@ -234,6 +237,19 @@ def _call(node: exp.Anonymous, scope: Scope) -> Value:
     return collection.value if collection else Value(found)
 
 
+def _from_json(node: exp.Expr, scope: Scope) -> Value:
+    """Spark's schema string names the fields: ``a INT, b STRING``, or ``ARRAY<STRUCT<a: INT>>``."""
+    whole = Value(frozenset(_walk(list(operands(node, scope)), scope)))
+    schema = next((part.name for part in node.iter_expressions() if part.is_string and part is not node.this), "")
+    tokens = scope.session.grammar.tokens(schema.replace("<", "(").replace(">", ")"))
+    for wrapper in ("ARRAY ()", "STRUCT ()"):
+        tokens = tokens[1:].inside() if tokens.starts(wrapper) else tokens
+    if not tokens or not all(field.starts("word :? word") for field in tokens.split()):
+        return whole
+    names = [scope.session.column_name(*field[:1].name()[0]) for field in tokens.split()]
+    return Value(whole.origins, Relation([(name, whole) for name in names]))
+
+
 def _comprehension(node: exp.Comprehension, scope: Scope) -> Value:
     inner = scope.inner()
     items = value(node.args["iterator"], scope)
@@ -274,6 +290,7 @@ _READERS: dict[type[exp.Expr], Callable[[Any, Scope], Value]] = {
     exp.Columns: _star,
     exp.Dot: _dot,
     exp.Struct: _struct,
+    exp.ArraysZip: _struct,
     **dict.fromkeys((exp.Bracket, exp.JSONExtract, exp.JSONExtractScalar, exp.StructExtract), _extract),
     exp.Pseudocolumn: lambda node, scope: NOTHING,
     exp.Exists: _exists,

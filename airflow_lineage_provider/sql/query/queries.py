@@ -117,6 +117,7 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
         named = {name: body for outer in reversed([*scope.outwards()]) for name, body in outer.scalars.items()}
         named |= {item.alias.lower(): item for item in _own_nodes(node) if _is_global(item)}
         scope.overrides = {name: functools.partial(expressions.value, body, scope) for name, body in named.items()}
+    scope.hierarchical = bool(node.args.get("connect"))
     sources.add_all(node, scope)
     if len(list(scope.visible.wildcards(STAR))) > 1:
         _note_qualified(node, scope)
@@ -209,7 +210,7 @@ def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
     first = query(node, scope)
     names = [name for name, _ in first.listed()]
     branches = [[value] for _, value in first.listed()]
-    rows, subtracting = set(first.rows), False
+    rows, subtracting, stars = set(first.rows), False, _stars(first)
     for operation in reversed(operations):
         branch = query(operation.expression, scope)
         rows |= branch.rows
@@ -230,7 +231,9 @@ def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
             ]
         else:
             scope.session.need(branch.origins())  # to lose a column would put the branches out of step
-            matched = branch.by_position(names)
+            # The same stars in the same places need no assumption.
+            aligned = _stars(branch) == stars and len(names) == len(stars)
+            matched = [value for _, value in branch.listed()] if aligned else branch.by_position(names)
         for column, value in zip(branches, matched, strict=True):
             column.append(value)
     if not all(operation.args.get("by_name") for operation in operations):
@@ -239,6 +242,10 @@ def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
     if any(operation.args.get("distinct") for operation in operations):
         rows |= _listed(result, GROUP_BY)
     return result
+
+
+def _stars(relation: Relation) -> list[Value | None]:
+    return [value if name == STAR else None for name, value in relation.listed()]
 
 
 def _values(node: exp.Values, scope: Scope) -> Relation:

@@ -66,6 +66,8 @@ class Scope:
     windows: dict[str, exp.Expr] = attrs.field(factory=dict)
     picked: Value | None = None
     """What COLUMNS(...) stands for, while an expression around it is repeated for each column."""
+    hierarchical: bool = False
+    """The query has CONNECT BY, which gives it the pseudo-column LEVEL."""
     selecting: bool = True
     """False in clauses such as GROUP BY, where to mean an alias is usual."""
 
@@ -166,6 +168,5 @@ class Scope:
         grammar = self.session.grammar
         if (variable := self.session.variables.get(key)) and not (self.sources and grammar.is_a("snowflake")):
             return variable.value
-        if key in _NILADIC or any(key in names for name, names in _PSEUDO_COLUMNS.items() if name in grammar.family):
-            return NOTHING
-        return None
+        pseudo = any(key in names for name, names in _PSEUDO_COLUMNS.items() if name in grammar.family)
+        return NOTHING if pseudo or key in _NILADIC or (self.hierarchical and key == "level") else None

@@ -138,7 +138,9 @@ def _attach(node: exp.Expr, start: int, scope: Scope) -> None:
     """Add the joins and lateral views of an item whose columns begin at ``start``."""
     for lateral in node.args.get("laterals") or ():
         add(lateral, scope)
+    previous = None
     for join in node.args.get("joins") or ():
+        same_keys, previous = join.args.get("using") == previous, join.args.get("using")
         if join.kind == "ARRAY":
             _array_join([join.this, *join.expressions], scope)
             continue
@@ -146,7 +148,7 @@ def _attach(node: exp.Expr, start: int, scope: Scope) -> None:
         add(join.this, scope)
         scope.rows |= expressions.origins([join.args.get("on"), join.args.get("match_condition")], scope, JOIN)
         if join.args.get("using") or join.method == "NATURAL":
-            _merge(join, start, middle, scope)
+            _merge(join, start, middle, scope, same_keys)
         elif join.kind in ("SEMI", "ANTI") and not scope.session.grammar.is_a("clickhouse"):
             scope.visible = Relation(scope.visible.columns[:middle])
         for pivot in join.args.get("pivots") or ():
@@ -158,11 +160,14 @@ def _attach(node: exp.Expr, start: int, scope: Scope) -> None:
         scope.add(Source(relation), [match.alias])
 
 
-def _merge(join: exp.Join, start: int, middle: int, scope: Scope) -> None:
+def _merge(join: exp.Join, start: int, middle: int, scope: Scope, same_keys: bool) -> None:
     """USING and NATURAL make one column of each pair that they compare."""
     columns = scope.visible.columns
-    left, right = Relation(columns[start:middle]), Relation(columns[middle:])
     names = [expressions.name_of(key, scope) for key in join.args.get("using") or ()]
+    # If the join before put the same keys first, the rest need no second look, which keeps a long chain quick.
+    settled = same_keys and names and names == [name for name, _ in columns[start : start + len(names)]]
+    end = start + len(names) if settled else middle
+    left, right = Relation(columns[start:end]), Relation(columns[middle:])
     if not names:
         names = [name for name, _ in left.columns if name not in WILDCARDS and right.known(name)]
         scope.rows |= left.stale() | right.stale()
@@ -179,7 +184,7 @@ def _merge(join: exp.Join, start: int, middle: int, scope: Scope) -> None:
         kept = [merged.get(name.lower(), (name, value)) for name, value in left.columns]  # they stay where they were
     else:
         kept = [*merged.values(), *without(left.columns, set(merged))]
-    scope.visible = Relation(columns[:start] + kept + others)
+    scope.visible = Relation(columns[:start] + kept + columns[end:middle] + others)
 
 
 def _array_join(arrays: list[exp.Expr], scope: Scope) -> None:

@@ -83,7 +83,9 @@ def _copy(source: Table, target: Table, session: Session) -> None:
 
 def _move_partition(action: Tokens, table: Table, session: Session) -> bool:
     """Rows that pass whole between two tables."""
-    if action.starts("EXCHANGE|APPEND|REPLACE|ATTACH") and (
+    if action.starts("ATTACH PARTITION name FOR|DEFAULT"):
+        source, target = session.table(action[2:].name()), table
+    elif action.starts("EXCHANGE|APPEND|REPLACE|ATTACH") and (
         other := action.after("WITH TABLE") or action.cut("FOR")[0].after("FROM")
     ):
         source, target = session.table(other.name()), table

@@ -74,7 +74,7 @@ class Target:
             rows.add(stale(table))
             if len(names) != len(data.listed()) and not data.wildcards(STAR):
                 return Relation(rows=rows | {doubt(f"{table.name} no longer has the columns that it had")})
-        return Relation(list(zip(names, data.by_position(names), strict=True)), rows)
+        return Relation(list(zip(table.spelled(names), data.by_position(names), strict=True)), rows)
 
     def _by_name(self, data: Relation) -> Relation:
         if STAR in self.table.names or self.table.learned:

@@ -26,7 +26,7 @@ from airflow_lineage_provider.sql.text import placeholders, splitting
 from airflow_lineage_provider.sql.text.cursor import Cursor
 from airflow_lineage_provider.sql.text.grammar import BROKEN, Grammar
 from airflow_lineage_provider.sql.text.limits import check_nesting
-from airflow_lineage_provider.sql.text.tokens import REDACTED, UNKNOWN, Tokens, Unreadable
+from airflow_lineage_provider.sql.text.tokens import REDACTED, UNKNOWN, Tokens, Unreadable, first_words
 
 MAX_LENGTH = 5_000_000
 MAX_DEPTH = 10
@@ -94,7 +94,7 @@ def run_inside(body: str | Tokens, session: Session) -> None:
 
 def statement(tokens: Tokens, scope: Scope) -> Relation | None:
     """Record what a statement writes, and return the rows that it gives."""
-    for pattern, handler in _statements().items():
+    for pattern, handler in _starting_with(tokens.word(0)):
         if tokens.starts(pattern):
             return handler(tokens, scope)
     if tokens.starts("word end") and scope.session.grammar.is_a("oracle"):
@@ -140,6 +140,12 @@ def _on_object(tokens: Tokens, scope: Scope) -> None:
 
 def _ignore(tokens: Tokens, scope: Scope) -> None:
     """A statement that moves no data."""
+
+
+@functools.lru_cache(128)
+def _starting_with(word: str) -> list[tuple[str, _Handler]]:
+    """The statements that may start with this word."""
+    return [entry for entry in _statements().items() if word in (first_words(entry[0]) or {word})]
 
 
 # The two tables are built on first use, since some of the handlers' modules import this one.
