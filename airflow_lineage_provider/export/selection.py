@@ -9,7 +9,7 @@ import attrs
 
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.model import DatasetId
-from airflow_lineage_provider.store import Graph, UnknownName
+from airflow_lineage_provider.store import UnknownName
 
 if TYPE_CHECKING:
     from airflow_lineage_provider.store import Store
@@ -42,14 +42,6 @@ def select(store: Store, name: str) -> DatasetId | Dag:
         if error.ambiguous or not (dags := UnknownName.among("DAG", name, store.dag_ids()).candidates):
             raise
         raise UnknownName("dataset or DAG", name, [*dags, *error.candidates]) from None
-
-
-def graph(store: Store, name: str | None) -> Graph:
-    """The current graph, with its columns. For a dataset it reaches both ways."""
-    if name is None:
-        return store.around(None)
-    chosen = select(store, name)
-    return store.dag(chosen.id, columns=True) if isinstance(chosen, Dag) else store.trace(chosen, "both", columns=True)
 
 
 def datasets(store: Store, name: str | None) -> list[DatasetId] | None:
