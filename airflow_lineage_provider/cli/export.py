@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TextIO
 
 from airflow_lineage_provider import settings
+from airflow_lineage_provider.catalogs import TooLarge
 from airflow_lineage_provider.cli import CommandError, output, reading
 
 _WRITERS = {
@@ -40,7 +41,10 @@ def run(args: argparse.Namespace) -> int:
     write = importlib.import_module(f"airflow_lineage_provider.{_WRITERS[args.format]}").write
     extra = [settings.load()] if args.format == "datahub" else []
     with reading.open_store(args.at) as store, store.snapshot() as view, _opened(args.output) as out, _progress(out):
-        write(view, args.name, out, *extra)
+        try:
+            write(view, args.name, out, *extra)
+        except TooLarge as error:
+            raise CommandError(f"{error}: export one dataset or DAG at a time") from None
     return 0
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from datetime import datetime
 from typing import Any, cast
 
@@ -187,7 +187,9 @@ class Store:
         A dataset's graph has column edges if ``columns`` is set; a column's has those on its path.
         """
         with self._reading() as reader:
-            dataset_details.require(reader, start.dataset if isinstance(start, Column) else start)
+            dataset = start.dataset if isinstance(start, Column) else start
+            if not any(dataset_details.visible(reader, [dataset])):
+                raise UnknownName("dataset", str(dataset))
             if isinstance(start, Column):
                 return column_trace.trace(reader, start, direction, depth, limit)
             return traversal.trace(reader, start, direction, depth, limit, columns)
@@ -219,10 +221,12 @@ class Store:
         with self._reading() as reader:
             yield from job_details.details(reader, job_details.all_jobs(reader) if jobs is None else jobs, runs)
 
-    def declarations(self, namespace: str) -> dict[JobId, Event]:
-        """The current job event of each job in a namespace."""
+    def declarations(
+        self, namespace: str, named: Collection[str] | None = None, naming: Iterable[DatasetId] = ()
+    ) -> dict[JobId, Event]:
+        """The current job events in a namespace: all, or of the jobs ``named`` and those ever ``naming`` a dataset."""
         with self._reading() as reader:
-            return history.declarations(reader, names.storable(namespace))
+            return history.declarations(reader, names.storable(namespace), named, naming)
 
     def jobs_with_gaps(self) -> list[Job]:
         """Jobs whose current lineage has gaps."""
@@ -270,10 +274,13 @@ class Store:
             wrote = [] if writing is None else [history.mentioning(reader, writing, [Role.WRITTEN])]
             yield from history.stream(reader, *wrote, *_conditions(reader, job, dag_id, dag_run_id))
 
-    def outputs(self, datasets: Iterable[DatasetId] | None = None) -> Iterator[OutputLineage]:
-        """Stream the current lineage into each of these datasets, or into all, leaving out those with no writer."""
+    def outputs(
+        self, datasets: Iterable[DatasetId] | None = None, without: Container[JobId] = ()
+    ) -> Iterator[OutputLineage]:
+        """Stream the current lineage into each written dataset, of these or of all, ``without`` some jobs'."""
         with self._reading() as reader:
-            yield from outputs.lineages(reader, dataset_details.visible(reader) if datasets is None else datasets)
+            chosen = dataset_details.visible(reader) if datasets is None else datasets
+            yield from outputs.lineages(reader, chosen, without)
 
     def prune(
         self,

@@ -13,9 +13,9 @@ from airflow_lineage_provider.model import WHOLE, Column, ColumnEdge, DatasetId,
 from airflow_lineage_provider.store.reader import Reader, grouped
 from airflow_lineage_provider.store.reports import Report, mentioning
 from airflow_lineage_provider.store.results import Direction, Graph, may_be_among
-from airflow_lineage_provider.store.tables import Role
 from airflow_lineage_provider.store.walk import (
     DOWN,
+    NEAR_ROLE,
     UP,
     WAYS,
     Step,
@@ -96,7 +96,6 @@ class _Path:
     """The flows on from doubtful datasets."""
     left_out: dict[DatasetId, set[DatasetId | JobId]] = attrs.Factory(lambda: defaultdict(set))
     """By the depth or the limit: each dataset's neighbours, and jobs that lead to none."""
-    _hops: dict[Report, dict[DatasetId, list[_Hop]]] = attrs.Factory(dict)
 
     def follow(self, start: Column, depth: int | None, limit: int | None) -> None:
         """Go a level at a time. Past a job whose columns are not known, whole datasets are followed."""
@@ -129,15 +128,15 @@ class _Path:
 
     def _reports(self, found: set[DatasetId]) -> dict[DatasetId, list[Report]]:
         """Those that read each dataset or, going up, write it."""
-        near = mentioning(self.walk.reader, found, Role.READ if self.way == DOWN else Role.WRITTEN, columns=True)
+        near = mentioning(self.walk.reader, found, NEAR_ROLE[self.way], columns=True)
         if self.way == UP:
             return grouped((dataset, report) for report in near for dataset in found & report.lineage.outputs)
         return grouped((dataset, report) for report in near for dataset in report.columns_used.keys() & found)
 
     def _exit(self, report: Report, dataset: DatasetId, names: set[str]) -> _Exit:
-        hops = self._hops_of(report).get(dataset, [])
+        hops = list(map(self._hop, report.edges_at(dataset, NEAR_ROLE[self.way])))
         taken = [hop for hop in hops if self._carries(hop, names)]
-        flows = report.flows_by[Role.READ if self.way == DOWN else Role.WRITTEN].get(dataset, ())
+        flows = report.flows_by[NEAR_ROLE[self.way]].get(dataset, ())
         neighbours = frozenset(other for flow in flows for other in far_side(flow, self.way))
         unknown = neighbours - {hop.far.dataset for hop in hops}
         if self.way == UP:
@@ -180,13 +179,9 @@ class _Path:
         """What decides a dataset's rows bears on each of its columns."""
         return hop.near in names or (WHOLE in names if self.way == DOWN else hop.near == WHOLE)
 
-    def _hops_of(self, report: Report) -> dict[DatasetId, list[_Hop]]:
-        """Its edges, by the dataset at their near end."""
-        if report not in self._hops:
-            edges = report.lineage.edges
-            ends = ((e, e.source, e.target) if self.way == DOWN else (e, e.target, e.source) for e in edges)
-            self._hops[report] = grouped((near.dataset, _Hop(near.name, edge, far)) for edge, near, far in ends)
-        return self._hops[report]
+    def _hop(self, edge: ColumnEdge) -> _Hop:
+        near, far = (edge.source, edge.target) if self.way == DOWN else (edge.target, edge.source)
+        return _Hop(near.name, edge, far)
 
 
 def _in_doubt(gaps: Iterable[Gap], dataset: DatasetId, neighbours: frozenset[DatasetId]) -> frozenset[DatasetId]:

@@ -8,11 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from airflow_lineage_provider.store.database import KEYS
-from airflow_lineage_provider.store.intake import OURS
 from airflow_lineage_provider.store.reader import END_OF_TIME, Reader, grouped, succeeded
 from airflow_lineage_provider.store.tables import Kind, jobs, runs
-
-CLOSED = ("COMPLETE", "ABORT", "FAIL")
 
 
 def _candidates() -> Any:
@@ -21,7 +18,7 @@ def _candidates() -> Any:
     newest = (
         sa.select(other.c.id)
         .where(other.c.job_id == jobs.c.id, other.c.kind < int(Kind.QUERY), succeeded(other))
-        .order_by(other.c.time.desc(), other.c.digest.desc())
+        .order_by(other.c.time.desc(), other.c.uuid.desc())
         .limit(1)
         .correlate(jobs)
         .scalar_subquery()
@@ -45,14 +42,16 @@ def current_runs(reader: Reader, job_ids: Iterable[int]) -> dict[int, list[Any]]
 
 
 def _not_replaced(candidates: Iterable[Any]) -> list[Any]:
-    ordered = sorted(candidates, key=lambda run: (run.time, run.digest))
+    ordered = sorted(candidates, key=lambda run: (run.time, run.uuid))
     last_tries = {_instance(run): run for run in ordered if not is_query(run)}
 
     def is_current(run: Any) -> bool:
         last_try = last_tries.get(_instance(run))
         if not is_query(run):
             return run is last_try
-        return last_try is None or run.parent == last_try.uuid or run.time > last_try.time
+        if last_try is None or run.time > last_try.time:
+            return True
+        return bool(run.parent == last_try.uuid and run.time > (last_try.previous_close or -END_OF_TIME))
 
     return list(filter(is_current, ordered))
 
@@ -62,22 +61,10 @@ def _instance(run: Any) -> object:
     return run.uuid if run.adopted else (run.batch, -1 if run.map_index is None else run.map_index)
 
 
-def since_restart(run: Any, run_events: Sequence[Any]) -> Sequence[Any]:
-    """A run's events, without those of an earlier run that had its id.
-
-    Our ids recur when a DAG run is deleted and run again. Spark, though, may start and close one run several times.
-    """
-    closes = [event.time for event in run_events if event.state in CLOSED]
-    if len(closes) < 2 or run.source != OURS:
-        return run_events
-    restarts = [e.time for e in run_events if e.state == "START" and min(closes) < e.time <= max(closes)]
-    return [event for event in run_events if event.time >= max(restarts, default=event.time)]
-
-
 def is_query(run: Any) -> bool:
     return bool(run.kind >= Kind.QUERY)
 
 
 def main_run(found: Sequence[Any]) -> Any:
     """The run whose facets describe a job: its own newest, or failing that its newest query."""
-    return max(found, key=lambda run: (not is_query(run), run.time, run.digest))
+    return max(found, key=lambda run: (not is_query(run), run.time, run.uuid))

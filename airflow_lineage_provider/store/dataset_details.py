@@ -53,11 +53,6 @@ def visible(reader: Reader, among: Iterable[DatasetId] | None = None) -> Iterato
     return filter({DatasetId(*row) for row in reader.fetch(_VISIBLE_AMONG, keys)}.__contains__, among)
 
 
-def require(reader: Reader, dataset: DatasetId) -> None:
-    if not any(visible(reader, [dataset])):
-        raise UnknownName("dataset", str(dataset))
-
-
 def summaries(reader: Reader, found: Iterable[DatasetId]) -> Iterator[DatasetSummary]:
     for batch in reader.batches(found):
         written = last_mentions(reader, batch, Role.WRITTEN)

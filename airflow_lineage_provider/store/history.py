@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.model import DatasetId, JobId
 from airflow_lineage_provider.store import packing
-from airflow_lineage_provider.store.current import CLOSED, current_runs, since_restart
+from airflow_lineage_provider.store.current import current_runs
 from airflow_lineage_provider.store.database import KEYS, chunks
-from airflow_lineage_provider.store.intake import JOB_EVENTS, Head
+from airflow_lineage_provider.store.intake import CLOSED, JOB_EVENTS, Head
 from airflow_lineage_provider.store.reader import AT, PERMITTED, Reader, grouped
 from airflow_lineage_provider.store.results import RunSummary
 from airflow_lineage_provider.store.tables import (
@@ -57,7 +57,7 @@ def summaries(reader: Reader, found: Sequence[Any]) -> dict[int, RunSummary]:
     """For rows of ``RECENT``, by their ids."""
     rows = sorted(reader.fetch(_BODIES, (run.id for run in found)), key=lambda e: (e.state in CLOSED, e.time, e.digest))
     run_events = grouped((event.run_id, event) for event in rows)
-    return {run.id: _summary(run, since_restart(run, run_events[run.id]), reader.at) for run in found}
+    return {run.id: _summary(run, run_events[run.id], reader.at) for run in found}
 
 
 def _summary(run: Any, run_events: Sequence[Any], at: int) -> RunSummary:
@@ -84,9 +84,18 @@ def _summary(run: Any, run_events: Sequence[Any], at: int) -> RunSummary:
     )
 
 
-def declarations(reader: Reader, namespace: str) -> dict[JobId, Event]:
-    ids = reader.rows(sa.select(jobs.c.id).where(jobs.c.namespace == namespace, jobs.c.source.startswith(JOB_EVENTS)))
-    by_job = current_runs(reader, (row.id for row in ids))
+def declarations(
+    reader: Reader, namespace: str, names: Collection[str] | None, naming: Iterable[DatasetId]
+) -> dict[JobId, Event]:
+    query = sa.select(jobs.c.id).where(jobs.c.namespace == namespace, jobs.c.source.startswith(JOB_EVENTS))
+    if names is None:
+        ids = list(reader.rows(query))
+    else:
+        users = sa.select(mentions.c.job_id).join(datasets, datasets.c.id == mentions.c.dataset_id)
+        by_dataset = query.where(jobs.c.id.in_(users.where(datasets.c.digest.in_(KEYS))))
+        ids = list(reader.fetch(by_dataset, map(packing.dataset_digest, naming)))
+        ids += [row for row in reader.rows(query.add_columns(jobs.c.name)) if row.name in names]
+    by_job = current_runs(reader, {row.id for row in ids})
     current = sorted((run.time, run.id) for found in by_job.values() for run in found)
     found = (event for chunk in chunks(key for _, key in current) for event in stream(reader, runs.c.id.in_(chunk)))
     return {JobId(namespace, event["job"]["name"]): event for event in found}

@@ -21,6 +21,8 @@ Name = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*$")]  # PostgreSQL cannot 
 Key = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+$", max_length=500)]  # nor index long text
 Index = Annotated[int, msgspec.Meta(ge=-1, lt=2**31)]
 
+CLOSED = ("COMPLETE", "ABORT", "FAIL")
+
 # Put before a source, so that its job events and dataset events do not replace what its runs reported.
 JOB_EVENTS, DATASET_EVENTS = "job events of ", "dataset events of "
 

@@ -2,49 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
-from airflow_lineage_provider.model import DatasetId, Lineage
+from airflow_lineage_provider.model import DatasetId, JobId, Lineage
 from airflow_lineage_provider.store import reports
 from airflow_lineage_provider.store.reader import Reader, grouped
-from airflow_lineage_provider.store.reports import Report, jobs_of
 from airflow_lineage_provider.store.results import OutputLineage
 from airflow_lineage_provider.store.tables import Role
 
 
-def lineages(reader: Reader, found: Iterable[DatasetId]) -> Iterator[OutputLineage]:
+def lineages(reader: Reader, found: Iterable[DatasetId], without: Container[JobId]) -> Iterator[OutputLineage]:
     for batch in reader.batches(found):
-        writing = reports.mentioning(reader, batch, Role.WRITTEN, columns=True)
-        parts, wanted = reader.cached(_split, writing), set(batch)
-        oldest_first = sorted(writing, key=lambda report: report.runs[-1].time)
-        writers = grouped((output, report) for report in oldest_first for output in parts[report].keys() & wanted)
+        near, wanted = reports.mentioning(reader, batch, Role.WRITTEN, columns=True), set(batch)
+        writing = (report for report in near if report.job.id not in without)
+        writers = grouped((output, report) for report in writing for output in wanted & report.lineage.outputs)
         for dataset in filter(writers.__contains__, batch):
-            lineage = reports.union([parts[report][dataset] for report in writers[dataset]])
-            yield OutputLineage(dataset, lineage, tuple(jobs_of(writers[dataset]).values()))
-
-
-def _split(_: Reader, writing: Iterable[Report]) -> dict[Report, dict[DatasetId, Lineage]]:
-    return {report: dict(_by_output(report)) for report in writing}
-
-
-def _by_output(report: Report) -> Iterator[tuple[DatasetId, Lineage]]:
-    whole = report.lineage
-    edges = grouped((edge.target.dataset, edge) for edge in whole.edges)
-    facets = grouped((facet.dataset, facet) for facet in whole.facets)
-    links = grouped((link.dataset, link) for link in whole.symlinks)
-    gaps = grouped((gap.dataset, gap) for gap in whole.gaps)
-    detailed = {*whole.schemas, *facets, *links}
-    for flow in report.flows:
-        inputs = sorted(flow.inputs & detailed)
-        for output in flow.outputs:
-            named = dict.fromkeys([*inputs, output])
-            part = Lineage(
-                inputs=flow.inputs,
-                outputs=frozenset([output]),
-                edges=frozenset(edges.get(output, ())),
-                schemas={dataset: whole.schemas[dataset] for dataset in named if dataset in whole.schemas},
-                symlinks=frozenset(link for dataset in named for link in links.get(dataset, ())),
-                facets=tuple(facet for dataset in named for facet in facets.get(dataset, ())),
-                gaps=(*gaps.get(None, ()), *gaps.get(output, ())),
+            flows = (flow for report in writers[dataset] for flow in report.flows_by[Role.WRITTEN][dataset])
+            lineage = Lineage(
+                inputs=frozenset(source for flow in flows for source in flow.inputs),
+                outputs=frozenset([dataset]),
+                edges=frozenset(edge for report in writers[dataset] for edge in report.edges_at(dataset, Role.WRITTEN)),
             )
-            yield output, part
+            yield OutputLineage(dataset, lineage, tuple(reports.jobs_of(writers[dataset]).values()))

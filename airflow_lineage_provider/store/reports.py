@@ -11,12 +11,12 @@ import attrs
 import msgspec
 import sqlalchemy as sa
 
-from airflow_lineage_provider.model import WHOLE, DatasetId, Flow, JobId, Lineage, merge
+from airflow_lineage_provider.model import WHOLE, ColumnEdge, DatasetId, Flow, JobId, Lineage, merge
 from airflow_lineage_provider.store import packing
-from airflow_lineage_provider.store.current import current_runs, is_query, main_run, since_restart
+from airflow_lineage_provider.store.current import current_runs, is_query, main_run
 from airflow_lineage_provider.store.database import KEYS
 from airflow_lineage_provider.store.intake import DATASET_EVENTS, OURS, JobFacets, job_type
-from airflow_lineage_provider.store.reader import AT, Reader, grouped
+from airflow_lineage_provider.store.reader import AT, END_OF_TIME, Reader, grouped
 from airflow_lineage_provider.store.results import Job
 from airflow_lineage_provider.store.shapes import lineage_of, named_columns, unpack_outline
 from airflow_lineage_provider.store.tables import Kind, Role, datasets, events, job_facets, mentions, shapes
@@ -56,6 +56,16 @@ class Report:
             Role.READ: grouped((dataset, flow) for flow in self.flows for dataset in flow.inputs),
             Role.WRITTEN: grouped((dataset, flow) for flow in self.flows for dataset in flow.outputs),
         }
+
+    def edges_at(self, dataset: DatasetId, role: Role) -> Sequence[ColumnEdge]:
+        """The edges that read, or those that write, a dataset."""
+        return self._edges.get((dataset, role), ())
+
+    @functools.cached_property
+    def _edges(self) -> dict[tuple[DatasetId, Role], list[ColumnEdge]]:
+        edges = self.lineage.edges
+        reading = grouped(((edge.source.dataset, Role.READ), edge) for edge in edges)
+        return reading | grouped(((edge.target.dataset, Role.WRITTEN), edge) for edge in edges)
 
     @functools.cached_property
     def columns(self) -> dict[DatasetId, set[str]]:
@@ -121,15 +131,13 @@ def _columns_read(lineage: Lineage) -> Mapping[DatasetId, frozenset[str]]:
 
 
 def lineages(reader: Reader, shape_ids: Iterable[int], *, columns: bool = True) -> dict[int, Lineage]:
-    return reader.cached(_load_shapes if columns else _load_outlines, shape_ids)
+    return reader.cached(_load_lineages, shape_ids, columns)
 
 
-def _load_shapes(reader: Reader, shape_ids: Iterable[int]) -> dict[int, Lineage]:
-    return {key: lineage_of(packing.unpack(body)) for key, body in reader.fetch(_SHAPES, shape_ids)}
-
-
-def _load_outlines(reader: Reader, shape_ids: Iterable[int]) -> dict[int, Lineage]:
-    return {key: unpack_outline(body) for key, body in reader.fetch(_OUTLINES, shape_ids)}
+def _load_lineages(reader: Reader, shape_ids: Iterable[int], columns: bool) -> dict[int, Lineage]:
+    if columns:
+        return {key: lineage_of(packing.unpack(body)) for key, body in reader.fetch(_SHAPES, shape_ids)}
+    return {key: unpack_outline(outline) for key, outline in reader.fetch(_OUTLINES, shape_ids)}
 
 
 def facets(reader: Reader, run_ids: Collection[int]) -> dict[int, JobFacets]:
@@ -157,11 +165,7 @@ def describe(run: Any, found: JobFacets, lineage: Lineage) -> Job:
 
 def _load(reader: Reader, job_ids: Iterable[int], columns: bool) -> dict[int, Report]:
     current = current_runs(reader, job_ids)
-    every_run = [run for found in current.values() for run in found]
-    all_events = reader.cached(_load_events, (run.id for run in every_run))
-    run_events = {run.id: since_restart(run, all_events[run.id]) for run in every_run}
-    restarts = {run.uuid: kept[0].time for run in every_run if (kept := run_events[run.id]) != all_events[run.id]}
-    current = {job_id: _without_stale_queries(found, restarts) for job_id, found in current.items()}
+    run_events = reader.cached(_load_events, (run.id for found in current.values() for run in found))
     counted = {job_id: _without_repeats(found) for job_id, found in current.items()}
     shape_ids = (event.shape_id for found in counted.values() for run in found for event in run_events[run.id])
     by_shape = lineages(reader, shape_ids, columns=columns)
@@ -177,15 +181,10 @@ def _load(reader: Reader, job_ids: Iterable[int], columns: bool) -> dict[int, Re
     return reports
 
 
-def _without_stale_queries(found: Sequence[Any], restarts: Mapping[str, int]) -> list[Any]:
-    """Those of an earlier run that had their task's run id."""
-    return [run for run in found if not is_query(run) or run.time >= restarts.get(run.parent, run.time)]
-
-
 def _without_repeats(found: Sequence[Any]) -> list[Any]:
     """A task's COMPLETE repeats the lineage of the queries that it ran through hooks."""
-    finished = {run.uuid for run in found}
-    return [run for run in found if run.kind != Kind.HOOK_QUERY or run.parent not in finished]
+    finished = {run.uuid: run.time for run in found}
+    return [run for run in found if run.kind != Kind.HOOK_QUERY or run.time > finished.get(run.parent, -END_OF_TIME)]
 
 
 def _shape_ids(run: Any, run_events: Sequence[Any], by_shape: Mapping[int, Lineage]) -> tuple[int, ...]:

@@ -183,7 +183,7 @@ class JobDetail:
 
 @attrs.frozen
 class OutputLineage:
-    """All the current lineage into one dataset, which is the only output of ``lineage``."""
+    """The current inputs and column edges of one dataset, which is the only output of ``lineage``."""
 
     dataset: DatasetId
     lineage: Lineage

@@ -9,7 +9,7 @@ import attrs
 import msgspec
 
 from airflow_lineage_provider.events import read_lineage
-from airflow_lineage_provider.model import WHOLE, Column, DatasetId, Gap, Lineage, Schema, Symlink
+from airflow_lineage_provider.model import WHOLE, Column, DatasetId, Lineage, Schema
 from airflow_lineage_provider.store.names import storable
 from airflow_lineage_provider.store.packing import Json
 from airflow_lineage_provider.store.tables import Role
@@ -88,51 +88,13 @@ def _roles(lineage: Lineage) -> Iterator[tuple[DatasetId, Role]]:
         yield from ((link.dataset, Role.LINKED), (link.other, Role.LINKED))
 
 
-class _Outline(msgspec.Struct, array_like=True):
-    """A lineage without its columns, which reads many times faster than a shape. Numbers are places in ``names``."""
-
-    names: list[tuple[str, str]]
-    inputs: list[int]
-    outputs: list[int]
-    only_read: list[int]
-    sources: dict[int, list[int]]
-    symlinks: list[tuple[int, int, str]]
-    gaps: list[tuple[str, int | None, str | None, int | None]]
-
-
-_decode_outline = msgspec.msgpack.Decoder(_Outline).decode
-
-
 def _pack_outline(lineage: Lineage) -> bytes:
-    """Raises ValueError for a lineage that holds other types than it declares."""
-    places: dict[DatasetId, int] = {}
-
-    def place(dataset: DatasetId) -> int:
-        return places.setdefault(dataset, len(places))
-
-    outline = _Outline(
-        [],
-        list(map(place, lineage.inputs)),
-        list(map(place, lineage.outputs)),
-        list(map(place, lineage.only_read)),
-        {place(output): list(map(place, inputs)) for output, inputs in lineage.sources.items()},
-        [(place(link.dataset), place(link.other), link.type) for link in lineage.symlinks],
-        [(gap.reason, place(gap.dataset) if gap.dataset else None, gap.column, gap.statement) for gap in lineage.gaps],
-    )
-    outline.names = [(dataset.namespace, dataset.name) for dataset in places]
-    packed = msgspec.msgpack.encode(outline)
-    _decode_outline(packed)
+    """A lineage without its columns, which reads many times faster than a shape. Raises ValueError for wrong types."""
+    kept = ("inputs", "outputs", "only_read", "sources", "symlinks", "gaps")
+    packed = msgspec.msgpack.encode({field: getattr(lineage, field) for field in kept})
+    unpack_outline(packed)
     return packed
 
 
 def unpack_outline(packed: bytes) -> Lineage:
-    outline = _decode_outline(packed)
-    name = [DatasetId(*pair) for pair in outline.names].__getitem__
-    return Lineage(
-        inputs=frozenset(map(name, outline.inputs)),
-        outputs=frozenset(map(name, outline.outputs)),
-        only_read=frozenset(map(name, outline.only_read)),
-        sources={name(output): frozenset(map(name, inputs)) for output, inputs in outline.sources.items()},
-        symlinks=frozenset(Symlink(name(one), name(other), kind) for one, other, kind in outline.symlinks),
-        gaps=tuple(Gap(why, None if at is None else name(at), column, n) for why, at, column, n in outline.gaps),
-    )
+    return msgspec.msgpack.decode(packed, type=Lineage)

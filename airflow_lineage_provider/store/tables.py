@@ -106,6 +106,7 @@ runs = _table(
     sa.Column("state", sa.Text, nullable=False),
     sa.Column("time", sa.BigInteger, nullable=False),  # of the event that gave the state
     sa.Column("started", sa.BigInteger),
+    sa.Column("previous_close", sa.BigInteger),  # of an earlier run that had the same uuid
     sa.Column("batch", sa.BigInteger, nullable=False),  # shared by siblings, whose edges add up
     sa.Column("parent", sa.Text),
     sa.Column("root", sa.Text),

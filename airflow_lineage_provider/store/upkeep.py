@@ -40,9 +40,20 @@ def expired(reader: Reader) -> list[int]:
     kept = {row.id for row in reader.rows(sa.select(runs.c.id))} - old
     for chunk in chunks(row.id for row in reader.rows(sa.select(jobs.c.id))):
         kept.update(run.id for found in current_runs(reader, chunk).values() for run in found)
+    kept |= _with_same_id(reader, kept)
     kept |= _last_writes_and_schemas(reader, kept)
     kept |= _ancestors(reader, kept)
     return sorted(old - kept)
+
+
+def _with_same_id(reader: Reader, run_ids: set[int]) -> set[int]:
+    """Only an earlier run's close tells its queries from those of a later one that has its id."""
+    later = reader.rows(sa.select(runs.c.id, runs.c.uuid).where(runs.c.previous_close.is_not(None)))
+    return _by_uuid(reader, {row.uuid for row in later if row.id in run_ids})
+
+
+def _by_uuid(reader: Reader, uuids: Iterable[str]) -> set[int]:
+    return {row.id for row in reader.fetch(sa.select(runs.c.id).where(runs.c.uuid.in_(KEYS)), uuids)}
 
 
 def _last_writes_and_schemas(reader: Reader, kept: set[int]) -> set[int]:
@@ -60,8 +71,7 @@ def _ancestors(reader: Reader, run_ids: set[int]) -> set[int]:
     found, fresh = set[int](), run_ids
     while fresh:
         links = reader.fetch(sa.select(runs.c.parent, runs.c.root).where(runs.c.id.in_(KEYS), runs.c.adopted), fresh)
-        uuids = {uuid for link in links for uuid in link if uuid}
-        fresh = {row.id for row in reader.fetch(sa.select(runs.c.id).where(runs.c.uuid.in_(KEYS)), uuids)} - found
+        fresh = _by_uuid(reader, {uuid for link in links for uuid in link if uuid}) - found
         found |= fresh
     return found
 

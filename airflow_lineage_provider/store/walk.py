@@ -16,6 +16,7 @@ from airflow_lineage_provider.store.results import Graph, Node
 from airflow_lineage_provider.store.tables import Role
 
 UP, DOWN = -1, 1  # the ways that a walk can go, and the signs of the depths that it gives
+NEAR_ROLE = {DOWN: Role.READ, UP: Role.WRITTEN}  # what a job does to the dataset from which a walk meets it
 WAYS = {"upstream": (UP,), "downstream": (DOWN,), "both": (UP, DOWN)}
 
 Step = tuple[Report, Flow]
@@ -47,7 +48,7 @@ class Walk:
 
     def steps(self, found: Iterable[DatasetId], way: int, *, columns: bool = False) -> dict[DatasetId, list[Step]]:
         """The flows that lead on from each dataset."""
-        found, role = set(found), Role.READ if way == DOWN else Role.WRITTEN
+        found, role = set(found), NEAR_ROLE[way]
         return grouped(
             (dataset, (report, flow))
             for report in mentioning(self.reader, found, role, columns=columns)

@@ -9,7 +9,7 @@ from sqlalchemy.engine import Connection
 
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.model import DatasetId
-from airflow_lineage_provider.store import packing, run_rows, shapes, tables
+from airflow_lineage_provider.store import packing, reruns, run_rows, shapes, tables
 from airflow_lineage_provider.store.database import chunks
 from airflow_lineage_provider.store.intake import Entry, prepare
 from airflow_lineage_provider.store.names import leaf
@@ -30,7 +30,7 @@ def add(connection: Connection, events: Iterable[Event]) -> Added:
     for chunk in chunks(enumerate(events)):
         entries = _new_entries(connection, chunk)
         count += len(entries)
-        datasets += _add_entries(connection, entries)
+        datasets += _add_entries(connection, reruns.separate(connection, entries))
     return Added(count, tuple(datasets))
 
 

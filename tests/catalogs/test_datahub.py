@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from airflow_lineage_provider import naming
+from airflow_lineage_provider.catalogs import TooLarge
 from airflow_lineage_provider.catalogs.datahub.destination import DataHub
 from airflow_lineage_provider.catalogs.datahub.model import Entity, parse_urn
 from airflow_lineage_provider.catalogs.datahub.names import Names
@@ -75,6 +76,13 @@ def test_replacing_never_erases_with_part_of_an_account(datahub, second):
 def test_only_a_successful_run_is_sent_and_only_once(datahub, kind):
     sender(datahub).send(event([A], [OUT], **kind))
     assert datahub.requests == []
+
+
+def test_a_run_with_too_many_pairs_is_refused_whole(datahub):
+    inputs, outputs = ([table(f"{side}{n}") for n in range(501)] for side in "io")
+    with pytest.raises(TooLarge, match=r"shop\.load links over 250,000 pairs"):
+        sender(datahub).send(event(inputs, outputs))
+    assert not datahub.requests
 
 
 def test_a_large_run_goes_in_batches(datahub):

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.catalogs.datahub import export
+from airflow_lineage_provider.catalogs.datahub import export, model
 from airflow_lineage_provider.catalogs.datahub.destination import DataHub
 from airflow_lineage_provider.catalogs.datahub.files.lineage_file import read_nodes
 from airflow_lineage_provider.catalogs.datahub.files.parsing import parse
-from airflow_lineage_provider.catalogs.datahub.imports import late_joins, planning
+from airflow_lineage_provider.catalogs.datahub.imports import job_events, late_joins, planning
 from airflow_lineage_provider.catalogs.datahub.model import Entity, Link, Node, Transform, read_links
 from airflow_lineage_provider.cli import import_file, main
 from airflow_lineage_provider.model import Column, DatasetId
@@ -185,6 +185,35 @@ def test_an_import_joins_a_table_when_a_task_first_writes_it(home, monkeypatch):
 
     monkeypatch.delattr(planning, "plan")  # a repeat, or a mere likeness of names, reads no import
     late_joins.add_events(home.store, [event([ORDERS], [TOTALS, table("shop.other.report")])], load())
+
+
+def test_an_import_reads_only_the_earlier_ones_that_share_a_name(home, monkeypatch):
+    home.load(node("report", "shared"), node("far", "away"))
+    read, node_of = [], job_events.node_of
+    monkeypatch.setattr(job_events, "node_of", lambda event: read.append(event["job"]["name"]) or node_of(event))
+    home.load(node("new", "shared"))
+    assert read == [urn("report")]
+
+
+def test_a_join_does_not_depend_on_which_imports_are_read(home):
+    home.store.add([event([], [TOTALS])])
+    home.load(node("live", TOTALS.name), node("trial", TOTALS.name, "shared", env="DEV"))
+    assert "now join" not in home.load(node("new", "shared", env="DEV"))
+    assert home.store.dataset(TOTALS).readers[0].id.name == urn("live")
+
+
+def test_a_task_with_too_many_pairs_is_exported_only_in_parts(home, monkeypatch):
+    monkeypatch.setattr(model, "MAX_PAIRS", 3)
+    home.store.add([event([table("a"), table("b")], [ORDERS, TOTALS])])
+    assert "shop.load links over 3 pairs" in home.run("export", "--format", "datahub", status=1)
+    assert "name: b" in home.run("export", "totals", "--format", "datahub")
+
+
+def test_a_new_mapping_joins_earlier_imports(home):
+    home.load(node("report", node(TOTALS.name, platform_instance="eu")))
+    home.set(datahub_platforms=EU)
+    assert "1 imported earlier now join" in home.load(node("other", "thing"))
+    assert SECOND in home.store.dataset_ids()
 
 
 def test_joining_does_not_undo_an_import_that_runs_meanwhile(home):

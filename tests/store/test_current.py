@@ -169,10 +169,10 @@ def test_gaps_last_as_long_as_the_run_that_has_them(store):
         ("COMPLETE", "COMPLETE", ["c > b"], {"c>b", "k>l"}),
         ("COMPLETE", "COMPLETE", [], {"k>l"}),
         ("FAIL", "COMPLETE", ["c > b"], {"c>b", "k>l"}),
-        ("COMPLETE", "FAIL", ["c > b"], {"k>l", "m>n"}),
+        ("COMPLETE", "FAIL", ["c > b"], {"a>b", "i>j", "k>l", "m>n"}),
     ],
 )
-def test_a_run_whose_id_recurs_replaces_the_earlier_one(store, order, first, second, texts, expected):
+def test_a_run_whose_id_recurs_is_a_run_of_its_own(store, order, first, second, texts, expected):
     earlier = task("d.t", 2, "a > b", run="r", state=first)
     earlier[1]["run"]["facets"]["errorMessage"] = {"message": "the first time"}
     earlier += task("d.t", 1.7, "i > j", run="r", query="manual_query.1")
@@ -180,6 +180,8 @@ def test_a_run_whose_id_recurs_replaces_the_earlier_one(store, order, first, sec
     later = task("d.t", 9, *texts, run="r", state=second) + task("d.t", 8.9, "k > l", run="r", query="manual_query.1")
     for event in (earlier + later)[::order]:
         store.add([event])
-    [run] = store.runs()
+    run, before = store.runs()
+    assert (before.state, before.ended, before.error) == (first, moment(2), "the first time")
+    assert ("a>b" in pairs(store.at(moment(5)).around(None))) == (first == "COMPLETE")
     assert (run.state, run.started, run.ended, run.error) == (second, moment(8.5), moment(9), None)
     assert pairs(store.around(None)) == expected

@@ -5,7 +5,6 @@ import pytest
 from airflow_lineage_provider.model import (
     Change,
     Column,
-    DatasetFacet,
     DatasetId,
     Field,
     Gap,
@@ -292,15 +291,13 @@ def test_a_job_that_has_never_succeeded_still_has_its_sql(store):
 
 
 def test_lineage_by_output(store):
-    owner = DatasetFacet(table("b"), "facets", "owner", {"_producer": "p", "_schemaURL": "u", "team": "x"})
-    store.add([*task("d.t", 1, "a.x > b.x", "c.x > e.x", lineage=Lineage(facets=(owner,))), declared("j", 2, "f > b")])
+    store.add([*task("d.t", 1, "a.x > b.x", "c.x > e.x"), declared("j", 2, "f > b")])
     found = {short(output.dataset): output for output in store.outputs()}
     assert {name: set(map(short, output.lineage.inputs)) for name, output in found.items()} == {
         "b": {"a", "f"},
         "e": {"c"},
     }
     assert [edge.source for edge in found["b"].lineage.edges] == [column("a.x")]
-    assert found["b"].lineage.facets == (owner,)
     assert store.declarations("default") == {JobId("default", "j"): declared("j", 2, "f > b")}
 
 

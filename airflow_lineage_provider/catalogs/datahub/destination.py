@@ -16,6 +16,7 @@ from airflow_lineage_provider.catalogs.datahub.model import (
     Json,
     Node,
     by_urn,
+    check_pairs,
     merge_nodes,
     parse_urn,
     read_links,
@@ -48,6 +49,7 @@ class DataHub:
         """Record the lineage of a successful run. Other events change nothing."""
         if not (run := runs.succeeded(event)):
             return
+        check_pairs(sum(len(flow.inputs) * len(flow.outputs) for flow in run.lineage.flows()), run.run.job.name)
         entity = functools.cache(self._names.entity)
         nodes = [node for node in merge_nodes(self._names.nodes(run.lineage, entity)).values() if node]
         datasets = map(entity, run.lineage.inputs | run.lineage.outputs)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import heapq
 import itertools
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, TextIO
 
 import attrs
@@ -15,11 +15,10 @@ import yaml
 from airflow_lineage_provider.catalogs.datahub.files.values import escaped
 from airflow_lineage_provider.catalogs.datahub.imports import job_events
 from airflow_lineage_provider.catalogs.datahub.imports.joins import is_placeholder
-from airflow_lineage_provider.catalogs.datahub.model import Entity, Node, merge_nodes, write_node
+from airflow_lineage_provider.catalogs.datahub.model import Entity, Node, check_pairs, merge_nodes, write_node
 from airflow_lineage_provider.catalogs.datahub.names import Names
-from airflow_lineage_provider.events import Event, read_lineage
 from airflow_lineage_provider.export import selection
-from airflow_lineage_provider.model import DatasetId, JobId
+from airflow_lineage_provider.model import DatasetId
 from airflow_lineage_provider.model.garbage import uncollected
 from airflow_lineage_provider.settings import Settings
 from airflow_lineage_provider.store import OutputLineage, Store
@@ -56,26 +55,20 @@ def _nodes(store: Store, chosen: Collection[DatasetId] | None, names: Names) -> 
         for job in sorted(imports, key=lambda job: job.name)  # which is its entity's URN
         if any(DatasetId(output["namespace"], output["name"]) in wanted for output in imports[job]["outputs"])
     )
-    observed = sorted((d for d in wanted if not (is_placeholder(d) and d in imported)), key=lambda d: entity(d).urn)
-    from_tasks = filter(None, (_from_tasks(output, imports, names, entity) for output in store.outputs(observed)))
-    in_order = heapq.merge(from_imports, from_tasks, key=lambda node: node.entity.urn)
+    outputs = _within_limit(store.outputs(sorted(wanted, key=lambda dataset: entity(dataset).urn), without=imports))
+    from_tasks = (node for output in outputs for node in names.nodes(output.lineage, entity) if node)
+    in_order = heapq.merge(from_tasks, from_imports, key=lambda node: node.entity.urn)
     for _, same_entity in itertools.groupby(in_order, key=lambda node: node.entity):
         yield from merge_nodes(same_entity).values()
 
 
-def _from_tasks(
-    output: OutputLineage, imports: Mapping[JobId, Event], names: Names, entity: Callable[[DatasetId], Entity]
-) -> Node | None:
-    """The lineage into one dataset, less what imports say of it."""
-    events = [imports[job.id] for job in output.jobs if job.id in imports]
-    if len(events) == len(output.jobs):
-        return None
-    [node] = names.nodes(output.lineage, entity)
-    for event in events:
-        for imported in names.nodes(read_lineage(event), entity):
-            if imported.entity == node.entity:
-                node -= imported
-    return node
+def _within_limit(outputs: Iterable[OutputLineage]) -> Iterator[OutputLineage]:
+    pairs: Counter[tuple[str, ...]] = Counter()
+    for output in outputs:
+        writers = tuple(job.id.name for job in output.jobs)
+        pairs[writers] += len(output.lineage.inputs)
+        check_pairs(pairs[writers], " with ".join(writers[:3]))
+        yield output
 
 
 def _entities(

@@ -12,10 +12,14 @@ from urllib.parse import quote, unquote
 
 import attrs
 
+from airflow_lineage_provider.catalogs import TooLarge
+
 Json = dict[str, Any]
 
 ENVS = frozenset("CERT CORP DEV EI NON_PROD PRD PRE PROD QA RVW SANDBOX SBX SIT STG TEST TST UAT".split())  # noqa: SIM905
 PLATFORM_URN = "urn:li:dataPlatform:"
+
+MAX_PAIRS = 250_000
 
 _RESERVED = re.compile("[,()\u241f]")
 _ESCAPED = re.compile("%2C|%28|%29|%E2%90%9F")
@@ -24,11 +28,11 @@ _FIELD = re.compile(r"urn:li:schemaField:\((urn:li:dataset:\([^()]*\)),(.+)\)", 
 
 
 def _encode(text: str) -> str:
-    return _RESERVED.sub(lambda match: quote(match[0]), text) if _RESERVED.search(text) else text
+    return _RESERVED.sub(lambda match: quote(match[0]), text)
 
 
 def _decode(text: str) -> str:
-    return _ESCAPED.sub(lambda match: unquote(match[0]), text) if "%" in text else text
+    return _ESCAPED.sub(lambda match: unquote(match[0]), text)
 
 
 @attrs.frozen(cache_hash=True)
@@ -100,6 +104,12 @@ class Node:
     def __sub__(self, other: Node) -> Node:
         links = {link: how for link, how in self.links.items() if link not in other.links}
         return Node(self.entity, self.upstreams - other.upstreams, links)
+
+
+def check_pairs(count: int, job: str) -> None:
+    """DataHub lists every input again under each output that it feeds, so a wide task's lineage grows as a square."""
+    if count > MAX_PAIRS:
+        raise TooLarge(f"{job} links over {MAX_PAIRS:,} pairs of input and output, which DataHub needs one by one")
 
 
 def merge_nodes(nodes: Iterable[Node]) -> dict[Entity, Node]:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -60,9 +60,9 @@ def write(node: Node, joins: Joins, time: datetime) -> Event:
     return {**event, "schemaURL": event["schemaURL"].replace("RunEvent", "JobEvent")}
 
 
-def stored(store: Store) -> dict[JobId, Event]:
-    """The newest event of each imported entity. Another producer may use the same job namespace."""
-    events = store.declarations(_NAMESPACE)
+def stored(store: Store, urns: Collection[str] | None = None, naming: Iterable[DatasetId] = ()) -> dict[JobId, Event]:
+    """The newest event of each imported entity, or only of these ``urns`` and of those ``naming`` these datasets."""
+    events = store.declarations(_NAMESPACE, urns, naming)  # another producer may use the same job namespace
     return {job: event for job, event in events.items() if _FACET in (event["job"].get("facets") or {})}
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.catalogs.datahub.model import Entity, by_urn
@@ -13,6 +13,9 @@ from airflow_lineage_provider.model import DatasetId
 from airflow_lineage_provider.settings import SECTION, Settings
 from airflow_lineage_provider.store import PLACEHOLDER
 
+_Key = tuple[str, str]
+"""A platform and a name, as loosely spelt as two that may be the same."""
+
 _HOSTLESS = {"s3": "s3://{}", "gcs": "gs://{}", "bigquery": "bigquery", "file": "file"}
 """Platforms on which a name says everything, with the namespace that its first folder gives."""
 
@@ -20,17 +23,36 @@ _HOSTLESS = {"s3": "s3://{}", "gcs": "gs://{}", "bigquery": "bigquery", "file": 
 class Joins:
     """An entity that is not for certain one of our datasets gets a placeholder, in ``datahub://<platform>/<env>``."""
 
-    def __init__(self, entities: Collection[Entity], observed: Iterable[DatasetId], settings: Settings) -> None:
+    def __init__(self, stored: Iterable[DatasetId], settings: Settings) -> None:
         self._names, self._rules = Names(settings), settings.rewrite_rules
-        self._observed: dict[tuple[str, str], list[DatasetId]] = defaultdict(list)
-        for dataset in observed:
-            if not is_placeholder(dataset):
-                known = self._names.entity(dataset)
+        self._observed: dict[_Key, list[DatasetId]] = defaultdict(list)
+        self._stored: list[tuple[DatasetId, Entity]] = []
+        for dataset in stored:
+            if is_placeholder(dataset):
+                self._stored.append((dataset, _entity_of(dataset)))
+            else:
+                self._stored.append((dataset, known := self._names.entity(dataset)))
                 self._observed[_key(known.platform, known.name)].append(dataset)
-        self._envs: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._envs: dict[_Key, set[str]] = defaultdict(set)
+        self._open: set[_Key] = set()
+        self.datasets: dict[Entity, DatasetId] = {}
+
+    def reopen(self, listed: Iterable[Entity]) -> list[DatasetId]:
+        """Mark these entities' names, and placeholders that may now join, for ``decide``. Returns their datasets."""
+        waiting = (entity for dataset, entity in self._stored if is_placeholder(dataset) and self._may_join(entity))
+        self._open = {_full_key(entity) for entity in (*listed, *waiting)}
+        return [d for d, e in self._stored if _full_key(e) in self._open or _key(e.platform, e.name) in self._open]
+
+    def decide(self, entities: Collection[Entity], earlier: Mapping[Entity, DatasetId]) -> None:
+        """Fill ``datasets``. An entity whose name was not reopened keeps its ``earlier`` one."""
         for entity in entities:
-            self._envs[_key(entity.platform, entity.name)].add(entity.env)
-        self.datasets = {entity: self._dataset(entity) for entity in entities}
+            self._envs[_full_key(entity)].add(entity.env)
+        kept = {entity: dataset for entity, dataset in earlier.items() if _full_key(entity) not in self._open}
+        self.datasets = {entity: kept.get(entity) or self._dataset(entity) for entity in entities}
+
+    def _may_join(self, entity: Entity) -> bool:
+        mappings = self._names.configured.values()
+        return _full_key(entity) in self._observed or any(_applies(mapping, entity) for mapping in mappings)
 
     def column(self, entity: Entity, name: str) -> str:
         """Where DataHub spells the table in another case than we do, it does so with the columns too."""
@@ -69,7 +91,7 @@ class Joins:
             return mapped
         spaces = [space for space, mapping in mappings.items() if mapping.platform_instance == entity.instance]
         # A namespace without a mapping has no instance. It is PROD, unless the name is used in one env only.
-        if not entity.instance and (entity.env == "PROD" or len(self._envs[_key(entity.platform, entity.name)]) == 1):
+        if not entity.instance and (entity.env == "PROD" or len(self._envs[_full_key(entity)]) == 1):
             if seen := [d for d in self._observed_as(entity.platform, entity.name) if d.namespace not in configured]:
                 return seen
             implied = _HOSTLESS.get(entity.platform, "").format(entity.name.partition("/")[0])
@@ -93,12 +115,21 @@ def is_placeholder(dataset: DatasetId) -> bool:
 
 def may_join(datasets: Iterable[DatasetId], placeholders: Iterable[DatasetId], settings: Settings) -> bool:
     """Whether DataHub's name for one of the datasets is that of a placeholder."""
-    waiting = {_key(d.namespace.removeprefix(PLACEHOLDER).rpartition("/")[0], d.name) for d in placeholders}
-    return any(_key(e.platform, e.full_name) in waiting for e in map(Names(settings).entity, datasets))
+    waiting = {_full_key(_entity_of(placeholder)) for placeholder in placeholders}
+    return any(_full_key(entity) in waiting for entity in map(Names(settings).entity, datasets))
 
 
-def _key(platform: str, name: str) -> tuple[str, str]:
+def _entity_of(placeholder: DatasetId) -> Entity:
+    platform, _, env = placeholder.namespace.removeprefix(PLACEHOLDER).rpartition("/")
+    return Entity(platform, placeholder.name, env)
+
+
+def _key(platform: str, name: str) -> _Key:
     return platform, name.lower().strip("/")
+
+
+def _full_key(entity: Entity) -> _Key:
+    return _key(entity.platform, entity.full_name)
 
 
 def _applies(mapping: PlatformMapping, entity: Entity) -> bool:

@@ -75,11 +75,15 @@ class Plan:
 
 
 def plan(listed: Mapping[Entity, Node], preserve: bool, store: Store, settings: Settings) -> Plan:
-    stored = {job.name: event for job, event in job_events.stored(store).items()}
+    """Of earlier imports, it reads only those that share a name with this one, or whose placeholders may now join."""
+    joins, named = Joins(store.dataset_ids(), settings), entities_of(listed.values())
+    near = job_events.stored(store, {entity.urn for entity in listed}, joins.reopen(named))
+    stored = {job.name: event for job, event in near.items()}
     held = {node.entity: node for node in map(job_events.node_of, stored.values())}
     changes = differences(held, listed, preserve)
     nodes = dict(listed) | held | {change.after.entity: change.after for change in changes}
-    joins = Joins(entities_of(nodes.values()), store.dataset_ids(), settings)
+    earlier = {entity: dataset for event in stored.values() for dataset, entity in job_events.entities_in(event)}
+    joins.decide(entities_of(nodes.values()), earlier)
     now = datetime.now(timezone.utc)
     events, unchanged, rejoined = [], [], 0
     for entity, node in nodes.items():
@@ -95,4 +99,4 @@ def plan(listed: Mapping[Entity, Node], preserve: bool, store: Store, settings: 
         if old:
             time = max(time, datetime.fromisoformat(old["eventTime"]) + timedelta(microseconds=1))
         events.append(job_events.write(node, joins, time))
-    return Plan(changes, events, unchanged, rejoined, joins.missing_mappings(entities_of(listed.values())))
+    return Plan(changes, events, unchanged, rejoined, joins.missing_mappings(named))

@@ -44,6 +44,7 @@ def upgrade() -> None:
         *required(batch=sa.BigInteger, adopted=sa.Boolean),
         *(sa.Column(name, sa.Text) for name in ("parent", "root", "dag_id", "dag_run_id", "task_id")),
         sa.Column("started", sa.BigInteger),
+        sa.Column("previous_close", sa.BigInteger),
         sa.Column("map_index", sa.Integer),
         job=["job_id", "time"],
         batch=["job_id", "batch"],
