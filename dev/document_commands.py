@@ -31,11 +31,17 @@ bi.average
 load.net
 ops.purge
 
+Writes it    Owners  Gaps
+load.orders
+
 May affect  Owners  Gaps
 bi.dump
 py.export
 py.zip
 model
+
+May write it  Owners  Gaps
+ops.reset
 
 Reads only other columns  Owners  Gaps
 check.count
@@ -46,15 +52,18 @@ load.ids
 Each line gives a dataset or column, the task that links it to the line above, and how. A file's column is written
 `orders.csv » amount`. `upstream` shows in the same way where a column comes from, and so which tasks write it.
 
-| Table | Tasks | `uses_column` under `readers` in JSON |
+| Table | Tasks | In JSON |
 |---|---|---|
-| Affects | Need the column or one made from it, be it only in a check or the `WHERE` of a `DELETE` | `true` |
-| May affect | Do not say which columns they need, or come after such a task | `null` |
-| Reads only other columns | Read the dataset, and are known not to need the column | `false` |
+| Affects | Need the column or one made from it, be it only in a check or the `WHERE` of a `DELETE` | `uses_column: true` |
+| Writes it | Fill the column from another, so that their `INSERT` or `UPDATE` would fail | `writes_column: true` |
+| May affect | Do not say which columns they need, or come after such a task | `uses_column: null` |
+| May write it | Write the dataset in other ways, which may put a constant in the column | `writes_column: null` |
+| Reads only other columns | Read the dataset, and are known not to need the column | `uses_column: false` |
 
 The columns needed are not known for declared inlets, DataFrames, other producers' jobs, and `SELECT *` on a table with
-no known schema. `readers` has the tasks that read the dataset itself, and each of `jobs` says whether it is
-`certain`. Unless all of a dataset's columns are known, a column that no task names is answered too, with a note in
+no known schema. A task is in the first table that fits it. In JSON, `readers` and `writers` have the tasks that use the
+dataset itself, and each of `jobs` says whether it is `certain`.
+Unless all of a dataset's columns are known, a column that no task names is answered too, with a note in
 case it is misspelt.
 
 ## Names

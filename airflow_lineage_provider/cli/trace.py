@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from airflow_lineage_provider.cli import output, reading
+from airflow_lineage_provider.cli import impact, output, reading
 from airflow_lineage_provider.export import dot, mermaid
 from airflow_lineage_provider.model import Column, ColumnEdge, DatasetId, Flow, JobId
-from airflow_lineage_provider.store import Graph, Job, UnknownName
+from airflow_lineage_provider.store import Graph, UnknownName
 
 if TYPE_CHECKING:
     from airflow_lineage_provider.store import Store
@@ -32,15 +32,15 @@ def run(args: argparse.Namespace) -> int:
         start = _start(store, args.name, args.column)
         with output.progress("Following the lineage"):
             graph = store.trace(start, args.command, depth=args.depth, limit=args.limit)
-            readers = _readers(store, start) if isinstance(start, Column) and not upstream else {}
+            users = impact.users(store, start) if isinstance(start, Column) and not upstream else impact.Users()
             hint = _replaced(store, start, graph) if upstream else None
     if args.format == "json":
-        output.write_json(_document(graph, start, args.command, readers))
+        output.write_json(_document(graph, start, args.command, users))
     elif args.format == "tree":
-        from airflow_lineage_provider.cli import impact, tree  # they load rich
+        from airflow_lineage_provider.cli import tree  # it loads rich
 
         tree.show(graph, start, upstream=upstream)
-        impact.show(graph, readers, upstream=upstream)
+        impact.show(graph, impact.groups(graph, users, upstream=upstream))
     else:
         print({"mermaid": mermaid, "dot": dot}[args.format].render(graph), end="")
     if hint:
@@ -78,16 +78,6 @@ def _column(store: Store, dataset: DatasetId, name: str) -> Column:
     return Column(dataset, name)
 
 
-def _readers(store: Store, column: Column) -> dict[Job, bool | None]:
-    """Each job that reads the column's dataset under any name, and whether it uses the column."""
-    named = store.dataset(column.dataset)
-    answers: dict[Job, bool | None] = {}
-    for detail in [named, *store.datasets(named.aliases)]:
-        for job, usage in zip(detail.readers, detail.usage, strict=True):
-            answers[job] = max(answers.get(job, False), usage.uses(column.name), key=[False, None, True].index)
-    return answers
-
-
 def _replaced(store: Store, start: DatasetId | Column, graph: Graph) -> str | None:
     """Yesterday's file has no current writer, which must not read as having no upstream."""
     if graph.jobs:
@@ -98,9 +88,9 @@ def _replaced(store: Store, start: DatasetId | Column, graph: Graph) -> str | No
     return f"a newer run replaced the one that wrote it: see --at {detail.last_written.isoformat()}"
 
 
-def _document(
-    graph: Graph, start: DatasetId | Column, direction: str, readers: Mapping[Job, bool | None]
-) -> dict[str, Any]:
+def _document(graph: Graph, start: DatasetId | Column, direction: str, users: impact.Users) -> dict[str, Any]:
+    groups = impact.groups(graph, users, upstream=direction == "upstream")
+    concerned = [job for heading, jobs in groups.items() if heading != impact.SPARED for job in jobs]
     return {
         "start": start if isinstance(start, Column) else {"dataset": start, "name": None},
         "direction": direction,
@@ -111,12 +101,13 @@ def _document(
         "jobs": [
             {**attrs.asdict(job, recurse=False), "certain": graph.is_certain(job.id)} for job in graph.jobs.values()
         ],
-        "owners": sorted({owner for job in graph.jobs.values() for owner in job.owners}),
+        "owners": sorted({owner for job in concerned for owner in job.owners}),
         "flows": _with_jobs(graph.flows),
         "columns": _with_jobs({job: sorted(edges) for job, edges in sorted(graph.edges.items())}),
         "reads": _with_jobs({job: sorted(columns) for job, columns in graph.reads.items()}),
         "untraced": _with_jobs(graph.untraced),
-        "readers": [{"job": job.id, "uses_column": answer} for job, answer in readers.items()],
+        "readers": [{"job": job.id, "uses_column": answer} for job, answer in users.readers.items()],
+        "writers": [{"job": job.id, "writes_column": answer} for job, answer in users.writers.items()],
         "links": graph.links,
     }
 

@@ -34,6 +34,8 @@ def test_the_same_as_json(orders, command):
         **dict.fromkeys(["bi.dump", "py.export", "model"], None),
     }
     found = command("downstream", "orders.discount").json()
+    writers = {writer["job"]["name"]: writer["writes_column"] for writer in found["writers"]}
+    assert writers == {"load.orders": True, "ops.purge": None, "ops.reset": None}
     assert [(read["job"]["name"], read["name"]) for read in found["reads"]] == [
         ("bi.average", "discount"),
         ("ops.purge", "discount"),
@@ -53,6 +55,7 @@ def test_a_column_that_no_task_names_still_gets_an_answer(orders, command):
 
 
 def test_depth_counts_the_readers_that_it_hides(orders, command):
+    assert "Affects     Owners  Gaps\nbi.average\n" in tree(command, "downstream", "orders.discount", "--depth", 0)
     assert tree(command, "downstream", "orders.discount", "--depth", 0).startswith("orders.discount\n└── 5 more\n")
     assert "└── csv  py.export  (columns not known)\n    └── 1 more\n" in tree(
         command, "downstream", "orders.discount", "--depth", 1

@@ -54,6 +54,8 @@ def order_readers():
         "check.count": "SELECT count(*) FROM orders",
         "check.status": "SELECT status FROM orders",
         "load.ids": "INSERT INTO ids (id) SELECT id FROM orders",
+        "load.orders": "INSERT INTO orders (id, discount) SELECT id, off FROM staged",
+        "ops.reset": "UPDATE orders SET discount = 0 WHERE id = 1",
         "bi.dump": "SELECT * FROM orders",
     }
     return [

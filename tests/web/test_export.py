@@ -5,6 +5,7 @@ import random
 import attrs
 import pytest
 
+from airflow_lineage_provider.cli import impact
 from airflow_lineage_provider.model import WHOLE, DatasetId, Gap, Lineage
 from airflow_lineage_provider.store import Store
 from airflow_lineage_provider.web import export
@@ -62,10 +63,21 @@ def test_each_reader_uses_a_column_or_does_not_or_may(tab, tmp_path, served):
         tab.open(site.url if served else exported(site.store, tmp_path), traced=orders, column="discount")
         assert tab.listed("Affected tasks") == ["load.net", "bi.average", "ops.purge"]
         assert tab.listed("Tasks that may be affected") == ["bi.dump", "py.export", "py.zip", "model"]
+        assert tab.listed("Tasks that write it") == ["load.orders"]
+        assert tab.listed("Tasks that may write it") == ["ops.reset"]
         assert tab.listed("Tasks that read only other columns") == ["check.count", "check.status", "load.ids"]
         assert tab.listed("May affect (columns not traced)") == [str(events.table(name)) for name in ("csv", "zip")]
         lit = tab.page.locator("button.task[data-on-path]").evaluate_all("all => all.map(e => e.title)")
-        assert set(lit) == {"load.net", "bi.average", "ops.purge", "bi.dump", "py.export", "py.zip"}
+        assert set(lit) == {
+            "load.net",
+            "bi.average",
+            "ops.purge",
+            "bi.dump",
+            "py.export",
+            "py.zip",
+            "load.orders",
+            "ops.reset",
+        }
 
 
 def test_a_dataset_is_exported_with_what_it_touches(tab, site, tmp_path):
@@ -130,4 +142,7 @@ def test_a_columns_path_is_the_one_that_the_store_traces(tab, tmp_path, seed):
             certain = {job.name for job in graph.jobs if graph.is_certain(job)}
             unknown = {usage.job for usage in store.dataset(start.dataset).usage if usage.uses(start.name) is None}
             assert set(tab.listed("Affected tasks")) == certain
-            assert set(tab.listed("Tasks that may be affected")) == {j.name for j in {*graph.jobs, *unknown}} - certain
+            writing = {job.id.name for job, writes in impact.users(store, start).writers.items() if writes} - certain
+            assert set(tab.listed("Tasks that write it")) == writing
+            possible = {job.name for job in {*graph.jobs, *unknown}} - certain - writing
+            assert set(tab.listed("Tasks that may be affected")) == possible

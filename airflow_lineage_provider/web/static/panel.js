@@ -51,8 +51,8 @@ async function describeColumn(graph, path, actions) {
   const { dataset, column, upstream, downstream } = path;
   const { type, description } = dataset.columns.find(({ name }) => name === column) ?? {};
   const writers = jobsOf(dataset.edges.upstream.filter((edge) => edge.downstream.column === column));
-  const { affected, possible, spared } = impactOf(path);
-  const owners = unique([...affected, ...possible].flatMap(({ owners }) => owners)).join(", ");
+  const { affected, writing, possible, mayWrite, spared } = impactOf(path);
+  const owners = unique([affected, writing, possible, mayWrite].flat().flatMap(({ owners }) => owners)).join(", ");
   const untraced = (side) => unique(side.untraced.map(({ next }) => next)).map(datasetEntry(actions));
   return [
     heading(el("span.emblem", {}, icon("column")), column, "Column", actions.clear),
@@ -64,21 +64,29 @@ async function describeColumn(graph, path, actions) {
     listing("Affects", pathEntries(path, "downstream", actions), "No recorded column depends on it."),
     listing("May affect (columns not traced)", untraced(downstream)),
     listing("Affected tasks", affected.map(jobEntry(actions))),
+    listing("Tasks that write it", writing.map(jobEntry(actions))),
     listing("Tasks that may be affected", possible.map(jobEntry(actions))),
+    listing("Tasks that may write it", mayWrite.map(jobEntry(actions))),
     listing("Tasks that read only other columns", spared.map(jobEntry(actions))),
     listing("Gaps on the path", gapsOnPath(path)),
     await soleWritersSql(graph, writers),
   ];
 }
 
-/** The tasks that a change to the column affects, those that it may, and its dataset's other readers. */
-function impactOf({ dataset, column, downstream }) {
+/** The tasks that a change to the column affects, those that it may, and its dataset's other writers and readers. */
+function impactOf({ dataset, column, upstream, downstream }) {
   const listed = new Set();
   const jobsNotListed = (parts) => jobsOf(parts).filter((job) => !listed.has(job) && listed.add(job));
   const readers = (answer) => dataset.usage.filter((usage) => uses(usage, new Set([column])) === answer);
+  const links = [...upstream.edges.keys()].filter((edge) => edge.job === SAME_DATA);
+  const names = new Set([dataset]);
+  for (const link of links) if (names.has(link.downstream.dataset)) names.add(link.upstream.dataset);
+  const into = (kind) => [...names].flatMap((name) => name[kind].upstream);
   return {
     affected: jobsNotListed([...downstream.edges.keys(), ...downstream.reads]),
+    writing: jobsNotListed(into("edges").filter((edge) => edge.downstream.column === column)),
     possible: jobsNotListed([...downstream.untraced.map(({ flow }) => flow), ...readers(null)]),
+    mayWrite: jobsNotListed(into("flows")), // a constant that is written to a column leaves no edge
     spared: jobsNotListed(readers(false)),
   };
 }
