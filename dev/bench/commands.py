@@ -16,7 +16,7 @@ from airflow_lineage_provider.settings import Settings
 from airflow_lineage_provider.store import Store
 from dev.bench.warehouse import PROGRAM, grow, run_command, show
 
-SIZES = (2_000, 20_000)
+SIZES = (1_000, 10_000)
 DEMO = {"first": "orders.csv", "last": "report.csv", "source": "amount", "result": "average_order"}
 WAREHOUSE = {"first": "area7.table0", "last": "area7.table99", "source": "c0", "result": "c0"}
 

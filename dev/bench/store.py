@@ -166,7 +166,7 @@ def beside_feast(python, folder):
 
 def main(folder):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--sizes", nargs="+", type=int, default=[1_000, 10_000, 100_000], help="1,000 or more")
+    parser.add_argument("--sizes", nargs="+", type=int, default=[1_000, 5_000, 50_000], help="1,000 or more")
     parser.add_argument("--feast", metavar="PYTHON")
     args = parser.parse_args()
     with running_postgres() as postgres, contextlib.ExitStack() as stack:
