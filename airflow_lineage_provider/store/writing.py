@@ -58,8 +58,9 @@ def _new_entries(connection: Connection, events: Iterable[tuple[int, Event]]) ->
 
 def _add_entries(connection: Connection, entries: list[Entry]) -> list[DatasetId]:
     """Returns the datasets that are new."""
-    job_ids = intern(connection, tables.jobs, {entry.job_key: entry.job for entry in entries}, _job_row)
-    facet_ids = intern(connection, tables.job_facets, {e.facets_key: e.facets for e in entries}, _facets_row)
+    jobs, facets = {e.job_key: e.job for e in entries}, {e.facets_key: e.facets for e in entries}
+    job_ids = intern(connection, tables.jobs, jobs, lambda job: {**job, "leaf": leaf(job["name"])})
+    facet_ids = intern(connection, tables.job_facets, facets, lambda found: {"body": packing.pack(found)})
     shape_ids, mentions = _add_shapes(connection, entries, job_ids)
     run_ids = run_rows.record(connection, entries, job_ids)
     rows = {
@@ -108,14 +109,6 @@ def _add_mentions(connection: Connection, mentions: list[tuple[DatasetId, Json]]
     ids |= insert(connection, tables.datasets, {keys[dataset]: _dataset_row(dataset) for dataset in new})
     connection.execute(tables.mentions.insert(), [{**row, "dataset_id": ids[keys[d]]} for d, row in mentions])
     return new
-
-
-def _job_row(job: Json) -> Json:
-    return {**job, "leaf": leaf(job["name"])}
-
-
-def _facets_row(facets: Json) -> Json:
-    return {"body": packing.pack(facets)}
 
 
 def _dataset_row(dataset: DatasetId) -> Json:

@@ -29,7 +29,8 @@ class Joins:
         self._stored: list[tuple[DatasetId, Entity]] = []
         for dataset in stored:
             if is_placeholder(dataset):
-                self._stored.append((dataset, _entity_of(dataset)))
+                platform, _, env = dataset.namespace.removeprefix(PLACEHOLDER).rpartition("/")
+                self._stored.append((dataset, Entity(platform, dataset.name, env)))
             else:
                 self._stored.append((dataset, known := self._names.entity(dataset)))
                 self._observed[_key(known.platform, known.name)].append(dataset)
@@ -80,14 +81,7 @@ class Joins:
         """By the strongest evidence there is: a mapping and a task, a task alone, then a mapping or the name alone."""
         configured = self._names.configured
         mappings = {space: mapping for space, mapping in configured.items() if _applies(mapping, entity)}
-        if mapped := [
-            dataset
-            for space, mapping in mappings.items()
-            for dataset in self._observed_as(
-                entity.platform, _without_instance(mapping.platform_instance, entity.full_name)
-            )
-            if dataset.namespace == space
-        ]:
+        if mapped := [d for space, mapping in mappings.items() for d in self._mapped(entity, space, mapping)]:
             return mapped
         spaces = [space for space, mapping in mappings.items() if mapping.platform_instance == entity.instance]
         # A namespace without a mapping has no instance. It is PROD, unless the name is used in one env only.
@@ -98,6 +92,10 @@ class Joins:
             spaces += [implied] if implied and implied not in configured else []
         derived = (self._names.dataset(space, entity.name) for space in spaces)
         return [naming.rewrite(self._rules, dataset) for dataset in derived if dataset]
+
+    def _mapped(self, entity: Entity, namespace: str, mapping: PlatformMapping) -> list[DatasetId]:
+        name = entity.full_name.removeprefix(f"{mapping.platform_instance}." if mapping.platform_instance else "")
+        return [dataset for dataset in self._observed_as(entity.platform, name) if dataset.namespace == namespace]
 
     def _observed_as(self, platform: str, name: str) -> list[DatasetId]:
         """Observed datasets of this name, as it is spelt or else as their platform folds it."""
@@ -113,17 +111,6 @@ def is_placeholder(dataset: DatasetId) -> bool:
     return dataset.namespace.startswith(PLACEHOLDER)
 
 
-def may_join(datasets: Iterable[DatasetId], placeholders: Iterable[DatasetId], settings: Settings) -> bool:
-    """Whether DataHub's name for one of the datasets is that of a placeholder."""
-    waiting = {_full_key(_entity_of(placeholder)) for placeholder in placeholders}
-    return any(_full_key(entity) in waiting for entity in map(Names(settings).entity, datasets))
-
-
-def _entity_of(placeholder: DatasetId) -> Entity:
-    platform, _, env = placeholder.namespace.removeprefix(PLACEHOLDER).rpartition("/")
-    return Entity(platform, placeholder.name, env)
-
-
 def _key(platform: str, name: str) -> _Key:
     return platform, name.lower().strip("/")
 
@@ -137,10 +124,6 @@ def _applies(mapping: PlatformMapping, entity: Entity) -> bool:
     instance = mapping.platform_instance
     fits = entity.instance == instance or (not entity.instance and entity.name.startswith(f"{instance}."))
     return fits and (mapping.platform, mapping.env) == (entity.platform, entity.env)
-
-
-def _without_instance(instance: str | None, name: str) -> str:
-    return name.removeprefix(f"{instance}.") if instance else name
 
 
 def _note(unjoined: Sequence[Entity], namespaces: Sequence[str]) -> str:

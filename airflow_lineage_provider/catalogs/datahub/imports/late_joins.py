@@ -20,7 +20,7 @@ def add_events(store: Store, events: Iterable[Event], settings: Settings) -> Non
     from airflow_lineage_provider.catalogs.datahub.imports import joins, planning  # most stores never need these
 
     try:
-        if joins.may_join(new, placeholders, settings):
+        if joins.Joins([*new, *placeholders], settings).reopen([]):
             store.add(planning.plan({}, True, store, settings).events)
     except SettingsError as error:
         log.warning("Imported lineage was not joined: %s", error)
