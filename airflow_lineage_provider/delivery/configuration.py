@@ -14,6 +14,7 @@ from typing import Any
 import attrs
 import yaml
 
+from airflow_lineage_provider.delivery.control import variables
 from airflow_lineage_provider.settings import Option, Settings, SettingsError, file_options
 
 Connect = Callable[[str], Mapping[str, Any]]
@@ -52,13 +53,12 @@ def fingerprint(settings: Settings, option: Option) -> str:
     shared = attrs.evolve(settings, home=Path(), outbox_dir=None, flush_timeout=0, ingest_token=None)
     facts: list[object] = [
         attrs.astuple(shared),
-        sorted(item for item in os.environ.items() if item[0].startswith("OPENLINEAGE_")),
+        sorted(item for item in variables(settings).items() if item[0].startswith(("OPENLINEAGE_", "AIRFLOW_CONN_"))),
         [option("openlineage", key) for key in ("disabled", "transport", "config_conn_id")],
     ]
     for path in filter(None, (option("openlineage", "config_path"), *client_files())):
         with contextlib.suppress(OSError):
             facts.append(Path(path).read_bytes())
-    # Too short to give away the credentials among them.
     return f"{zlib.crc32(repr(facts).encode()):08x}"
 
 

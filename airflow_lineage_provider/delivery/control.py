@@ -14,7 +14,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import attrs
 import msgspec
@@ -112,7 +112,7 @@ def tell(outbox: Outbox, briefing: Briefing | None = None) -> bool:
 
 def start(outbox: Outbox, briefing: Briefing, delay: float = 0) -> None:
     """Start a relay, without waiting for it. It counts as running at once, since it is born holding the pipe."""
-    pause = ["/bin/sh", "-c", f'sleep {delay}; exec "$@"', "sh"] if delay else []
+    pause = ["/bin/sh", "-c", f'sleep {delay} <&-; exec "$@"', "sh"] if delay else []
     outbox.create()
     with Pipe(outbox) as pipe, open(os.open(outbox.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb") as log:
         tell(outbox, briefing)
@@ -143,37 +143,32 @@ def stop(outbox: Outbox, seconds: float) -> None:
 
 @contextlib.contextmanager
 def lock(outbox: Outbox, seconds: float) -> Iterator[bool]:
-    """Become the outbox's one relay, if no other still is after ``seconds``."""
-    with open(outbox.path / "lock", "a", opener=private) as file:
-        for _ in range(1 + int(seconds / 0.05)):
-            with contextlib.suppress(BlockingIOError):
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
+    """Keep every relay out, unless one still holds the lock after ``seconds``."""
+    deadline = time.monotonic() + seconds
+    with open(outbox.lock, "a", opener=private) as file:
+        while not (held := _try_lock(file)) and time.monotonic() < deadline:
             time.sleep(0.05)
-        else:
-            yield False
-            return
-        with contextlib.suppress(OSError):
-            file.truncate(0)
-            os.write(file.fileno(), b"%d\n" % os.getpid())
-        yield True
+        yield held
+
+
+def _try_lock(file: IO[str]) -> bool:
+    with contextlib.suppress(BlockingIOError):
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
 
 
 def is_locked(outbox: Outbox) -> bool:
     """Whether a relay has loaded, and not just been started."""
-    try:
-        with open(outbox.path / "lock", "rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+    with lock(outbox, 0) as free:
+        return not free
 
 
 def relay_pid(outbox: Outbox) -> int | None:
     """None when no relay runs, or one is only just starting."""
     with contextlib.suppress(OSError, ValueError):
         if tell(outbox):
-            return int((outbox.path / "lock").read_text(encoding="ascii"))
+            return int(outbox.lock.read_text(encoding="ascii"))
     return None
 
 

@@ -45,7 +45,7 @@ def take_in(
                 needless = record.observation.only_if_open and record.observation.run.id in parked_runs
                 with queue.transaction():
                     if tag_of(path.name) == COPY:
-                        schemas.learn(queue, record.observation)
+                        _take_note(queue, record.observation)
                     elif path.exists() and not needless:
                         _enqueue(queue, destinations, record, path.name, data)
                 taken.append(path)
@@ -64,8 +64,15 @@ def take_in(
             path.unlink(missing_ok=True)
 
 
+def _take_note(queue: Queue, observation: Observation) -> None:
+    """Of what another host delivers. A run that it closes must not be taken for one that is still open."""
+    schemas.learn(queue, observation)
+    if observation.closes and not observation.only_if_open:
+        ledger.forget(queue, observation.run.id)
+
+
 def _enqueue(queue: Queue, destinations: dict[str, str], record: Record, name: str, data: bytes) -> None:
-    for observation in ledger.admit(queue, record.observation):
+    for observation in ledger.admit(queue, record.observation, record.run_began):
         schemas.learn(queue, observation)
         addressed = [
             destination

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from datetime import datetime
 from typing import Literal
 
 import attrs
@@ -16,15 +17,15 @@ _CLOSED_RUNS = 100_000
 _AUDIENCES: tuple[Literal["own", "borrowed"], ...] = ("own", "borrowed")
 
 
-def admit(queue: Queue, observation: Observation) -> list[Observation]:
+def admit(queue: Queue, observation: Observation, began: datetime | None = None) -> list[Observation]:
     """What should go out for an analysed observation. Call within a transaction.
 
     The two audiences are accounted apart, as one may have heard of a run that the other has not.
     """
     audiences = [each for each in _AUDIENCES if observation.audience in ("all", each)]
-    known = _openings(queue, observation)
+    known = _openings(queue, observation, began)
     if len({known.get(each, b"") for each in audiences}) > 1:
-        return [out for each in audiences for out in admit(queue, attrs.evolve(observation, audience=each))]
+        return [out for each in audiences for out in admit(queue, attrs.evolve(observation, audience=each), began)]
     kept = known.get(audiences[0], b"")
     if kept is None or (observation.only_if_open and not kept):
         return []
@@ -44,12 +45,12 @@ def admit(queue: Queue, observation: Observation) -> list[Observation]:
     return [whole if observation.closes else observation]
 
 
-def _openings(queue: Queue, observation: Observation) -> dict[str, bytes | None]:
+def _openings(queue: Queue, observation: Observation, began: datetime | None) -> dict[str, bytes | None]:
     """For each audience that knows the run: all that was seen of it so far, or None if it is closed.
 
     A run that starts after the close is another. Ids come round again when a DAG run is deleted and made anew.
     """
-    began = observation.time if observation.state == "START" else observation.started
+    began = observation.time if observation.state == "START" else observation.started or began
     query = "SELECT audience, opening FROM runs WHERE run = ? AND (closed IS NULL OR closed >= ?)"
     return dict(queue.run(query, observation.run.id, began.timestamp() if began else 0))
 
@@ -64,6 +65,10 @@ def _continued(earlier: Observation, later: Observation) -> Observation:
         run_facets={**earlier.run_facets, **later.run_facets},
         job_facets={**later.job_facets, **earlier.job_facets},
     )
+
+
+def forget(queue: Queue, run: str) -> None:
+    queue.run("DELETE FROM runs WHERE run = ?", run)
 
 
 def prune(queue: Queue) -> None:

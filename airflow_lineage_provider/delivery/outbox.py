@@ -12,6 +12,7 @@ import socket
 import tempfile
 import time
 import zlib
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from airflow_lineage_provider.model import Observation
 from airflow_lineage_provider.settings import Settings
 
 COPY = "copy"
-"""The tag of a record that another host delivers. It is only learned from."""
+"""The tag of a record that another host delivers. The relay only takes note of it."""
 
 _FORMAT = b"ALP1"
 _TEMPORARY = "airflow-lineage-"
@@ -37,6 +38,8 @@ class Record:
     """Its writer may take it back to park it, so it is kept as written until it is delivered."""
     delivered: tuple[str, ...] = ()
     """Destinations that had it before it was parked."""
+    run_began: datetime | None = None
+    """The time of its run's START, if its writer sent that."""
 
     def encode(self) -> bytes:
         try:
@@ -135,6 +138,10 @@ class Outbox:
     @property
     def database(self) -> Path:
         return self.path / "queue.db"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / "lock"
 
     @property
     def log(self) -> Path:

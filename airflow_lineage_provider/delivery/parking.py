@@ -12,7 +12,7 @@ import threading
 import time
 import zlib
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -20,6 +20,7 @@ from airflow_lineage_provider.delivery import control, secrecy
 from airflow_lineage_provider.delivery.outbox import Outbox, new_name
 
 if TYPE_CHECKING:
+    from cryptography.fernet import MultiFernet
     from sqlalchemy.engine import Connection, Engine
     from sqlalchemy.sql.expression import TableClause
 
@@ -61,14 +62,16 @@ def collect(database: Connection, fernet_keys: str, outbox: Outbox) -> int:
     # Several schedulers may collect, and each Variable must go to one.
     query = table.select().where(parked).order_by(table.c.key).limit(20).with_for_update(skip_locked=True)
     rows = database.execute(query).all()
-    for key, value, encrypted in rows:
+    for row in rows:
+        key = row.key
         try:
-            records = _unpacked(value, fernet_keys if encrypted else "")
+            records = _unpacked(_decrypted(row, fernet_keys))
         except Exception as error:
             log.error(
                 "The Variable %s cannot be read, and is renamed unreadable.%s: %s", key, key, type(error).__name__
             )
             database.execute(table.update().where(table.c.key == key).values(key=f"unreadable.{key}"[:250]))
+            database.execute(table.delete().where(table.c.key == OFFER))  # so that tasks deliver for themselves
         else:
             for record in records:
                 outbox.append(new_name("parked"), record, durable=True)
@@ -108,13 +111,15 @@ class Collector(threading.Thread):
             return collect(database, self._owner.fernet_keys, self._outbox)
 
     def _renew_offer(self) -> None:
-        table, now, fingerprint = _variables(), int(time.time()), self._owner.fingerprint
-        offer = f"{fingerprint} {now - now % _RENEW}"
+        """A question that these keys cannot decrypt goes unanswered, since what that task parks would be unreadable."""
+        table, now, keys = _variables(), int(time.time()), self._owner.fernet_keys
+        offer = f"{self._owner.fingerprint} {now - now % _RENEW}".encode()
         with _engine(self._owner.database).begin() as database:
             row = database.execute(table.select().where(table.c.key == OFFER)).first()
             self._asked = row is not None
-            if row and row.val != offer:
-                database.execute(table.update().where(table.c.key == OFFER).values(val=offer, is_encrypted=False))
+            if row and _decrypted(row, keys) != offer:
+                value = _fernet(keys).encrypt(offer) if row.is_encrypted else offer
+                database.execute(table.update().where(table.c.key == OFFER).values(val=value.decode()))
 
 
 @functools.cache
@@ -131,10 +136,16 @@ def _engine(url: str) -> Engine:
     return sa.create_engine(url, pool_recycle=1800)
 
 
-def _unpacked(value: str, fernet_keys: str) -> list[bytes]:
-    data = value.encode()
-    if fernet_keys:
-        from cryptography.fernet import Fernet, MultiFernet
+def _fernet(keys: str) -> MultiFernet:
+    from cryptography.fernet import Fernet, MultiFernet
 
-        data = MultiFernet([Fernet(key) for key in fernet_keys.split(",")]).decrypt(data)
-    return msgspec.msgpack.decode(zlib.decompressobj().decompress(base64.b64decode(data), _LARGEST), type=list[bytes])
+    return MultiFernet([Fernet(key) for key in keys.split(",")])
+
+
+def _decrypted(variable: Any, fernet_keys: str) -> bytes:
+    value = (variable.val or "").encode()
+    return _fernet(fernet_keys).decrypt(value) if variable.is_encrypted else value
+
+
+def _unpacked(parcel: bytes) -> list[bytes]:
+    return msgspec.msgpack.decode(zlib.decompressobj().decompress(base64.b64decode(parcel), _LARGEST), type=list[bytes])

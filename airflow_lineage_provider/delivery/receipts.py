@@ -40,6 +40,10 @@ def outstanding(outbox: Outbox, tag: str, since: str, until: str) -> list[Outsta
     return [Outstanding(name, destination, bool(aside), reason) for name, destination, aside, reason in rows] + unread
 
 
+def destinations(outbox: Outbox) -> set[str]:
+    return {name for (name,) in peek(outbox.database, "SELECT name FROM destinations")}
+
+
 def undelivered(outbox: Outbox, tag: str) -> dict[str, bytes]:
     """The records to park, by name, as far as they can be read. Each notes the destinations that have it already."""
     records = {}
@@ -48,7 +52,7 @@ def undelivered(outbox: Outbox, tag: str) -> dict[str, bytes]:
             if tag_of(name) == tag:
                 with contextlib.suppress(FileNotFoundError):
                     records[name] = (outbox.inbox / name).read_bytes()
-        everywhere = {name for (name,) in peek(outbox.database, "SELECT name FROM destinations")}
+        everywhere = destinations(outbox)
         lacking: dict[tuple[str, bytes], set[str]] = defaultdict(set)
         for name, data, destination in peek(
             outbox.database,
@@ -57,8 +61,8 @@ def undelivered(outbox: Outbox, tag: str) -> dict[str, bytes]:
             tag,
         ):
             lacking[name, data].add(destination)
-        for (name, data), destinations in lacking.items():
-            delivered = tuple(sorted(everywhere - destinations))
+        for (name, data), waiting in lacking.items():
+            delivered = tuple(sorted(everywhere - waiting))
             records[name] = attrs.evolve(Record.decode(data), awaited=False, delivered=delivered).encode()
     return records
 

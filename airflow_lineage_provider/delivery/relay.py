@@ -52,6 +52,8 @@ class Relay:
         with Pipe(self._outbox) as pipe, control.lock(self._outbox, 10 if self._service else 0.3) as held:
             if not held:
                 return False
+            with contextlib.suppress(OSError):
+                self._outbox.lock.write_text(f"{os.getpid()}\n", encoding="ascii")
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # the pipe that it was born with
             socket.setdefaulttimeout(60)  # for users' transports that set none
             for number in (signal.SIGTERM, signal.SIGINT):

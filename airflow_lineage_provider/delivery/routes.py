@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol
 
 import attrs
 
+from airflow_lineage_provider.catalogs import TooLarge
 from airflow_lineage_provider.delivery import configuration, secrecy
 from airflow_lineage_provider.delivery.configuration import Connect
 from airflow_lineage_provider.delivery.failures import Refused, status_of
@@ -73,6 +74,8 @@ class _Catalog:
         for event in events:
             try:
                 self._catalog.send(event)
+            except TooLarge as error:
+                raise Refused(str(error)) from None
             except OSError as error:
                 # Atlas answers 404 to an entity that it rejects, where a wrong address gives no code of its own.
                 if status_of(error) == 404 and "ATLAS-404" in (reason := secrecy.describe(error)):

@@ -9,7 +9,10 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from datetime import datetime
 from typing import TYPE_CHECKING
+
+import attrs
 
 from airflow_lineage_provider.delivery import control, parking
 from airflow_lineage_provider.delivery.control import Briefing, Connections
@@ -40,7 +43,7 @@ class Plan(enum.Enum):
     WAIT_THEN_PARK = enum.auto()
     """Wait for delivery, and park what is left."""
     PARK_IF_QUICK = enum.auto()
-    """The same, but the relay starts a second late. A task that is over by then parks all, sooner than one can load."""
+    """The same, but the relay starts a second late. A task that ends with none loaded parks all, which is quicker."""
     PARK = enum.auto()
     """Park all, as no relay on this host could reach the destination."""
 
@@ -56,6 +59,10 @@ class Stay:
         self.writer, self._outbox, self._plan, self._budget, self._park = writer, writer.outbox, plan, budget, park
         self._tag = os.urandom(6).hex()
         self._takes_back = plan not in (Plan.LEAVE, Plan.WAIT)
+        self._began: dict[str, datetime] = {}
+        """When each run began that it opened."""
+        self._resumed_close: Observation | None = None
+        """Its close of a run that an earlier process opened, as before a deferral."""
         self._closed: deque[str] = deque(maxlen=4)
         """The runs that it closed last. At a task's end, the task's own is among them."""
         self._confirmed: dict[int, str] = {}
@@ -75,9 +82,14 @@ class Stay:
         return cls(writer, plan, budget, park)
 
     def send(self, observation: Observation) -> None:
+        run = observation.run.id
+        if observation.state == "START" and self._takes_back:
+            self._began[run] = observation.time
         if observation.closes and not observation.from_outside:
-            self._closed.append(observation.run.id)
-        self.writer.append(Record(observation, awaited=self._takes_back), self._tag)
+            self._closed.append(run)
+            if self._takes_back and not observation.started and run not in self._began:
+                self._resumed_close = observation
+        self.writer.append(Record(observation, self._takes_back, run_began=self._began.get(run)), self._tag)
 
     def confirm(self) -> None:
         """Wait for what this thread has sent since it last asked, and raise DeliveryError unless all was delivered.
@@ -111,6 +123,7 @@ class Stay:
         elif left := self._wait(0.95 * (min(self._budget, _HURRIED) if hurried else self._budget)):
             problem = _explain(left[0])
         else:
+            self._tell_scheduler_of_close()
             return None
         if self._park_the_rest():
             return f"{problem}. It is parked in Airflow's database for the scheduler to deliver."
@@ -122,19 +135,27 @@ class Stay:
             self._wait(self._budget)
 
     def _parked_quickly(self) -> bool:
-        if not self._is_delaying():
-            return False
-        with contextlib.suppress(Exception):  # if Airflow will not take them, a relay still may
-            self._park_the_rest(keep_copies=True)
-            return True
-        self._stop_delaying()
+        if self._plan is Plan.PARK_IF_QUICK:
+            # If Airflow will not take them, a relay still may.
+            with contextlib.suppress(Exception), control.lock(self._outbox, 0) as no_relay:
+                if no_relay:
+                    self._park_the_rest(keep_copies=True)
+                    return True
+            self._stop_delaying()
         return False
 
-    def _is_delaying(self) -> bool:
-        return self._plan is Plan.PARK_IF_QUICK and not control.is_locked(self._outbox)
+    def _tell_scheduler_of_close(self) -> None:
+        """The run's START was most likely parked, so the scheduler's relay would take the run for open."""
+        from airflow_lineage_provider.delivery import receipts
+
+        if close := self._resumed_close:
+            had_it = tuple(receipts.destinations(self._outbox))
+            notice = Record(attrs.evolve(close, only_if_open=True), delivered=had_it)
+            for key, value, _ in parking.parcels({new_name(self._tag): notice.encode()}):
+                self._park(key, value)
 
     def _stop_delaying(self) -> None:
-        if self._is_delaying():
+        if self._plan is Plan.PARK_IF_QUICK and not control.is_locked(self._outbox):
             self._plan, self.writer.relay_delay = Plan.WAIT_THEN_PARK, 0
             self.writer.start_relay()
 

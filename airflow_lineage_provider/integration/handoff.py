@@ -128,7 +128,7 @@ def _fingerprint() -> str:
 
 def _offer() -> str:
     if (offer := variables.get(parking.OFFER)) is None:
-        variables.put(parking.OFFER, "", "Tells tasks that the scheduler collects their lineage. Safe to delete.")
+        variables.put(parking.OFFER, "asked", "Tells tasks that the scheduler collects their lineage. Safe to delete.")
     return offer or ""
 
 

@@ -1,6 +1,6 @@
 """Airflow's Variables, from inside a task.
 
-Not through ``Variable``, which first asks every secrets backend, and in Airflow 3.1 swallows errors.
+Not through ``Variable``, which first asks the worker's own secrets backends, and in Airflow 3.1 swallows errors.
 """
 
 from __future__ import annotations

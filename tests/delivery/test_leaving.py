@@ -39,7 +39,7 @@ class Variables:
         self._run("INSERT INTO variable VALUES (?, ?, 1)", key, Fernet(self.key).encrypt(value.encode()).decode())
 
     def get(self, key):
-        return self._run("SELECT val FROM variable WHERE key = ?", key)[0]
+        return Fernet(self.key).decrypt(self._run("SELECT val FROM variable WHERE key = ?", key)[0].encode()).decode()
 
     def names(self):
         return self._run("SELECT key FROM variable ORDER BY key")
@@ -134,10 +134,78 @@ def test_confirming_does_not_wait_for_the_delay(host, collector, variables, slow
 def test_the_scheduler_answers_a_task_that_asks_whether_it_collects(host, variables):
     scheduler = psutil.Process()
     host.writer.own(control.Owner(scheduler.pid, scheduler.create_time(), variables.url, variables.key, "ours"))
-    variables.set(parking.OFFER, "")
+    variables.set(parking.OFFER, "asked")
     wait_for(lambda: parking.is_offered(variables.get(parking.OFFER), "ours"))
     assert not parking.is_offered(variables.get(parking.OFFER), "theirs")
     assert not parking.is_offered(f"ours {int(time.time()) - 600}", "ours")
+
+
+def test_a_scheduler_with_another_fernet_key_does_not_offer_to_collect(host, variables):
+    scheduler, key = psutil.Process(), Fernet.generate_key().decode()
+    variables.set(parking.OFFER, "asked")
+    host.writer.own(control.Owner(scheduler.pid, scheduler.create_time(), variables.url, key, "ours"))
+    wait_for(lambda: "InvalidToken" in host.outbox.log.read_text())
+    assert variables.get(parking.OFFER) == "asked"
+
+
+@pytest.fixture
+def pod(tmp_path, host, collector):
+    """With ``host`` as the scheduler's."""
+    host.configure(transport=http(collector))
+    with Host(tmp_path / "pod") as pod:
+        pod.configure(transport=http(collector), flush_timeout=60)
+        yield pod
+
+
+def run_task(host, park, plan, *observations):
+    host.kill_relay()
+    task = host.task(park, plan)
+    for observation in observations:
+        task.send(observation)
+    assert task.leave() is None
+
+
+def superseded(run):
+    return seen(run, "ABORT", from_outside=True, only_if_open=True)
+
+
+def test_a_long_task_that_parks_its_close_is_not_closed_again_by_its_retry(host, pod, collector, variables, slow):
+    """Nor is its close dropped because a run of the same id has been through the scheduler."""
+    run = new_run()
+    host.send(seen(run, "START"), seen(run, "COMPLETE"))
+    host.drained()
+    task = pod.task(variables.set, Plan.PARK_IF_QUICK)
+    task.send(seen(run, "START"))
+    pod.writer.start_relay()
+    pod.drained()
+    pod.kill_relay()  # as after an idle minute
+    task.send(seen(run, "FAIL"))
+    task.leave()
+    assert variables.names()
+    variables.collect(host)
+    run_task(pod, variables.set, Plan.WAIT_THEN_PARK, superseded(run))
+    assert histories(collector.events) == {run.id: [*WHOLE, "START", "FAIL"]}
+
+
+def test_a_resumed_task_that_delivers_its_close_is_not_closed_again_by_its_retry(host, pod, collector, variables, slow):
+    run = new_run()
+    run_task(pod, variables.set, Plan.PARK_IF_QUICK, seen(run, "START"))
+    variables.collect(host)
+    run_task(pod, variables.set, Plan.WAIT_THEN_PARK, seen(run, "FAIL"))
+    run_task(pod, variables.set, Plan.PARK_IF_QUICK, superseded(run))
+    variables.collect(host)
+    assert [event["eventType"] for event in collector.events] == ["START", "FAIL"]
+
+
+def test_a_relay_that_loads_while_a_task_parks_sends_nothing_twice(host, pod, collector, variables, slow):
+    def park(key, value):
+        pod.writer.start_relay()
+        time.sleep(1.5)
+        variables.set(key, value)
+
+    run_task(pod, park, Plan.PARK_IF_QUICK, whole())
+    variables.collect(host)
+    assert [event["eventType"] for event in collector.events] == WHOLE
 
 
 @pytest.mark.parametrize(
@@ -150,12 +218,15 @@ def test_the_scheduler_answers_a_task_that_asks_whether_it_collects(host, variab
         ("AIRFLOW__OPENLINEAGE__TRANSPORT", '{"type": "console"}', False),
         ("OPENLINEAGE_URL", "http://127.0.0.1:1", False),
         ("OPENLINEAGE_CONFIG", __file__, False),
+        ("AIRFLOW_CONN_HUB", "http://127.0.0.1:1", False),
+        ("AIRFLOW_CONN_UNRELATED", "http://127.0.0.1:1", True),
     ],
 )
 def test_hosts_count_as_alike_only_if_their_events_would_be(monkeypatch, name, value, alike):
     def fingerprint():
         return configuration.fingerprint(settings.load(), settings.file_options())
 
+    monkeypatch.setenv("AIRFLOW__LINEAGE_PROVIDER__DATAHUB_CONN_ID", "hub")
     before = fingerprint()
     monkeypatch.setenv(name, value)
     assert (fingerprint() == before) == alike
@@ -271,6 +342,7 @@ def test_where_the_store_is_out_of_reach_all_is_parked_and_no_relay_starts(host,
 
 def test_an_unreadable_variable_is_put_out_of_the_way_and_others_are_not_touched(host, variables):
     variables.set(f"{parking.PREFIX}0", "not a parcel")
+    variables.set(parking.OFFER, "no longer true")
     variables.set("lineage-provider.parked-secret.0", "a user's own")
     variables.collect(host)
     assert variables.names() == ["lineage-provider.parked-secret.0", f"unreadable.{parking.PREFIX}0"]
