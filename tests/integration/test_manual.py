@@ -57,3 +57,10 @@ def test_links_lead_somewhere():
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
     links = [(page, link) for page in pages for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text())]
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_contributors_map_names_files_that_exist():
+    named = re.findall(r"`([\w./]+(?:\.py|\.js|/))`", (ROOT / "docs" / "architecture.md").read_text())
+    files = [str(path) for top in ("airflow_lineage_provider", "tests", "dev") for path in (ROOT / top).rglob("*")]
+    assert named
+    assert [name for name in named if not any(file.endswith(f"/{name.rstrip('/')}") for file in files)] == []
