@@ -80,10 +80,13 @@ def operands(node: exp.Expr, scope: Scope) -> Iterator[tuple[exp.Expr, Effect]]:
         yield node.this, IDENTITY
         yield from ((key, AGGREGATION if measured else SORT) for key in node.expression.expressions)
         return
+    if isinstance(node, exp.Extract) and node.this.name.lower() in _UNITS | _SHORT_UNITS:
+        yield node.expression, usual
+        return
     if isinstance(node, exp.Window):
         yield from ((window, WINDOW) for window in _named_windows(node, scope))
     for key, argument in node.args.items():
-        if isinstance(argument, exp.Expr) and key not in ("return_type", "returning"):
+        if isinstance(argument, exp.Expr) and key not in ("return_type", "returning", "form"):
             yield argument, special.get(key, usual)
         elif isinstance(argument, list):
             conditions, unit = _conditions(node, name, len(argument)), _unit(name, argument)
@@ -107,12 +110,15 @@ def _conditions(node: exp.Expr, name: str, count: int) -> Iterable[int]:
 
 def _unit(name: str, arguments: list[Any]) -> Any:
     """The DAY of ``DATEADD(DAY, 1, d)``, which is no column."""
+    if name in ("getformat", "pgdatepart"):
+        return next(iter(arguments), None)
     if name not in _DATE_FUNCTIONS or not arguments or arguments[0].is_string:
         return None
     first, last = arguments[0], arguments[-1]
     if isinstance(last, exp.Week) and last.this.name.lower().endswith("day"):  # BigQuery's WEEK(MONDAY)
         return last
-    choices = [(first, _UNITS), (last, _UNITS), (first, _SHORT_UNITS if len(arguments) == 3 else ())]
+    unit_first = len(arguments) == 3 or name in ("datepart", "datename")
+    choices = [(first, _UNITS), (last, _UNITS), (first, _SHORT_UNITS if unit_first else ())]
     bare = ((node, names) for node, names in choices if isinstance(node, exp.Column) and not node.table)
     return next((node for node, names in bare if node.name.lower() in names), None)
 

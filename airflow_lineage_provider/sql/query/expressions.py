@@ -47,8 +47,6 @@ def value(node: exp.Expr, scope: Scope) -> Value:
 def _value(node: exp.Expr, scope: Scope) -> Value:
     while isinstance(node, (exp.Alias, exp.Paren)):
         node = node.this
-    if isinstance(node, exp.Func) and function_name(node) == "fromjson":  # older sqlglot has no class for it
-        return _from_json(node, scope)
     if reader := _reader(node):
         return reader(node, scope)
     if isinstance(node, exp.Cast) and (fields := _cast_fields(node, scope)):
@@ -235,19 +233,6 @@ def _call(node: exp.Anonymous, scope: Scope) -> Value:
     found = frozenset(_walk(list(operands(node, scope)), scope))
     collection = scope.session.variable(node.name) if scope.session.grammar.is_a("oracle") else None
     return collection.value if collection else Value(found)
-
-
-def _from_json(node: exp.Expr, scope: Scope) -> Value:
-    """Spark's schema string names the fields: ``a INT, b STRING``, or ``ARRAY<STRUCT<a: INT>>``."""
-    whole = Value(frozenset(_walk(list(operands(node, scope)), scope)))
-    schema = next((part.name for part in node.iter_expressions() if part.is_string and part is not node.this), "")
-    tokens = scope.session.grammar.tokens(schema.replace("<", "(").replace(">", ")"))
-    for wrapper in ("ARRAY ()", "STRUCT ()"):
-        tokens = tokens[1:].inside() if tokens.starts(wrapper) else tokens
-    if not tokens or not all(field.starts("word :? word") for field in tokens.split()):
-        return whole
-    names = [scope.session.column_name(*field[:1].name()[0]) for field in tokens.split()]
-    return Value(whole.origins, Relation([(name, whole) for name in names]))
 
 
 def _comprehension(node: exp.Comprehension, scope: Scope) -> Value:

@@ -24,9 +24,10 @@ from airflow_lineage_provider.sql.text.tokens import UNKNOWN
 _NILADIC = {"current_user", "session_user", "current_schema", "current_role", "localtime", "localtimestamp", "default"}
 _PSEUDO_COLUMNS = {
     "oracle": {"level", "rownum", "rowid", "sysdate", "systimestamp", "user", "uid", "ora_rowscn", "sqlerrm", "sqlcode"}
-    | {"connect_by_isleaf", "connect_by_iscycle"},
+    | {"connect_by_isleaf", "connect_by_iscycle", "sessiontimezone", "dbtimezone"},
     "postgres": {"user", "ctid", "sqlerrm", "sqlstate", "found"},
-    "redshift": {"sysdate"},
+    "redshift": {"sysdate", "current_user_id", "current_namespace", "current_aws_account"},
+    "mysql": {"utc_date", "utc_time", "utc_timestamp"},
     "tsql": {"$action", "system_user", "user"},
     "hive": {"input__file__name", "grouping__id"},
     "snowflake": {"sqlerrm", "sqlcode", "sqlstate", "sqlrowcount"},

@@ -40,6 +40,8 @@ def selected(node: exp.Expr, at: int, scope: Scope) -> Columns:
     spreads = isinstance(node, exp.Inline) or (isinstance(node, exp.Explode) and scope.session.grammar.is_a("duckdb"))
     if spreads and (fields := expressions.value(node.this, scope).fields):
         return list(fields.columns)
+    if isinstance(node, exp.Inline):
+        return [(STAR, expressions.value(node, scope))]
     if isinstance(node, exp.QueryTransform):
         value, schema = expressions.value(node, scope), node.args.get("schema")
         names = [expressions.name_of(column, scope) for column in schema.expressions] if schema else ["key", "value"]

@@ -118,7 +118,7 @@ def _joins(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
 def _nested_types(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
     """sqlglot reads ``DATE(x)`` once as a type and once as a call, which doubles the time at each level."""
     types, levels = grammar.dialect.parser_class.TYPE_TOKENS, [0]
-    for at in places(tokens, "(|[|)|]"):
+    for at in places(tokens, "(|[|)|]") if tokens.words.count("(") + tokens.words.count("[") > 3 else ():
         if tokens.words[at] in CLOSERS:
             levels = levels[:-1] or [0]
             continue

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 from sqlglot.tokenizer_core import Token, TokenType
 
+from airflow_lineage_provider.sql.text.editing import places
 from airflow_lineage_provider.sql.text.grammar import Grammar
 from airflow_lineage_provider.sql.text.tokens import Tokens
 
@@ -71,7 +72,7 @@ def _batches(tokens: Tokens, grammar: Grammar) -> Iterator[Tokens]:
         return
     separator = "GO" if grammar.is_a("tsql") else "/" if grammar.is_a("oracle") else None
     start = 0
-    for at in (at for at, word in enumerate(tokens.words) if word == separator):
+    for at in places(tokens, separator) if separator else ():
         line, end = tokens.items[at].line, tokens.match("GO 0? ;?", at) or at + 1
         if end < len(tokens) and tokens.items[end].line == line:
             end = at + 1

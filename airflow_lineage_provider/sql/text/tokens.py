@@ -46,6 +46,7 @@ class Tokens:
     """What patterns see of each token."""
     script: str = ""
     """The text that the tokens' positions refer to. Keywords that were put in later have positions of no meaning."""
+    _vocabulary: frozenset[str] | None = attrs.field(default=None, init=False, eq=False)
 
     @classmethod
     def of(cls, items: list[Token], script: str = "") -> Tokens:
@@ -82,9 +83,11 @@ class Tokens:
     def __add__(self, other: Tokens) -> Tokens:
         return Tokens.joined([self, other])
 
-    @functools.cached_property
+    @property  # for a cached_property, attrs adds a __getattr__, which slows the use of every other attribute
     def vocabulary(self) -> frozenset[str]:
-        return frozenset(self.words)
+        if self._vocabulary is None:
+            self._vocabulary = frozenset(self.words)
+        return self._vocabulary
 
     def word(self, at: int) -> str:
         return self.words[at] if 0 <= at < len(self.words) else ""
@@ -225,14 +228,14 @@ def _name(tokens: Tokens, at: int) -> int | None:
     """A dotted name, which may hold more than words: ``#temp``, ``my-project-1.d.t``, ``db..t``, ``t@link``."""
     at += tokens.word(at) in ("#", "@")
     at += tokens.word(at) == "#"
-    if not is_word(tokens.word(at)):
+    if not is_word(word := tokens.word(at)):
         return None
     while True:
         at += 1
-        before, word = tokens.word(at - 1), tokens.word(at)
-        dotted = word == "." or (before == "." and (is_word(word) or word in ("#", "0")))
-        glued = tokens.touches(at) and '"' not in (before, word) and (is_word(word) or word in "-0#$@")
-        if not (dotted or glued):
+        before, word = word, tokens.word(at)
+        if word == "." or (before == "." and (is_word(word) or word in ("#", "0"))):
+            continue
+        if not (tokens.touches(at) and '"' not in (before, word) and (is_word(word) or word in "-0#$@")):
             return at
 
 
