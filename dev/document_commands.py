@@ -54,7 +54,7 @@ Each line gives a dataset or column, the task that links it to the line above, a
 
 | Table | Tasks | In JSON |
 |---|---|---|
-| Affects | Need the column or one made from it, be it only in a check or the `WHERE` of a `DELETE` | `uses_column: true` |
+| Affects | Need the column or one made from it, even in a check or the `WHERE` of a `DELETE` | `uses_column: true` |
 | Writes it | Fill the column from another, so that their `INSERT` or `UPDATE` would fail | `writes_column: true` |
 | May affect | Do not say which columns they need, or come after such a task | `uses_column: null` |
 | May write it | Write the dataset in other ways, which may put a constant in the column | `writes_column: null` |
