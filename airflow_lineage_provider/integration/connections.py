@@ -47,8 +47,8 @@ def fetch(get: configuration.Connect) -> control.Connections:
     current = settings()
     with contextlib.suppress(Exception):
         configuration.client_config(current, option, connect)
-    named = (current.datahub_conn_id, current.atlas_conn_id, current.glue_conn_id)
-    for conn_id in filter(None, (*named, current.transport and option("openlineage", "config_conn_id"))):
+    to_compare = option("openlineage", "config_conn_id") if current.transport else None
+    for conn_id in filter(None, (current.datahub_conn_id, current.atlas_conn_id, current.glue_conn_id, to_compare)):
         with contextlib.suppress(Exception):
             connect(conn_id)
     return found
