@@ -58,6 +58,12 @@ def split(uri: str) -> tuple[str, str, str]:
     return kind, host, slash + path
 
 
+def credentials(uri: str) -> str:
+    """The user information of a whole URI."""
+    kind, _, rest = uri.partition("://")
+    return user_info(scheme(kind), rest)
+
+
 def user_info(kind: str, rest: str) -> str:
     """The ``user@`` or ``user:password@`` at the start of ``rest``, which is what follows ``<kind>://``."""
     if "@" not in rest:

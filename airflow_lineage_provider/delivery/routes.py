@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Protocol
 
 import attrs
 
+from airflow_lineage_provider import uris
 from airflow_lineage_provider.catalogs import TooLarge
 from airflow_lineage_provider.delivery import configuration, secrecy
 from airflow_lineage_provider.delivery.configuration import Connect
@@ -179,5 +179,5 @@ def _name(transport: Mapping[str, Any]) -> str:
 
 def _address(url: str, *, path: bool = False) -> str:
     """A URL without the parts that may hold a credential."""
-    url = re.sub("(?<=://).*@", "", url.strip()).partition("?")[0]
+    url = url.replace(uris.credentials(url), "", 1).strip().partition("?")[0]
     return url if path else "/".join(url.split("/")[:3])

@@ -41,10 +41,9 @@ def _texts(value: object, key: str = "") -> Iterator[str]:
         for item in value:
             yield from _texts(item, key)
     elif isinstance(value, str) and "://" in value and key in ("url", "host"):
-        scheme, _, rest = value.partition("://")
-        user_info = uris.user_info(uris.scheme(scheme), rest)
+        user_info = uris.credentials(value)
         password = user_info.partition(":")[2][:-1] or user_info[:-1]
-        yield from (password, unquote(password), rest.removeprefix(user_info).partition("?")[2])
+        yield from (password, unquote(password), value.replace(user_info, "", 1).partition("?")[2])
     elif isinstance(value, str) and key not in _PUBLIC:
         yield from (value, value.strip().rpartition(" ")[2])  # a header's token, without "Bearer"
 
@@ -58,7 +57,7 @@ def masked(text: str) -> str:
 def describe(error: BaseException) -> str:
     """One line, with the start of the server's answer, which usually says what it disliked."""
     response = getattr(error, "response", None)
-    if hasattr(response, "status_code") and response is not None:
+    if response is not None and hasattr(response, "status_code"):
         text = f"HTTP {response.status_code} {response.reason or ''} {response.text[:20_000]}"
     else:
         # Wrappers bury the cause, and some quote the whole event.

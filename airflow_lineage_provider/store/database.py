@@ -7,6 +7,7 @@ import fcntl
 import importlib.util
 import itertools
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -120,6 +121,8 @@ def _alone_in(folder: Path) -> Iterator[None]:
 
 
 def _parse(text: str) -> URL:
+    if re.match(r"[^:]*://[^:/]*:[^@]*@.*@", text):  # the rest of the password would be shown as the host
+        raise StoreError("store_url has an @ in its password or its options: write it as %40, or %%40 in airflow.cfg")
     try:
         url = make_url(text)
     except (sa.exc.ArgumentError, ValueError):  # whose message would quote the password

@@ -33,6 +33,8 @@ CONNECTIONS = {"ol": {"password": "k", "extra": {"transport": json.loads(WEB)}}}
         ({}, f"\ufefftransport: {WEB}\r\n", ["borrowed http://127.0.0.1:1"]),
         ({}, "transport:\n\ttype: console", ["borrowed openlineage"]),
         ({"OPENLINEAGE_URL": "http://127.0.0.1:1"}, None, ["borrowed http://127.0.0.1:1"]),
+        ({"OPENLINEAGE_URL": "http://127.0.0.1:1/in?token=ab@cd"}, None, ["borrowed http://127.0.0.1:1"]),
+        ({"OPENLINEAGE_URL": "http://u:p@ss@127.0.0.1:1/in?token=ab@cd"}, None, ["borrowed http://127.0.0.1:1"]),
         ({"OPENLINEAGE__TRANSPORT__TYPE": "console"}, None, ["borrowed console"]),
         ({"AIRFLOW__OPENLINEAGE__TRANSPORT": WEB}, None, ["borrowed http://127.0.0.1:1"]),
         ({"AIRFLOW__OPENLINEAGE__TRANSPORT": "{}"}, None, ["own store"]),

@@ -194,6 +194,9 @@ def test_a_snapshot_sees_one_moment_and_can_still_be_limited(store):
     ("url", "reason"),
     [
         ("postgres://me:hunter2@127.0.0.1:{port}/db?sslpassword=hunter2", "cannot be used"),
+        ("postgres://me:x@hunter2@127.0.0.1:{port}/db", "write it as %40"),
+        ("postgres://me:x@127.0.0.1/hunter2@127.0.0.1:{port}/db", "write it as %40"),
+        ("postgres://me@server:x%40hunter2@127.0.0.1:{port}/db", "cannot be used"),
         ("mysql://me:hunter2@127.0.0.1:{port}/db", "SQLite or PostgreSQL"),
         ("me:hunter2", "not a SQLAlchemy URL"),
         ("sqlite://", "needs a file"),
