@@ -18,13 +18,12 @@ from sqlalchemy.engine import Engine
 from airflow_lineage_provider.integration import running
 from airflow_lineage_provider.integration.places import place_of_engine
 from airflow_lineage_provider.integration.safety import guarded
-from airflow_lineage_provider.integration.statements import Statement
+from airflow_lineage_provider.integration.statements import Statement, writes
 from airflow_lineage_provider.model import Gap, Query
 
 _LIMIT = 200
 """As many different statements as Airflow keeps of hooks."""
 
-_WRITES = re.compile(r"\s*(insert|update|delete|merge|create|drop|alter|truncate|copy)\b", re.IGNORECASE)
 _IGNORED_CALLERS = re.compile(
     r"airflow\.providers\..*\.hooks\.|airflow_lineage_provider\.frames\."  # these report their own statements
     r"|sqlalchemy\.(dialects|engine\.reflection)|airflow_lineage_provider\.store\."  # these look up tables and columns
@@ -38,6 +37,7 @@ class EngineLog:
         self._count_hook_statements = count_hook_statements
         self._kept: dict[tuple[object, ...], tuple[int, Statement]] = {}
         """Each statement, with the number of hook statements that came before it."""
+        self._writing: set[tuple[object, ...]] = set()
         self._uncommitted: WeakSet[Any] = WeakSet()
         self._rolled_back = False
 
@@ -46,7 +46,7 @@ class EngineLog:
         key = (_database(url), text)
         if key not in self._kept and len(self._kept) < _LIMIT and _holds_data(url) and not _has_ignored_caller():
             self._keep(key, connection, text)
-        if key in self._kept and _WRITES.match(text):
+        if key in self._writing:
             self._uncommitted.add(connection)
 
     def end_transaction(self, connection: Any, *, committed: bool) -> None:
@@ -60,6 +60,8 @@ class EngineLog:
         with contextlib.suppress(LookupError):  # its tables cannot be named, which the analysis records as a gap
             query = place_of_engine(connection.engine).query(text, session=session)
         self._kept[key] = self._count_hook_statements(), Statement(query)
+        if writes(text):
+            self._writing.add(key)
 
     def among(self, hook_statements: Sequence[Statement]) -> list[Statement]:
         """These and the hooks' statements, in the order in which each first ran."""

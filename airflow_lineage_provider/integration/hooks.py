@@ -12,7 +12,7 @@ import attrs
 
 from airflow_lineage_provider.datasets import File
 from airflow_lineage_provider.integration.places import Places
-from airflow_lineage_provider.integration.statements import Statement, is_script
+from airflow_lineage_provider.integration.statements import Statement, code, is_script
 from airflow_lineage_provider.model import Gap, Lineage, Query
 
 _MODULES = ("airflow.sdk.lineage", "airflow.lineage.hook")  # the second until Airflow 3.2
@@ -92,9 +92,9 @@ def _statement(hook: Any, job: dict[str, Any], places: Places) -> Statement:
 def _bulk_file(text: str, parameters: object) -> Lineage:
     """Hooks pass the file of a bulk load or dump as the statement's first parameter."""
     if isinstance(parameters, tuple) and isinstance(path := parameters[0], str):
-        if _WRITES_FILE.match(text):
+        if _WRITES_FILE.match(code(text)):
             return File(path).lineage(written=True)
-        if _READS_FILE.match(text):
+        if _READS_FILE.match(code(text)):
             read = File(path).lineage(written=False)
             return attrs.evolve(read, only_read=read.inputs)  # or it would feed every table that the task writes
     return Lineage()

@@ -12,7 +12,11 @@ import attrs
 
 from airflow_lineage_provider.model import Facets, Gap, Lineage, Query
 
-_NOT_CODE = re.compile(r"--.*|/\*(?s:.*?)(?:\*/|\Z)|'[^']*'?|\s+")
+_NOT_CODE = re.compile(r"--.*|# .*|/\*(?s:.*?)(?:\*/|\Z)|'[^']*'?")
+_WRITES = re.compile(
+    r"""(?<![\w."`\[])(?<!for )(?<!key )(insert|update|delete|merge|create|drop|alter|truncate|copy|into)\s""",
+    re.IGNORECASE,
+)
 _SETS_DEFAULT = re.compile(r"\s*(use|set\s.*(schema|search_path)|alter\s+session)\b", re.IGNORECASE)
 _SETS_SESSION = re.compile(
     r"(^|;)[ \t]*(use|set|declare|alter\s+session)\b|\bset_config\b", re.IGNORECASE | re.MULTILINE
@@ -32,7 +36,7 @@ class Statement:
 
     def is_part_of(self, script: str) -> bool:
         """Hooks split scripts and strip their comments."""
-        return self.query.text in script or _code(self.query.text).strip(";") in _code(script)
+        return self.query.text in script or _squeezed(self.query.text).strip(";") in _squeezed(script)
 
     def facets(self) -> Facets:
         known = self.query_id and self.query.namespace
@@ -41,7 +45,11 @@ class Statement:
 
 def is_script(sql: str) -> bool:
     """Whether the text holds more than one statement."""
-    return ";" in _code(sql).rstrip(";")
+    return ";" in _squeezed(sql).rstrip(";")
+
+
+def writes(sql: str) -> bool:
+    return bool(_WRITES.search(code(sql)))
 
 
 def with_sessions(statements: Sequence[Statement]) -> Iterator[tuple[Query, ...]]:
@@ -52,8 +60,8 @@ def with_sessions(statements: Sequence[Statement]) -> Iterator[tuple[Query, ...]
         yield (*earlier[query.session], query) if query.text else ()
         if _USES_TEMP_TABLE.search(query.text):
             with_temp_tables.add(query.session)
-        may_fill_one = query.session in with_temp_tables and not _ONLY_READS.match(query.text)
-        if query.session and (may_fill_one or _SETS_SESSION.search(query.text)):
+        may_fill_one = query.session in with_temp_tables and not _ONLY_READS.match(code(query.text))
+        if query.session and (may_fill_one or _SETS_SESSION.search(code(query.text))):
             earlier[query.session].append(attrs.evolve(query, earlier=True))
 
 
@@ -61,11 +69,16 @@ def session_gaps(statements: Sequence[Statement]) -> Iterator[Gap]:
     """A default that one statement sets is surely meant for the next, but may not have reached any after that."""
     shared = [statement.query for statement in statements if statement.hook and statement.query.session]
     for position, query in enumerate(shared):
-        if _SETS_DEFAULT.match(query.text) and sum(q.session == query.session for q in shared[position:]) > 2:
+        if _SETS_DEFAULT.match(code(query.text)) and sum(q.session == query.session for q in shared[position:]) > 2:
             yield Gap("A hook changed its default schema; its later statements were taken to share that session")
 
 
 @functools.lru_cache(16)
-def _code(sql: str) -> str:
-    """The text without comments, strings and spaces."""
-    return _NOT_CODE.sub("", sql)
+def code(sql: str) -> str:
+    """The text with a space in place of each comment and string, which may hold any words."""
+    return _NOT_CODE.sub(" ", sql)
+
+
+@functools.lru_cache(16)
+def _squeezed(sql: str) -> str:
+    return "".join(code(sql).split())
