@@ -13,7 +13,7 @@ from urllib.parse import unquote
 import attrs
 
 from airflow_lineage_provider import uris
-from airflow_lineage_provider.model import DatasetId
+from airflow_lineage_provider.model import DatasetId, Query
 from airflow_lineage_provider.regexes import lazy
 
 Case = Literal["lower", "upper", "insensitive", "sensitive"]
@@ -85,6 +85,10 @@ def platform(namespace: str | None = None, dialect: str | None = None) -> Platfo
         return _GLUE
     by_dialect = (known for known in PLATFORMS.values() if known.dialect == dialect)
     return PLATFORMS.get(uris.scheme((namespace or "").partition(":")[0])) or next(by_dialect, _UNKNOWN)
+
+
+def dialect(query: Query) -> str | None:
+    return query.dialect or platform(query.namespace).dialect
 
 
 @functools.lru_cache(1024)

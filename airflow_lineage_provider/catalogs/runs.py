@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
-
 from airflow_lineage_provider.events import Event, read_event
-from airflow_lineage_provider.model import Observation
+from airflow_lineage_provider.model import Observation, is_hook_query
 
 
 def succeeded(event: Event) -> Observation | None:
@@ -18,8 +16,7 @@ def succeeded(event: Event) -> Observation | None:
     if event.get("eventType") != "COMPLETE":
         return None
     run = read_event(event)
-    is_hook_query = run.parent and re.fullmatch(re.escape(run.parent.job.name) + r"\.query\.\d+", run.run.job.name)
-    return None if is_hook_query else run
+    return None if run.parent and is_hook_query(run.run.job.name, run.parent.job.name) else run
 
 
 def task_key(run: Observation) -> tuple[str, ...]:

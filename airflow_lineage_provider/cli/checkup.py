@@ -5,14 +5,15 @@ from __future__ import annotations
 import contextlib
 import os
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime, timezone
-from typing import Any, Literal
+from typing import Literal
 
 import attrs
 import requests
 
 from airflow_lineage_provider import delivery
+from airflow_lineage_provider.cli.connections import connect
 from airflow_lineage_provider.cli.output import counted, gap_text, when
 from airflow_lineage_provider.delivery import configuration, control, secrecy
 from airflow_lineage_provider.delivery.outbox import Outbox
@@ -103,7 +104,7 @@ def _outbox(outbox: Outbox, status: Status, settings: Settings) -> Iterator[Find
 
 def _destinations(settings: Settings, option: Option, status: Status) -> Iterator[Finding]:
     """Those that this shell's settings name, and those that the relay knows, which Airflow may have named."""
-    named = {route.name: route for route in routes(settings, option, _connect)}
+    named = {route.name: route for route in routes(settings, option, connect)}
     known = {each.name: each for each in status.destinations}
     if any(each.configured for each in status.destinations) and not configuration.names_destination(settings, option):
         named = {name: route for name, route in named.items() if name in known}
@@ -144,21 +145,9 @@ def _glue(settings: Settings) -> Iterator[Finding]:
         try:
             from airflow_lineage_provider.catalogs.glue import Glue
 
-            Glue(_connect(settings.glue_conn_id))
+            Glue(connect(settings.glue_conn_id))
         except (ImportError, LookupError, ValueError) as error:
             yield Finding("problem", "settings", f"Glue is not consulted: {secrecy.describe(error)}")
-
-
-def _connect(conn_id: str) -> Mapping[str, Any]:
-    os.environ.setdefault("AIRFLOW__LOGGING__LOGGING_LEVEL", "CRITICAL")  # Airflow logs to standard output
-    from airflow_lineage_provider.integration.connections import outside_task
-
-    try:
-        connection = outside_task(conn_id)
-    except Exception:
-        raise LookupError(f"the connection {conn_id} cannot be found from here") from None
-    secrecy.protect(connection)
-    return connection
 
 
 def _tally(seen: Destination) -> str:

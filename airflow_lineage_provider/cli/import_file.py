@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 
 from airflow_lineage_provider.catalogs.datahub.files import ImportFailure
-from airflow_lineage_provider.catalogs.rest import Connection
 from airflow_lineage_provider.cli import CommandError
+from airflow_lineage_provider.cli.connections import connect
 from airflow_lineage_provider.cli.output import plain
 from airflow_lineage_provider.integration.importing import import_file
 from airflow_lineage_provider.settings import file_options, load
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
             args.file,
             load(option),
             option,
-            _connection,
+            connect,
             lambda line: print(plain(line)),
             preserve_upstream=args.preserve_upstream,
             dry_run=args.dry_run,
@@ -37,12 +37,3 @@ def run(args: argparse.Namespace) -> int:
     except ImportFailure as failure:
         raise CommandError("\n".join(map(plain, str(failure).split("\n")))) from None
     return 0
-
-
-def _connection(conn_id: str) -> Connection:
-    from airflow_lineage_provider.integration.connections import outside_task  # loads Airflow
-
-    try:
-        return outside_task(conn_id)
-    except Exception as error:
-        raise LookupError(f"the connection {conn_id} cannot be read: {type(error).__name__}") from None

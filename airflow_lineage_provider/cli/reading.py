@@ -14,6 +14,7 @@ from airflow_lineage_provider import delivery, settings
 from airflow_lineage_provider import store as storage
 from airflow_lineage_provider.cli import CommandError
 from airflow_lineage_provider.cli.output import note, plain, progress
+from airflow_lineage_provider.model import in_utc
 
 if TYPE_CHECKING:
     from airflow_lineage_provider.store import Store
@@ -31,8 +32,7 @@ def moment(text: str) -> datetime:
     try:
         if age := re.fullmatch(r"(\d+)([mhdw])", text):
             return datetime.now(timezone.utc) - timedelta(**{_UNITS[age[2]]: int(age[1])})
-        time = isoparse(text)
-        return time.astimezone(timezone.utc) if time.tzinfo else time.replace(tzinfo=timezone.utc)
+        return in_utc(isoparse(text))
     except (ValueError, OverflowError):
         raise argparse.ArgumentTypeError(f"{text!r} is not a time: give {TIME}") from None
 

@@ -21,8 +21,8 @@ from airflow_lineage_provider.delivery import control
 from airflow_lineage_provider.delivery.outbox import Record
 from airflow_lineage_provider.delivery.queue import Queue
 from airflow_lineage_provider.delivery.schemas import PatientStore, Schemas
-from airflow_lineage_provider.events.analysis import analysed
-from airflow_lineage_provider.model import Gap, Lineage, Observation, merge
+from airflow_lineage_provider.events.analysis import analysed, unanalysed
+from airflow_lineage_provider.model import Observation
 from airflow_lineage_provider.settings import Settings
 
 _BUDGET, _PATIENCE = 30, 120
@@ -66,7 +66,7 @@ class Analyst:
                 status = self.close()
             cause = "took too long" if -(status or 0) in _TIMERS else "crashed"
             self._fatal = (work, cause)
-        return _unanalysed(observation, self.sources.settings, f"The SQL analysis {self._fatal[1]}")
+        return unanalysed(observation, self.sources.settings, f"The SQL analysis {self._fatal[1]}")
 
     def start(self) -> Connection[Any, Any]:
         """Start the child unless it runs, without waiting for it to load."""
@@ -103,15 +103,6 @@ class Analyst:
         return process.wait()
 
 
-def _unanalysed(observation: Observation, settings: Settings, reason: str) -> Observation:
-    """The SQL text and whatever else was known, with a gap in place of the SQL's lineage."""
-    facets = dict(observation.job_facets)
-    if texts := [query.text for query in observation.queries if not query.earlier]:
-        facets["sql"] = {"query": ";\n".join(texts)}
-    lineage = merge(observation.lineage, Lineage(gaps=(Gap(reason),)))
-    return analysed(attrs.evolve(observation, queries=(), lineage=lineage, job_facets=facets), settings)
-
-
 def _serve(channel: Connection[Any, Any]) -> None:
     sources = msgspec.msgpack.decode(channel.recv_bytes(), type=Sources, dec_hook=lambda kind, value: kind(value))
     glue = None
@@ -128,7 +119,7 @@ def _serve(channel: Connection[Any, Any]) -> None:
         try:
             observation = analysed(observation, sources.settings, [schemas], link=glue.linked if glue else None)
         except Exception as error:  # its message might quote SQL that the settings keep out of events
-            observation = _unanalysed(observation, sources.settings, f"The SQL analysis failed: {type(error).__name__}")
+            observation = unanalysed(observation, sources.settings, f"The SQL analysis failed: {type(error).__name__}")
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.alarm(0)
         channel.send_bytes(Record(observation).encode())

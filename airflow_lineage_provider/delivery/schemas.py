@@ -26,7 +26,7 @@ def learn(queue: Queue, observation: Observation) -> None:
     lineage = observation.lineage
     found: dict[DatasetId, bytes | None] = {}
     for dataset, change in lineage.changes.items():
-        if change.kind not in ("OVERWRITE", "TRUNCATE"):
+        if not change.only_empties:
             found |= {dataset: None, change.previous or dataset: None}
     for dataset, schema in lineage.schemas.items():
         if not schema.learned:

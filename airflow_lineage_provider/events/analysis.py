@@ -47,8 +47,15 @@ def analysed(
     schemas = _Schemas(dict(observation.lineage.schemas), lookups, settings.rewrite_rules)
     from_sql = query_lineage(observation.queries, schemas)
     lineage = merge(from_sql, observation.lineage, _read_otherwise(observation, from_sql))
-    if link:
-        lineage = link(lineage)
+    return _finished(observation, link(lineage) if link else lineage, settings)
+
+
+def unanalysed(observation: Observation, settings: Settings, reason: str) -> Observation:
+    """The SQL text and whatever else was known, with a gap in place of the SQL's lineage."""
+    return _finished(observation, merge(observation.lineage, Lineage(gaps=(Gap(reason),))), settings)
+
+
+def _finished(observation: Observation, lineage: Lineage, settings: Settings) -> Observation:
     if settings.rewrite_rules:
         lineage = lineage.renamed(functools.partial(naming.rewrite, settings.rewrite_rules))
     facets = dict(observation.job_facets)
@@ -57,7 +64,7 @@ def analysed(
     elif queries := [query for query in observation.queries if query.text and not query.earlier]:
         texts = [query.text for query in queries]
         text = texts[0] if len(texts) == 1 else "\n;\n".join(text.strip().rstrip(";") for text in texts)
-        dialect = _dialect(queries[0])
+        dialect = naming.dialect(queries[0])
         facets["sql"] = {"query": text, **({"dialect": dialect} if dialect else {})}
     return attrs.evolve(observation, lineage=lineage, queries=(), job_facets=facets)
 
@@ -86,10 +93,6 @@ def _read_otherwise(observation: Observation, from_sql: Lineage) -> Lineage:
     return Lineage(columns_read=dict.fromkeys(declared.intersection(from_sql.columns_read), frozenset([WHOLE])))
 
 
-def _dialect(query: Query) -> str | None:
-    return query.dialect or naming.platform(query.namespace).dialect
-
-
 def _analyse(session: list[Query], schemas: _Schemas) -> Lineage:
     query = session[0]
     if not query.namespace:
@@ -99,7 +102,7 @@ def _analyse(session: list[Query], schemas: _Schemas) -> Lineage:
     own = [query for query in session if not query.earlier]
     lineage = analyze(
         [query.text for query in session],
-        _dialect(query),
+        naming.dialect(query),
         query.database,
         query.schema,
         schemas,

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from datetime import timezone
 from typing import Any
 
 import attrs
@@ -29,6 +28,7 @@ from airflow_lineage_provider.model import (
     Run,
     Schema,
     Symlink,
+    in_utc,
 )
 from airflow_lineage_provider.model.garbage import uncollected
 
@@ -44,11 +44,10 @@ def read_event(event: Json) -> Observation:
     parent = run_facets.pop("parent", None)
     run_facets.pop("extractionError", None)
     job_facets.pop("lineage", None)
-    time = isoparse(event["eventTime"])
     return Observation(
         run=_run(event),
         state=event.get("eventType") or "OTHER",
-        time=time if time.tzinfo else time.replace(tzinfo=timezone.utc),
+        time=in_utc(isoparse(event["eventTime"])),
         parent=_run(parent) if parent else None,
         root=_run(parent["root"]) if parent and parent.get("root") else None,
         lineage=read_lineage(event),

@@ -85,7 +85,7 @@ class Attempt:
         if not (self._deferred_before or rescheduled):
             self._close_previous_try()
             # Not now: a START that is later than a close by hand would open the run again.
-            started = identity.in_utc(self.ti.start_date)
+            started = identity.plain_time(self.ti.start_date)
             handoff.send(self.subject.observed("START", started, **self.sources.everything("running").fields()))
 
     def pass_on_outlets(self) -> None:

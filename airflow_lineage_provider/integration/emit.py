@@ -49,11 +49,11 @@ def emit_query_lineage(
         run_facets = dict(foreign.plain_facets(additional_run_facets))
         if query_id and namespace:
             run_facets["externalQuery"] = {"externalQueryId": str(query_id), "source": namespace}
-        ended = identity.in_utc(end_time or identity.now())
+        ended = identity.plain_time(end_time or identity.now())
         observation = attempt.subject.query(job_name or attempt.child_name("manual_query")).observed(
             "COMPLETE" if is_successful else "FAIL",
             ended,
-            started=identity.in_utc(start_time) if start_time else min(ended, identity.now()),
+            started=identity.plain_time(start_time) if start_time else min(ended, identity.now()),
             error=error_message,
             lineage=lineage,
             queries=queries,

@@ -9,17 +9,16 @@ from datetime import datetime, timezone
 from typing import Any
 
 from airflow_lineage_provider.integration.configuration import settings
-from airflow_lineage_provider.model import JobId, Run
+from airflow_lineage_provider.model import JobId, Run, in_utc
 
 
 def now() -> datetime:
     return datetime.now(timezone.utc)
 
 
-def in_utc(time: datetime) -> datetime:
-    """A time without a zone is taken to be in UTC, as Airflow takes it."""
-    aware = time if time.tzinfo else time.replace(tzinfo=timezone.utc)
-    return datetime.fromtimestamp(aware.timestamp(), timezone.utc)  # a plain datetime, also from pendulum's
+def plain_time(time: datetime) -> datetime:
+    """In UTC, and not of pendulum's class, which a record cannot hold."""
+    return datetime.fromtimestamp(in_utc(time).timestamp(), timezone.utc)
 
 
 def new_run(name: str) -> Run:

@@ -70,7 +70,7 @@ def import_file(
         with _noting_failure(route.name, failures):
             if route.name == "datahub" and settings.datahub_conn_id:
                 to_datahub(route.name, connection(settings.datahub_conn_id))
-            elif not route.name.startswith(DEFAULT_STORE):
+            elif route.name.partition(" ")[0] != DEFAULT_STORE:
                 events = plan.events + plan.unchanged  # all of them, so that a second run makes up for a failed one
                 if not dry_run:
                     with contextlib.closing(route.open()) as sender:

@@ -54,7 +54,7 @@ def _unreported_start(dag_run: Any) -> datetime | None:
     """When the run started, if listeners may not have been told: under `dags test`, or after a clear."""
     if getattr(dag_run.triggered_by, "value", None) == "test":  # Airflow 3.1 gives the logical date as its start
         starts: list[datetime | None] = [ti.start_date for ti in dag_run.get_task_instances(session=_session(dag_run))]
-        return min(filter(None, starts), default=None) or identity.in_utc(dag_run.end_date)
+        return min(filter(None, starts), default=None) or identity.plain_time(dag_run.end_date)
     return dag_run.start_date if dag_run.clear_number and is_scheduler() else None
 
 

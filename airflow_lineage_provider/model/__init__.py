@@ -19,6 +19,7 @@ from airflow_lineage_provider.model.lineage import (
     merge,
 )
 from airflow_lineage_provider.model.observation import (
+    CLOSING,
     OPERATOR_SESSION,
     Facets,
     JobId,
@@ -27,9 +28,12 @@ from airflow_lineage_provider.model.observation import (
     Receiver,
     Run,
     State,
+    in_utc,
+    is_hook_query,
 )
 
 __all__ = [
+    "CLOSING",
     "OPERATOR_SESSION",
     "WHOLE",
     "Change",
@@ -53,5 +57,7 @@ __all__ = [
     "State",
     "Symlink",
     "compose",
+    "in_utc",
+    "is_hook_query",
     "merge",
 ]

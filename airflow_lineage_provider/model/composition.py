@@ -53,7 +53,7 @@ def compose(steps: Iterable[Lineage], hidden: Set[DatasetId]) -> Lineage:
             rows = [e for dataset in through for e in origins[dataset][WHOLE]]
             edges.update(attrs.evolve(e, target=Column(output, WHOLE)) for e in rows)
         for dataset, change in step.changes.items():
-            if change.kind in ("OVERWRITE", "TRUNCATE"):
+            if change.only_empties:
                 origins[dataset].clear()
                 feeders[dataset].clear()
         for edge in edges:

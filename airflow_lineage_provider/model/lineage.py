@@ -87,6 +87,11 @@ class Change:
     kind: Literal["ALTER", "CREATE", "DROP", "OVERWRITE", "RENAME", "TRUNCATE"]
     previous: DatasetId | None = None
 
+    @property
+    def only_empties(self) -> bool:
+        """The rows that were there are gone, and the columns stay."""
+        return self.kind in ("OVERWRITE", "TRUNCATE")
+
 
 @attrs.frozen(order=True)
 class Partition:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, timezone
 from typing import Any, Literal
 
 import attrs
@@ -12,11 +13,22 @@ from airflow_lineage_provider.model.lineage import DatasetId, Lineage
 
 State = Literal["START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER"]
 
+CLOSING = ("COMPLETE", "ABORT", "FAIL")
 Facets = Mapping[str, Mapping[str, Any]]
 """OpenLineage facets by name, as plain JSON values. ``events`` adds ``_producer`` and ``_schemaURL``."""
 
 OPERATOR_SESSION = "operator"
 """The session of a SQL operator's own queries."""
+
+
+def in_utc(time: datetime) -> datetime:
+    """A time without a zone is taken to be in UTC, as Airflow takes it."""
+    return time.astimezone(timezone.utc) if time.tzinfo else time.replace(tzinfo=timezone.utc)
+
+
+def is_hook_query(job: str, parent: str) -> bool:
+    """Whether a job of this name is a statement that its parent ran through a hook, and repeats when it closes."""
+    return bool(re.fullmatch(rf"{re.escape(parent)}\.query\.\d+", job))
 
 
 @attrs.frozen(order=True)
@@ -82,4 +94,4 @@ class Observation:
 
     @property
     def closes(self) -> bool:
-        return self.state in ("COMPLETE", "ABORT", "FAIL")
+        return self.state in CLOSING

@@ -31,7 +31,7 @@ def redact(observation: Observation, mask: Masker) -> Observation:
     script = Script(";\n".join([query.text for query in observation.queries]))
     removed_earlier = _removed_in_run((observation.root or observation.parent or observation.run).id)
     redactor = _redactor(observation, script, mask, removed_earlier)
-    texts = [redactor.sql(query.text, _dialect(query), script) for query in observation.queries]
+    texts = [redactor.sql(query.text, naming.dialect(query), script) for query in observation.queries]
     removed_earlier.extend(redactor.removed)
 
     # The rest is mostly names, of which there may be many thousands, and which seldom need a change.
@@ -125,10 +125,6 @@ def _is_table(dataset: DatasetId) -> bool:
     return bool(naming.platform(dataset.namespace).scheme)
 
 
-def _dialect(query: Query) -> str | None:
-    return query.dialect or naming.platform(query.namespace).dialect
-
-
 def _public_names(observation: Observation, script: Script, mask: Masker) -> Iterator[str]:
     """What the event has to show. To mask a password such as "postgres" in these would only give it away."""
     yield from naming.PLATFORMS
@@ -146,6 +142,6 @@ def _keywords_and_names(query: Query, script: Script, mask: Masker) -> str:
     def without_secret_value(pair: re.Match[str]) -> str:
         return pair[1] if mask(pair[2]) == patterns.MASK and pair[1].lower() not in keywords.NAME_OPTIONS else pair[0]
 
-    code = Scanner(script, [], masker=lambda _: "").sql(query.text, quoting_of(_dialect(query)))
+    code = Scanner(script, [], masker=lambda _: "").sql(query.text, quoting_of(naming.dialect(query)))
     code = _QUOTED_PATH.sub("", code)
     return _NAME_EQUALS_WORD.sub(without_secret_value, code)

@@ -9,11 +9,11 @@ import msgspec
 import sqlalchemy as sa
 
 from airflow_lineage_provider.events import Event
-from airflow_lineage_provider.model import DatasetId, JobId
+from airflow_lineage_provider.model import CLOSING, DatasetId, JobId
 from airflow_lineage_provider.store import packing
 from airflow_lineage_provider.store.current import current_runs
 from airflow_lineage_provider.store.database import KEYS, chunks
-from airflow_lineage_provider.store.intake import CLOSED, JOB_EVENTS, Head
+from airflow_lineage_provider.store.intake import JOB_EVENTS, Head
 from airflow_lineage_provider.store.reader import AT, PERMITTED, Reader, grouped
 from airflow_lineage_provider.store.results import RunSummary
 from airflow_lineage_provider.store.tables import (
@@ -55,7 +55,9 @@ def mentioning(reader: Reader, found: Iterable[DatasetId], roles: Iterable[Role]
 
 def summaries(reader: Reader, found: Sequence[Any]) -> dict[int, RunSummary]:
     """For rows of ``RECENT``, by their ids."""
-    rows = sorted(reader.fetch(_BODIES, (run.id for run in found)), key=lambda e: (e.state in CLOSED, e.time, e.digest))
+    rows = sorted(
+        reader.fetch(_BODIES, (run.id for run in found)), key=lambda e: (e.state in CLOSING, e.time, e.digest)
+    )
     run_events = grouped((event.run_id, event) for event in rows)
     return {run.id: _summary(run, run_events[run.id], reader.at) for run in found}
 
@@ -71,7 +73,7 @@ def _summary(run: Any, run_events: Sequence[Any], at: int) -> RunSummary:
         job=JobId(job.namespace, job.name),
         state=state,
         started=from_micros(min((event.time for event in run_events if event.state == "START"), default=None)),
-        ended=from_micros(run.time) if state in CLOSED else None,
+        ended=from_micros(run.time) if state in CLOSING else None,
         parent_id=run.parent,
         dag_id=run.dag_id,
         dag_run_id=run.dag_run_id,

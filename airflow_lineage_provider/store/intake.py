@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import re
-from datetime import timezone
 from typing import Annotated, Any
 
 import attrs
@@ -12,7 +11,7 @@ import msgspec
 from dateutil.parser import isoparse
 
 from airflow_lineage_provider.events import PRODUCER, Event
-from airflow_lineage_provider.model import State
+from airflow_lineage_provider.model import State, in_utc, is_hook_query
 from airflow_lineage_provider.store import packing
 from airflow_lineage_provider.store.packing import Json, digest
 from airflow_lineage_provider.store.tables import Kind, to_micros
@@ -21,7 +20,6 @@ Name = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*$")]  # PostgreSQL cannot 
 Key = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+$", max_length=500)]  # nor index long text
 Index = Annotated[int, msgspec.Meta(ge=-1, lt=2**31)]
 
-CLOSED = ("COMPLETE", "ABORT", "FAIL")
 
 # Put before a source, so that its job events and dataset events do not replace what its runs reported.
 JOB_EVENTS, DATASET_EVENTS = "job events of ", "dataset events of "
@@ -181,8 +179,7 @@ def prepare(event: Event, position: int) -> Entry:
 
 def _micros(text: str) -> int:
     try:
-        time = isoparse(text)
-        return to_micros(time.astimezone(timezone.utc) if time.tzinfo else time.replace(tzinfo=timezone.utc))
+        return to_micros(in_utc(isoparse(text)))
     except (ValueError, OverflowError):
         raise ValueError("Expected an ISO 8601 time - at `$.eventTime`") from None
 
@@ -197,8 +194,7 @@ def _job(head: _Event) -> tuple[Json, Kind]:
     elif not head.run:
         named, source, kind = head.job, JOB_EVENTS + source, Kind.DECLARATION
     elif source == OURS and (parent := head.run_facets.parent) and job_type(head.job.facets) == "QUERY":
-        from_hook = re.fullmatch(rf"{re.escape(parent.job.name)}\.query\.\d+", head.job.name)
-        named, kind = parent.job, Kind.HOOK_QUERY if from_hook else Kind.QUERY
+        named, kind = parent.job, Kind.HOOK_QUERY if is_hook_query(head.job.name, parent.job.name) else Kind.QUERY
     else:
         named, kind = head.job, Kind.RUN
     return {"namespace": named.namespace, "name": named.name, "source": source}, kind

@@ -10,9 +10,10 @@ import attrs
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from airflow_lineage_provider.model import CLOSING
 from airflow_lineage_provider.store import history
 from airflow_lineage_provider.store.database import KEYS, chunks, fetch
-from airflow_lineage_provider.store.intake import CLOSED, OURS, Entry, prepare
+from airflow_lineage_provider.store.intake import OURS, Entry, prepare
 from airflow_lineage_provider.store.packing import digest
 from airflow_lineage_provider.store.reader import Reader, grouped
 from airflow_lineage_provider.store.tables import events, jobs, runs
@@ -29,8 +30,8 @@ def separate(connection: Connection, entries: list[Entry]) -> list[Entry]:
     ours = [entry for entry in entries if entry.job["source"] == OURS]
     stored = [(digest(row.digest, row.uuid), row) for row in fetch(connection, _STORED, {e.run["uuid"] for e in ours})]
     closes = grouped(
-        [(key, row.time) for key, row in stored if row.state in CLOSED]
-        + [(entry.run_key, entry.run["time"]) for entry in ours if entry.run["state"] in CLOSED]
+        [(key, row.time) for key, row in stored if row.state in CLOSING]
+        + [(entry.run_key, entry.run["time"]) for entry in ours if entry.run["state"] in CLOSING]
     )
 
     def previous_close(key: bytes, time: int) -> int | None:

@@ -80,7 +80,7 @@ def _roles(lineage: Lineage) -> Iterator[tuple[DatasetId, Role]]:
     yield from ((dataset, Role.WRITTEN) for dataset in lineage.outputs)
     yield from ((dataset, Role.DESCRIBED) for dataset in lineage.schemas)
     for dataset, change in lineage.changes.items():
-        if change.kind not in ("TRUNCATE", "OVERWRITE"):
+        if not change.only_empties:
             yield dataset, Role.DESCRIBED
         if change.previous:
             yield change.previous, Role.DESCRIBED

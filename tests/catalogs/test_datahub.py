@@ -6,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.catalogs import TooLarge
 from airflow_lineage_provider.catalogs.datahub.destination import DataHub
 from airflow_lineage_provider.catalogs.datahub.model import Entity, parse_urn
 from airflow_lineage_provider.catalogs.datahub.names import Names
 from airflow_lineage_provider.catalogs.rest import Server
+from airflow_lineage_provider.delivery.failures import Refused
+from airflow_lineage_provider.delivery.routes import routes
 from airflow_lineage_provider.model import DatasetId, Gap
 from airflow_lineage_provider.settings import Settings, SettingsError
 from tests.catalogs.samples import edge, event, field, oracle, table, urn
@@ -80,8 +81,9 @@ def test_only_a_successful_run_is_sent_and_only_once(datahub, kind):
 
 def test_a_run_with_too_many_pairs_is_refused_whole(datahub):
     inputs, outputs = ([table(f"{side}{n}") for n in range(501)] for side in "io")
-    with pytest.raises(TooLarge, match=r"shop\.load links over 250,000 pairs"):
-        sender(datahub).send(event(inputs, outputs))
+    [route] = routes(Settings(datahub_conn_id="hub"), lambda *_: None, lambda _: datahub.connection)
+    with pytest.raises(Refused, match=r"shop\.load links over 250,000 pairs"):
+        route.open().send([event(inputs, outputs)])
     assert not datahub.requests
 
 
