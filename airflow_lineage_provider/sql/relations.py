@@ -114,6 +114,10 @@ class Value(NamedTuple):  # not attrs, since one is made for every column of eve
     def through(self, effect: Effect) -> Value:
         return self if effect == IDENTITY else Value(frozenset(through(self.origins, effect)))
 
+    def reshaped(self) -> Value:
+        """Put into an array or taken out of one, which leaves the fields of a struct as they are."""
+        return Value(self.through(TRANSFORMATION).origins, self.fields)
+
     def field(self, name: str) -> Value:
         part = self.fields and self.fields.find(name)
         return part or self.through(TRANSFORMATION)
@@ -283,6 +287,8 @@ def either(values: Sequence[Value]) -> Value:
     known = [shape for shape in shapes if shape]
     if not known or len(known) < len(shapes):
         return Value(origins, excluded=values[0].excluded if values else frozenset())
+    if len(known) == 1:
+        return Value(origins, known[0])
     names = [name for name, _ in known[0].listed()]
     parts = zip(*(shape.by_position(names) for shape in known), strict=True)
     flat = [Value(frozenset().union(*(value.origins for value in part))) for part in parts]

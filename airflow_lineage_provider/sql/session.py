@@ -185,9 +185,11 @@ class Session:
         self.need(data.origins())
         self.steps.append(Step(self.statement, None, Relation(rows=data.rows)))
 
-    def write(self, table: Table, data: Relation, change: Change | None = None) -> None:
+    def write(
+        self, table: Table, data: Relation, change: Change | None = None, moved: bool = False, like: Table | None = None
+    ) -> None:
         self.need(data.origins())
-        self.steps.append(Step(self.statement, table, data, change))
+        self.steps.append(Step(self.statement, table, data, change, moved=moved, like=like))
 
     def forget_history(self) -> None:
         """Keep of the steps so far only what they put into temporary tables."""

@@ -48,6 +48,16 @@ _ARGUMENTS: dict[str, dict[str, Effect]] = {
     "argmin": {"expression": SORT},
     "window": {"partition_by": WINDOW, "order": WINDOW, "spec": WINDOW},
 }
+KEEPS_FIELDS = {
+    *("case", "if", "coalesce", "nvl2", "greatest", "least", "try", "window", "filter", "withingroup"),
+    *("order", "limit", "distinct", "ignorenulls", "respectnulls", "havingmax"),
+    *("anyvalue", "argmax", "argmin", "max", "min", "first", "last", "lag", "lead", "firstvalue", "lastvalue"),
+    *("nthvalue", "arrayagg", "arrayuniqueagg", "arrayconcatagg", "arrayconcat", "arraydistinct", "arrayfilter"),
+    *("arraycompact", "arrayreverse", "reverse", "arraysort", "sortarray", "arrayslice", "slice", "flatten"),
+    *("arrayfirst", "arraylast", "arraymax", "arraymin", "inline", "explode", "explodeouter", "posexplode"),
+    "posexplodeouter",
+}
+"""These choose, collect or unnest their operands, and look no further into them."""
 _ORDERED_SETS = ("percentile", "mode", "median")
 _DATE_FUNCTIONS = frozenset(DATE_FUNCTIONS.lower().replace("_", "").split("|"))
 _UNITS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond", "epoch"}

@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from airflow_lineage_provider.model.composition import Effect, then
 from airflow_lineage_provider.sql.query import queries, select_list, sources
-from airflow_lineage_provider.sql.query.effects import COUNTED, effect_of, function_name, operands
+from airflow_lineage_provider.sql.query.effects import COUNTED, KEEPS_FIELDS, effect_of, function_name, operands
 from airflow_lineage_provider.sql.query.scope import Scope, Source
 from airflow_lineage_provider.sql.relations import (
     BOUND,
@@ -29,7 +29,6 @@ from airflow_lineage_provider.sql.relations import (
 _ARGUMENT_CLAUSES = (exp.Order, exp.Limit, exp.IgnoreNulls, exp.Distinct, exp.HavingMax)
 """What sqlglot wraps around an aggregate's argument."""
 _IN_CALL = (exp.Func, *_ARGUMENT_CLAUSES)
-_KEEPS_FIELDS = (exp.Inline, exp.ArrayAgg, exp.AnyValue, exp.ArgMax, exp.ArgMin, exp.Explode, *_ARGUMENT_CLAUSES)
 _TAKES_ROWS = ("json", "arrayagg", "anyvalue", "argmax", "argmin", "hstore")
 _METHODS = re.compile(r"value|query|nodes|exist|ToString|Get(Ancestor|Level|Descendant)|IsDescendantOf|ST[A-Z][a-z]\w*")
 """Of T-SQL's XML, hierarchy and spatial types. Their letter case matters there too."""
@@ -51,15 +50,10 @@ def _value(node: exp.Expr, scope: Scope) -> Value:
         return reader(node, scope)
     if isinstance(node, exp.Cast) and (fields := _cast_fields(node, scope)):
         return Value(fields.whole().through(TRANSFORMATION).origins, fields)
-    if isinstance(node, exp.If | exp.Case | exp.Coalesce):
-        return _choice(node, scope)
     if isinstance(node, exp.Array):
-        element = either([(_struct if isinstance(e, exp.Tuple) else value)(e, scope) for e in node.expressions])
-        return Value(element.through(TRANSFORMATION).origins, element.fields)
-    if isinstance(node, _KEEPS_FIELDS) and node.this:
-        element = value(node.this, scope)
-        others = _walk([operand for operand in operands(node, scope) if operand[0] is not node.this], scope)
-        return Value(element.through(effect_of(node)).origins | others, element.fields)
+        return either([(_struct if isinstance(e, exp.Tuple) else value)(e, scope) for e in node.expressions]).reshaped()
+    if function_name(node) in KEEPS_FIELDS:
+        return _choice(node, scope)
     return Value(frozenset(_walk([(node, IDENTITY)], scope)))
 
 
@@ -169,10 +163,10 @@ def _dot(node: exp.Dot, scope: Scope) -> Value:
 
 
 def _choice(node: exp.Expr, scope: Scope) -> Value:
-    """IF, CASE or COALESCE, which keep the fields of the structs that they choose among."""
+    """What gives back some of its operands or their elements, as CASE and MAX do. Structs keep their fields."""
     parts = [(value(child, scope), effect) for child, effect in operands(node, scope)]
     found = frozenset(origin for operand, effect in parts for origin in through(operand.origins, effect))
-    return Value(found, either([operand for operand, effect in parts if effect != CONDITIONAL]).fields)
+    return Value(found, either([operand for operand, effect in parts if effect[0] == "DIRECT"]).fields)
 
 
 def _cast_fields(node: exp.Cast, scope: Scope) -> Relation | None:
@@ -187,7 +181,7 @@ def _cast_fields(node: exp.Cast, scope: Scope) -> Relation | None:
 def _extract(node: exp.Expr, scope: Scope) -> Value:
     """A part of an array, struct or JSON value."""
     whole, selectors = value(node.this, scope), [child for child in node.iter_expressions() if child is not node.this]
-    part = Value(whole.through(TRANSFORMATION).origins, whole.fields)
+    part = whole.reshaped()
     for key in selectors[0].expressions if selectors and isinstance(selectors[0], exp.JSONPath) else selectors[:1]:
         if key.is_string or isinstance(key, exp.JSONPathKey | exp.Identifier):
             part = part.field(key.name)
@@ -230,9 +224,9 @@ def _variable(node: exp.Parameter | exp.Placeholder, scope: Scope) -> Value:
 
 def _call(node: exp.Anonymous, scope: Scope) -> Value:
     """PL/SQL takes an element from a collection with round brackets."""
-    found = frozenset(_walk(list(operands(node, scope)), scope))
+    found = _choice(node, scope)
     collection = scope.session.variable(node.name) if scope.session.grammar.is_a("oracle") else None
-    return collection.value if collection else Value(found)
+    return collection.value if collection else found if function_name(node) in KEEPS_FIELDS else Value(found.origins)
 
 
 def _comprehension(node: exp.Comprehension, scope: Scope) -> Value:

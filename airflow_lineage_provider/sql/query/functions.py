@@ -75,7 +75,7 @@ def source(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:
 
 def elements(array: Value, name: str, scope: Scope) -> Relation:
     """The rows of an unnested array. Each is a value under the given name, and shows its fields as columns."""
-    element = Value(array.through(TRANSFORMATION).origins, array.fields)
+    element = array.reshaped()
     if array.fields:
         return Relation(
             [*array.fields.columns, (FIELDS, element)] if not name else [(name, element), *array.fields.columns]
@@ -90,10 +90,18 @@ def columns(call: exp.Expr, names: list[str], scope: Scope) -> Columns:
     if function_name(call) == "stack":
         cells = [expressions.value(cell, scope) for cell in call.iter_expressions()][1:]
         return [(name, either(cells[at :: len(names)])) for at, name in enumerate(names)]
+    if isinstance(call, exp.Explode) and len(sides := _sides(call.this, scope)) == len(names) == 2:
+        return [(name, side.reshaped()) for name, side in zip(names, sides, strict=True)]
     value = expressions.value(call, scope)
     if value.fields and isinstance(call, exp.Inline):
         return value.fields.renamed(names).columns
-    return [(name, value) for name in names]
+    return [(name, value.reshaped()) for name in names]
+
+
+def _sides(node: exp.Expr, scope: Scope) -> list[Value]:
+    """An array to unnest, or else the keys and the values of a map that the text spells out."""
+    spelt = isinstance(node, exp.Map | exp.VarMap) and node.args.get("values")
+    return [expressions.value(side, scope) for side in ((node.args["keys"], spelt) if spelt else (node,))]
 
 
 def _call(node: exp.Expr) -> exp.Expr:
@@ -128,14 +136,14 @@ def _datasets(call: exp.Expr, kind: str, scope: Scope) -> list[Table]:
 
 
 def _unnest(call: exp.Unnest, alias: str, names: list[str], scope: Scope) -> Relation:
-    arrays = [expressions.value(array, scope) for array in call.expressions]
+    arrays = [side for array in call.expressions for side in _sides(array, scope)]
     if len(arrays) == 1 and (not names or (len(names) == 1 and not alias)):
         relation = elements(arrays[0], next(iter(names), alias), scope)
     elif len(arrays) == 1 and arrays[0].fields and len(names) > 1:
         relation = arrays[0].fields.renamed(names)
     else:
         paired = arrays if len(arrays) == len(names) else [either(arrays)] * len(names)
-        values = [Value(array.through(TRANSFORMATION).origins, array.fields) for array in paired]
+        values = [array.reshaped() for array in paired]
         relation = Relation(list(zip(names, values, strict=True)) or [(STAR, either(arrays).through(TRANSFORMATION))])
     if offset := call.args.get("offset"):
         name = expressions.name_of(offset, scope) if isinstance(offset, exp.Expr) else "ordinality"
@@ -155,7 +163,7 @@ def _result(call: exp.Expr, kind: str, alias: str, names: list[str], scope: Scop
     latest = kind == "resultscan" and call.sql().upper().endswith(("LAST_QUERY_ID())", "LAST_QUERY_ID(-1))"))
     if latest and (previous := session.previous_result()):
         return previous.copied().renamed(names)
-    if names and kind in ("stack", "inline"):
+    if names and kind in ("stack", "inline", "explode", "explodeouter"):
         return Relation(columns(call, names, scope))
     if isinstance(call, exp.Table):  # ROWS FROM (...)
         parts = [expressions.value(_call(inner), scope) for inner in call.args.get("rows_from") or ()]
@@ -166,7 +174,7 @@ def _result(call: exp.Expr, kind: str, alias: str, names: list[str], scope: Scop
             )
     else:
         value = expressions.value(call, scope)
-    value = Value(value.through(TRANSFORMATION).origins, value.fields)
+    value = value.reshaped()
     named = call.expression if isinstance(call, exp.Dot) else call
     if isinstance(named, exp.Anonymous) and not _SELF_CONTAINED.fullmatch(function_name(named)):
         session.problem(f"What the table function {named.name} reads is not known")

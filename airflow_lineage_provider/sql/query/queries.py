@@ -33,6 +33,8 @@ from airflow_lineage_provider.sql.text.tokens import Tokens
 
 _LATERAL_ALIASES = ("snowflake", "redshift", "duckdb", "spark", "teradata", "exasol", "")
 _IMPLICIT_RECURSION = ("tsql", "oracle", "sqlite", "snowflake", "")
+_TIME_WINDOWS = {"window": "window", "time_window": "window", "session_window": "session_window"}
+"""In Spark's GROUP BY, each of these functions adds a column."""
 
 
 def query(node: exp.Expr, outer: Scope) -> Relation:
@@ -122,8 +124,8 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
     if len(list(scope.visible.wildcards(STAR))) > 1:
         _note_qualified(node, scope)
     for key in node.args["group"].expressions if node.args.get("group") else ():
-        if isinstance(key, exp.Anonymous) and key.name == "time_window":  # Spark's GROUP BY window(...) adds a column
-            scope.add(Source(Relation([("window", expressions.value(key, scope))])), [])
+        if isinstance(key, exp.Anonymous) and (added := _TIME_WINDOWS.get(key.name.lower())):
+            scope.add(Source(Relation([(added, expressions.value(key, scope))])), [])
     scope.windows = {window.name.lower(): window for window in node.args.get("windows") or ()}
     for window in scope.windows.values():  # its columns must exist even if no function uses it
         expressions.value(window, scope)

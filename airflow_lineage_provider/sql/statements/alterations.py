@@ -7,7 +7,7 @@ import attrs
 from airflow_lineage_provider.model import Change, Field
 from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import STAR, Relation, Table
-from airflow_lineage_provider.sql.session import Session, Step
+from airflow_lineage_provider.sql.session import Session
 from airflow_lineage_provider.sql.statements import changes, column_definitions, definitions, inserts
 from airflow_lineage_provider.sql.text.cursor import Cursor
 from airflow_lineage_provider.sql.text.tokens import Name, Tokens
@@ -48,7 +48,7 @@ def alter(tokens: Tokens, scope: Scope) -> None:
     elif cursor.sees("DELETE WHERE"):
         changes.delete(cursor.take("DELETE") + written + cursor.rest(), scope)
     elif not _move_partition(cursor.rest(), session.table(name), session):
-        _alter_columns(cursor.rest(), session.table(name), scope)
+        alter_columns(cursor.rest(), session.table(name), scope)
 
 
 def move(old: Name, new: Name, session: Session) -> None:
@@ -77,8 +77,7 @@ def _copy(source: Table, target: Table, session: Session) -> None:
     data = source.relation().copied()
     target.define(source.fields, source.learned)
     change = Change("OVERWRITE") if source.intermediate else Change("RENAME", source.name)
-    session.need(data.origins())
-    session.steps.append(Step(session.statement, target, data, change, moved=True))
+    session.write(target, data, change, moved=True)
 
 
 def _move_partition(action: Tokens, table: Table, session: Session) -> bool:
@@ -97,7 +96,7 @@ def _move_partition(action: Tokens, table: Table, session: Session) -> bool:
     return True
 
 
-def _alter_columns(actions: Tokens, table: Table, scope: Scope) -> None:
+def alter_columns(actions: Tokens, table: Table, scope: Scope) -> None:
     fields, data, verb = list(table.fields), Relation(), ""
     for action in actions.split():
         cursor = Cursor(action)
@@ -120,5 +119,4 @@ def _alter_columns(actions: Tokens, table: Table, scope: Scope) -> None:
         elif verb == "REPLACE":
             fields = [Field(STAR)]
     table.define(fields, table.learned)
-    change = None if table.created else Change("ALTER")
-    scope.session.steps.append(Step(scope.session.statement, table, data, change, moved=True))
+    scope.session.write(table, data, None if table.created else Change("ALTER"), moved=True)

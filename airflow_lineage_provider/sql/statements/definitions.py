@@ -6,7 +6,6 @@ from airflow_lineage_provider.model import Change, Field
 from airflow_lineage_provider.sql.query import sources
 from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import NOTHING, STAR, Relation, Table, united
-from airflow_lineage_provider.sql.session import Step
 from airflow_lineage_provider.sql.statements import column_definitions, inserts, selects
 from airflow_lineage_provider.sql.text.cursor import Cursor
 from airflow_lineage_provider.sql.text.grammar import Grammar
@@ -65,8 +64,7 @@ def create(tokens: Tokens, scope: Scope) -> None:
     if files:
         session.locations[table] = files[0].name
     change = Change("OVERWRITE" if modifiers & {"REPLACE", "ALTER"} else "CREATE")
-    session.need(data.origins())
-    session.steps.append(Step(session.statement, table, data, None if optional else change, like=like))
+    session.write(table, data, None if optional else change, like=like)
     if destination:
         inserts.Target(session.table(destination.name()), by_name=True).fill(data, scope)
 

@@ -120,7 +120,7 @@ def execute(tokens: Tokens, scope: Scope) -> None:
         cursor.take("@ word =")
         _dynamic(cursor.rest(), session)
     elif key == "sp_rename" and len(tokens.strings()) > 1:
-        _rename(*tokens.strings()[:3], session=session)
+        _rename(*tokens.strings()[:3], scope=scope)
     elif key in session.routines:
         call(session.routines[key], session)
     elif session.variable(key):
@@ -134,7 +134,10 @@ def _dynamic(tokens: Tokens, session: Session) -> None:
     script.run_inside(constants.text(expression, session), session)
 
 
-def _rename(old: str, new: str, kind: str = "OBJECT", *, session: Session) -> None:
+def _rename(old: str, new: str, kind: str = "OBJECT", *, scope: Scope) -> None:
+    *owner, own = scope.session.grammar.tokens(old).name()
     if kind.upper() == "OBJECT":
-        name = session.grammar.tokens(old).name()
-        alterations.move(name, [*name[:-1], (new, True)], session)
+        alterations.move([*owner, own], [*owner, (new, True)], scope.session)
+    elif kind.upper() == "COLUMN":
+        action = scope.session.grammar.tokens(f'RENAME "{own[0]}" TO "{new}"')
+        alterations.alter_columns(action, scope.session.table(owner), scope)
