@@ -40,9 +40,9 @@ def role(module: str | None) -> Role:
 
 
 def user_frame(frame: FrameType) -> FrameType:
-    while frame.f_back and role(frame.f_globals.get("__name__")) != "user":
+    while (role(frame.f_globals.get("__name__")) != "user" or frame.f_code.co_name == _STAND_IN) and frame.f_back:
         frame = frame.f_back
-    return user_frame(frame.f_back) if frame.f_back and frame.f_code.co_name == _STAND_IN else frame
+    return frame
 
 
 def stand_in(frame: FrameType) -> Callable[..., Any]:

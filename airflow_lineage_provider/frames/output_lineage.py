@@ -8,7 +8,7 @@ import attrs
 
 from airflow_lineage_provider.frames.locations import column_name
 from airflow_lineage_provider.frames.tables import Table, types_of
-from airflow_lineage_provider.frames.traces import UNWRITTEN, Trace
+from airflow_lineage_provider.frames.traces import UNNAMED, Trace
 from airflow_lineage_provider.model import WHOLE, Column, ColumnEdge, DatasetId, Field, Gap, Lineage, Schema, merge
 
 
@@ -30,14 +30,17 @@ def levels_of(index: object, table: Table) -> list[OutputColumn]:
 
 def note_on(trace: Trace, rows: Trace) -> str | None:
     """Why a column's origins may be incomplete, or None if they are complete."""
-    own = {edge.source for edge in trace.edges}
-    every = own | {edge.source for edge in rows.edges}
-    missing = {d.source for d in trace.doubts | rows.doubts if d.source not in (own if d.type == "DIRECT" else every)}
+    own, chose = trace.inputs, rows.inputs
+    missing = {
+        source
+        for source, (kind, _, _) in trace.doubts | rows.doubts
+        if source not in own and (kind == "DIRECT" or source not in chose)
+    }
     reasons = sorted(trace.notes) + [
         f"its rows were chosen by a column that is not fully known ({note})" for note in sorted(rows.notes)
     ]
     if missing:
-        names = sorted({column.name for column in missing if column != UNWRITTEN})
+        names = sorted({column.name for column in missing if column != UNNAMED})
         shown = ", ".join(names[:5]) + (", ..." if names[5:] else "")
         reasons.append("it may depend on values that left pandas and came back" + (f" ({shown})" if names else ""))
     if not reasons:
@@ -69,4 +72,5 @@ def lineage_of(table: Table, columns: Iterable[OutputColumn], output: DatasetId)
 
 
 def _edges(trace: Trace, target: Column) -> Iterator[ColumnEdge]:
-    return (ColumnEdge(edge.source, target, edge.type, edge.subtype, edge.masking) for edge in trace.edges)
+    for source, effect in trace.edges:
+        yield ColumnEdge(Column(DatasetId(source.namespace, source.dataset), source.name), target, *effect)

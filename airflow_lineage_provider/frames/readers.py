@@ -28,7 +28,7 @@ from airflow_lineage_provider.frames.tables import (
     types_of,
     uniform,
 )
-from airflow_lineage_provider.frames.traces import NOTHING, UNWRITTEN, Trace, origin, unknown
+from airflow_lineage_provider.frames.traces import IDENTITY, NOTHING, Input, Trace, unknown
 from airflow_lineage_provider.integration import running
 from airflow_lineage_provider.model import WHOLE, Column, DatasetId, Lineage, Query, Receiver
 
@@ -103,8 +103,7 @@ def _table(data: Any, trace: Callable[[Hashable], Trace], lineage: Lineage) -> T
     blank, index = uniform(data, NOTHING), axes(data)[0]
     unnamed = NOTHING if index.nlevels == 1 and index.dtype.kind == "i" else _NAMELESS  # row numbers have no origin
     levels = tuple(unnamed if name is None else trace(name) for name in blank.names)
-    source = Source(lineage)
-    return blank.but(traces=tuple(map(trace, blank.labels)), index=levels, sources=frozenset([source]))
+    return blank.but(traces=tuple(map(trace, blank.labels)), index=levels, sources=frozenset([Source(lineage)]))
 
 
 def _from_dataset(source: Dataset | None, data: Any) -> Table:
@@ -114,7 +113,8 @@ def _from_dataset(source: Dataset | None, data: Any) -> Table:
     lineage = attrs.evolve(lineage, only_read=lineage.inputs)
 
     def trace(label: Hashable) -> Trace:
-        return origin(Column(dataset, locations.column_name(dataset, label)))
+        column = Input(dataset.namespace, dataset.name, locations.column_name(dataset, label))
+        return Trace(frozenset([(column, IDENTITY)]))
 
     table = _table(data, trace, lineage)
     running.add_lineage(lineage)
@@ -130,7 +130,11 @@ def _from_query(text: str, database: locations.Database, data: Any) -> Table:
     found = analyze(text, **where, into=Receiver(_RESULT, tuple(names), by_name=True)).lineage  # type: ignore[arg-type]
 
     def trace(label: Hashable) -> Trace:
-        edges = [attrs.evolve(e, target=UNWRITTEN) for e in found.edges if e.target == Column(_RESULT, str(label))]
+        edges = [
+            (Input(e.source.dataset.namespace, e.source.dataset.name, e.source.name), (e.type, e.subtype, e.masking))
+            for e in found.edges
+            if e.target == Column(_RESULT, str(label))
+        ]
         gaps = [gap for gap in found.gaps if gap.column == str(label) or (gap.column is None and label != WHOLE)]
         return Trace(frozenset(edges), frozenset(f"its query was not fully understood ({gap.reason})" for gap in gaps))
 

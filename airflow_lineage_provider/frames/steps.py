@@ -63,7 +63,7 @@ def _close(name: str, data: Any, before: list[Table], since: int) -> None:
         outer = union(namesakes)
         if inner in namesakes:
             return outer
-        others = {edge.source for edge in inner.edges} - {edge.source for edge in outer.edges}
+        others = inner.inputs - outer.inputs
         changed = unknown(f'it may have been changed inside the step "{name}"')
         return outer.via(TRANSFORMATION) | Trace(doubts=inner.doubts) | (changed if others or inner.notes else NOTHING)
 

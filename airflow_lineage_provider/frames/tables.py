@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import attrs
@@ -20,7 +20,6 @@ SLOT = "_lineage"
 
 UNTRACKED = unknown("its values come from a frame or series that is not tracked")
 _MOST_NODES = 8
-_FEW_COLUMNS = 50
 T = TypeVar("T")
 next_serial = itertools.count().__next__
 
@@ -74,10 +73,10 @@ class Table:
 
     def but(self, **changes: Any) -> Table:
         """As ``attrs.evolve``, which would take a tenth of the time of a small operation."""
-        new = object.__new__(Table)
-        new.__dict__.update(self.__dict__, **changes)
+        new, fields = object.__new__(Table), self.__dict__ | changes
         if "traces" in changes or "labels" in changes:
-            new.__dict__.pop("columns", None)
+            fields.pop("columns", None)
+        object.__setattr__(new, "__dict__", fields)
         return new
 
     @functools.cached_property
@@ -101,14 +100,6 @@ class Table:
     @property
     def everything(self) -> Trace:
         return self.values | self.keys | self.rows | self.header
-
-    def position(self, label: str) -> int | None:
-        """Where the column of this label is, or would be added. None if pandas would take it for several."""
-        if len(self.labels) < _FEW_COLUMNS:  # quicker than asking pandas
-            count = self.labels.count(label)
-            return None if count > 1 else self.labels.index(label) if count else len(self.labels)
-        found = self.axis.get_loc(label) if label in self.axis else len(self.labels)
-        return found if isinstance(found, int) else None
 
     def named(self, name: Hashable) -> Trace:
         """The column, or else the index level, of this name."""
@@ -149,12 +140,17 @@ def plain_class(value: object) -> Any:
 
 def attach(value: Any, held: object) -> Any:
     """Make ``value`` tracked, with this table or helper. Replacing its class copies nothing."""
-    if not is_tracked(value):
-        from airflow_lineage_provider.frames.intercept.subclasses import subclass  # whose methods end up here
-
-        object.__setattr__(value, "__class__", subclass(value.__class__))
+    if not issubclass(type(value), Tracked):
+        object.__setattr__(value, "__class__", _subclass(value.__class__))
     value.__dict__[SLOT] = held
     return value
+
+
+@functools.cache
+def _subclass(base: type) -> type:
+    from airflow_lineage_provider.frames.intercept.subclasses import subclass  # whose methods end up here
+
+    return subclass(base)
 
 
 def replaced(items: tuple[T, ...], place: int, item: T) -> tuple[T, ...]:
@@ -234,14 +230,17 @@ def with_step(
     types: tuple[str, ...] | None = None,
 ) -> Table:
     """``table``, with the step that made ``data`` out of ``used`` added to its history."""
-    nodes = tuple(dict.fromkeys(node for one in used for node in one.nodes))
-    sources: frozenset[Source] = frozenset()
-    for one in used:
-        sources = one.sources if sources <= one.sources else sources | one.sources
+    nodes, sources = used[0].nodes if used else (), used[0].sources if used else table.sources
+    for one in used[1:]:
+        if one.nodes and one.nodes != nodes:
+            nodes = tuple(dict.fromkeys(nodes + one.nodes))
+        if not one.sources <= sources:
+            sources |= one.sources
     # Series and scalars are parts of an expression: they show up in the step that puts them in a frame.
     if table.ndim == 2 or always or len(nodes) > _MOST_NODES:
         nodes = (node_for(step, table, types or types_of(data), nodes),)
-    return table.but(nodes=nodes, sources=sources, written=None)
+    unchanged = nodes is table.nodes and sources is table.sources and table.written is None
+    return table if unchanged else table.but(nodes=nodes, sources=sources, written=None)
 
 
 def as_one_step(step: str, data: Any, table: Table, used: Sequence[Table], since: int) -> Table:
@@ -275,14 +274,12 @@ def types_of(data: Any) -> tuple[str, ...]:
     # By name: a categorical type holds the values themselves.
     if not isinstance(data, PANDAS):
         return (type(data).__name__,)
-    names = [_type_name(block.dtype) for block in data._mgr.blocks]
+    names = [type_name(block.dtype) for block in data._mgr.blocks]
     return tuple(map(names.__getitem__, data._mgr.blknos.tolist())) if data.ndim == 2 else tuple(names)
 
 
-_type_names: dict[Any, str] = {}
+def type_name(dtype: Any) -> str:
+    return _numpy_name(dtype) if isinstance(dtype, np.dtype) else str(dtype.name)
 
 
-def _type_name(dtype: Any) -> str:
-    if not isinstance(dtype, np.dtype):
-        return str(dtype.name)
-    return _type_names.get(dtype) or _type_names.setdefault(dtype, dtype.name)  # NumPy is slow to spell it
+_numpy_name: Callable[[Any], str] = functools.cache(lambda dtype: dtype.name)  # NumPy is slow to spell it

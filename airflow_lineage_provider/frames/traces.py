@@ -6,28 +6,37 @@ import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from airflow_lineage_provider.model import WHOLE, Column, ColumnEdge, DatasetId
-from airflow_lineage_provider.model.composition import chain, then
-
-UNWRITTEN = Column(DatasetId("", ""), WHOLE)
-"""The target of every edge in a trace, until the frame is written somewhere."""
+from airflow_lineage_provider.model.composition import Effect, then
 
 IDENTITY, TRANSFORMATION, AGGREGATION = (
-    ColumnEdge(UNWRITTEN, UNWRITTEN, "DIRECT", subtype) for subtype in ("IDENTITY", "TRANSFORMATION", "AGGREGATION")
+    ("DIRECT", subtype, False) for subtype in ("IDENTITY", "TRANSFORMATION", "AGGREGATION")
 )
 CONDITIONAL, FILTER, GROUP_BY, JOIN, SORT, WINDOW = (
-    ColumnEdge(UNWRITTEN, UNWRITTEN, "INDIRECT", subtype)
-    for subtype in ("CONDITIONAL", "FILTER", "GROUP_BY", "JOIN", "SORT", "WINDOW")
+    ("INDIRECT", subtype, False) for subtype in ("CONDITIONAL", "FILTER", "GROUP_BY", "JOIN", "SORT", "WINDOW")
 )
+
+
+class Input(NamedTuple):
+    """A column that was read."""
+
+    namespace: str
+    dataset: str
+    name: str
+
+
+Edge = tuple[Input, Effect]
+"""Tuples all through: an operation makes and hashes one for each column, and the model's classes do that in Python."""
+UNNAMED = Input("", "", "")
+"""Stands for whatever is behind a note, so no column can ever have it as an origin."""
 
 
 class Trace(NamedTuple):
     """What some values depend on. It is a tuple because it is hashed several times for each pandas call."""
 
-    edges: frozenset[ColumnEdge] = frozenset()
+    edges: frozenset[Edge] = frozenset()
     notes: frozenset[str] = frozenset()
     """Why there may be more to it than ``edges``."""
-    doubts: frozenset[ColumnEdge] = frozenset()
+    doubts: frozenset[Edge] = frozenset()
     """Columns whose values left pandas and may have come back. One that ``edges`` names too needs no note."""
 
     def __bool__(self) -> bool:
@@ -43,9 +52,13 @@ class Trace(NamedTuple):
             return self
         return Trace(self.edges - other.edges, self.notes - other.notes, self.doubts - other.doubts) or NOTHING
 
-    def via(self, link: ColumnEdge) -> Trace:
+    @property
+    def inputs(self) -> frozenset[Input]:
+        return frozenset(source for source, _ in self.edges)
+
+    def via(self, link: Effect) -> Trace:
         """The trace of something that depends on these values in the way ``link`` says."""
-        return self if self is NOTHING else _chained(self, link.type, link.subtype)
+        return self if self is NOTHING else _chained(self, link)
 
     def doubted(self) -> Trace:
         """The trace of something that may depend on these values."""
@@ -62,19 +75,21 @@ def _joined(left: Trace, right: Trace) -> Trace:
 
 
 @functools.lru_cache(_CACHED)
-def _chained(trace: Trace, type: str, subtype: str) -> Trace:
-    effects = {(edge.type, edge.subtype, edge.masking) for some in (trace.edges, trace.doubts) for edge in some}
-    if all(then(effect, (type, subtype, False)) == effect for effect in effects):
-        return trace
-    link = ColumnEdge(UNWRITTEN, UNWRITTEN, type, subtype)
-    edges, doubts = (frozenset(chain(edge, link) for edge in some) for some in (trace.edges, trace.doubts))
-    return Trace(edges, trace.notes, doubts)
+def _chained(trace: Trace, link: Effect) -> Trace:
+    edges, doubts = _followed(trace.edges, link), trace.doubts and _followed(trace.doubts, link)
+    return trace if edges is trace.edges and doubts is trace.doubts else Trace(edges, trace.notes, doubts)
+
+
+def _followed(edges: frozenset[Edge], link: Effect) -> frozenset[Edge]:
+    for _, first in edges:
+        if then(first, link) != first:
+            return frozenset([(source, then(effect, link)) for source, effect in edges])
+    return edges
 
 
 @functools.lru_cache(_CACHED)
 def _doubted(trace: Trace) -> Trace:
-    unnamed = [IDENTITY] if trace.notes else []  # an edge from UNWRITTEN, which no column can ever name
-    return Trace(doubts=trace.doubts.union(trace.edges, unnamed)) or NOTHING
+    return Trace(doubts=trace.doubts.union(trace.edges, [(UNNAMED, IDENTITY)] if trace.notes else [])) or NOTHING
 
 
 def union(traces: Iterable[Trace]) -> Trace:
@@ -82,11 +97,6 @@ def union(traces: Iterable[Trace]) -> Trace:
     if len(found) <= 4:
         return functools.reduce(Trace.__or__, found) if found else NOTHING
     return Trace(*(frozenset().union(*part) for part in zip(*set(found), strict=True)))
-
-
-@functools.lru_cache(4096)
-def origin(column: Column) -> Trace:
-    return Trace(frozenset([ColumnEdge(column, UNWRITTEN)]))
 
 
 def unknown(why: str) -> Trace:

@@ -54,7 +54,9 @@ def follow(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: 
         args, kwargs = _call_functions(name, owner, args, kwargs)
     was, thread.busy = thread.busy, True
     try:
-        quick = None if helper or kwargs else safely(fast_path.find, name, self, args, frame)
+        quick = (
+            None if helper or kwargs or name not in fast_path.NAMES else safely(fast_path.find, name, self, args, frame)
+        )
         call = None if quick else safely(_begin, name, helper, owner, by_name(method, args, kwargs), frame)
         if name in _OWN_FRAMES:
             kwargs = {**kwargs, "level": kwargs.get("level", 0) + _OWN_FRAMES[name]}

@@ -55,23 +55,19 @@ def _intercepting(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
     return intercepted
 
 
-def _attribute(name: str, base: type, original: Any) -> property:
+def _attribute(name: str, original: Any) -> property:
     """An attribute that is worked out on each access, as ``df.index`` and ``series.dt`` are."""
 
     # pandas 2 would keep an accessor in the instance, and its lineage with it, so its class is called instead.
     getter = getattr(original, "_accessor", None) or getattr(original, "fget", None)
 
-    def read(self: Any) -> Any:
-        return original.__get__(self, base)
-
     def write(self: Any, value: Any) -> None:
         original.__set__(self, value)
 
     writer = _intercepting(f"{name}=", write) if name in ("index", "columns") else write
-    return property(_intercepting(name, getter or read), writer, doc=original.__doc__)
+    return property(_intercepting(name, getter or original.__get__), writer, doc=original.__doc__)
 
 
-@functools.cache
 def subclass(base: type) -> type:
     # Airflow picks XCom's serialiser by qualified name, and messages and reprs show it, so the name is the base's.
     members: dict[str, Any] = {"__module__": base.__module__, "__doc__": base.__doc__, "__reduce_ex__": _reduce}
@@ -85,7 +81,7 @@ def subclass(base: type) -> type:
         elif inspect.isfunction(original):
             members[name] = _intercepting(name, original)
         elif isinstance(original, property) or type(original).__module__.startswith("pandas."):
-            members[name] = _attribute(name, base, original)
+            members[name] = _attribute(name, original)
     if issubclass(base, PANDAS):
         members["__array_function__"] = _intercepting("__array_function__", _array_function)
         members["compare"] = _intercepting("compare", _as_plain_copies(base.compare))

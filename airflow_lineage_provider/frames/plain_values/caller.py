@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import datetime
 import inspect
 import numbers
@@ -20,7 +21,7 @@ from airflow_lineage_provider.frames.plain_values.statements import Statement
 from airflow_lineage_provider.frames.tables import is_tracked
 from airflow_lineage_provider.frames.traces import Trace, union
 
-IMMUTABLE = (numbers.Number, str, bytes, datetime.date, datetime.timedelta, range, type(None))
+IMMUTABLE = (str, int, float, bytes, datetime.date, datetime.timedelta, range, type(None), numbers.Number)
 _LIBRARIES = {"builtins", "datetime", "decimal", "math", "numpy", "pandas", "airflow_lineage_provider"}
 _UNBOUND = ModuleType("unbound")
 """For a name that is built in or not set. Like any module, it is taken to hold no data."""
@@ -66,8 +67,16 @@ class Caller:
             return False
         return not callable(value) or str(getattr(value, "__module__", None)).partition(".")[0] not in _LIBRARIES
 
+    def fills_columns(self) -> bool:
+        """Whether the running statement works out one value, and stores it under a key of a tracked object."""
+        statement = self.statement
+        keyed = statement.simple and isinstance(statement.target, ast.Subscript)
+        return keyed and is_tracked(self.value_of(statement.stores_in() or ""))
+
     def writers(self, name: str, reader: Statement) -> tuple[Sequence[Statement], bool]:
         """The statements whose work ``reader`` may find in a variable, and whether the first is sure to have run."""
+        if name not in self.function.writers:
+            return (), False
         changeable = self.is_plain(name) and not isinstance(self.value_of(name), IMMUTABLE)
         return self.function.reaching(name, reader, changeable)
 

@@ -16,13 +16,15 @@ _MOST_FRAMES = 64
 """A list of so many is taken to hold any frame, so that a loop over it stays linear."""
 
 
-def conditions(caller: Caller) -> Trace:
-    """What may have decided that the statement runs at all, and what its variables hold."""
+def conditions(caller: Caller, *, of_operand: bool = False) -> Trace:
+    """What may have decided that the statement runs at all, and what its variables hold.
+
+    The operands in ``df[label] = ...`` need none, as the write that they end in is given the same ones.
+    """
     statement = caller.statement
-    if not escapes.any_so_far():
+    if not escapes.any_so_far() or (of_operand and caller.fills_columns()):
         return NOTHING
-    search = _Search(caller)
-    search.waiting.append(statement)
+    search = _Search(caller, waiting=[statement])
     # What it collects may be picked from later, and then not be touched again.
     for later in caller.function.statements if statement.collects() else ():
         search.add_choices(later, [choice for choice in later.choices if choice.among in statement.assigns])
@@ -73,7 +75,7 @@ class _Search:
                 guards |= statement.guards
                 self.add_choices(statement, filter(self.is_hidden, statement.choices))
                 self.add_writers(statement, statement.reads)
-        return union(self.found).via(CONDITIONAL).doubted()
+        return union(self.found).via(CONDITIONAL).doubted() if self.found else NOTHING
 
     def is_hidden(self, choice: Choice) -> bool:
         """Whether pandas has no part in a choice, as it has in ``df[key]``."""

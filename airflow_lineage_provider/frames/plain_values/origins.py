@@ -19,7 +19,7 @@ import pandas as pd
 from airflow_lineage_provider.frames.plain_values import escapes
 from airflow_lineage_provider.frames.plain_values.caller import IMMUTABLE, Caller, History
 from airflow_lineage_provider.frames.plain_values.escapes import ARRAYS, Escape
-from airflow_lineage_provider.frames.plain_values.source_code import is_literal
+from airflow_lineage_provider.frames.plain_values.source_code import literals_of
 from airflow_lineage_provider.frames.plain_values.statements import Statement
 from airflow_lineage_provider.frames.tables import CONSTANT, PANDAS, UNTRACKED, Table
 from airflow_lineage_provider.frames.traces import NOTHING, TRANSFORMATION, Trace, union, unknown
@@ -55,7 +55,7 @@ def collected(caller: Caller, value: object) -> Table | None:
 def is_written_out(caller: Caller, value: object) -> bool:
     if type(value) is int and caller.statement.node:  # from Python 3.14, small ones are not among the code's constants
         return abs(value) in caller.statement.integers
-    return id(value) in _MISSING or is_literal(value, caller.frame.f_code)
+    return id(value) in _MISSING or id(value) in caller.function.literals
 
 
 def lookalikes(caller: Caller, literal: object) -> Trace:
@@ -63,23 +63,21 @@ def lookalikes(caller: Caller, literal: object) -> Trace:
     if not escapes.any_so_far():
         return NOTHING
     statement, integer = caller.statement, isinstance(literal, int)
-    names = caller.holding(literal)
-    names += [name for name in statement.reads if integer and _may_give(caller.value_of(name), literal)]
+    names = [name for name in statement.reads if _may_give(caller.value_of(name), literal)]
     converts = integer and not _TO_INTEGER.isdisjoint(statement.reads)
-    trace = union(
-        escape.trace
-        for escape in caller.unreturned(statement)
-        if converts or escape.identity == id(literal) or (integer and issubclass(escape.type, _GIVE_INTEGERS))
-    )
-    if names:
-        trace |= caller.known_to_feed(caller.history(names))
+    trace = caller.known_to_feed(caller.history(names)) if names else NOTHING
+    for escape in caller.unreturned(statement):
+        if converts or escape.identity == id(literal) or (integer and issubclass(escape.type, _GIVE_INTEGERS)):
+            trace |= escape.trace
     return trace.doubted()
 
 
-def _may_give(holder: object, integer: object) -> bool:
-    """Whether a variable's value may give this integer, as in ``n - 1``, ``day.month`` or ``counts[0]``."""
+def _may_give(holder: object, literal: object) -> bool:
+    """Whether a variable's value is this literal, or may give this integer: ``n - 1``, ``day.month``, ``counts[0]``."""
+    if holder is literal or not isinstance(literal, int):
+        return holder is literal
     items = holder.values() if isinstance(holder, dict) else holder if isinstance(holder, list | tuple) else ()
-    return isinstance(holder, _GIVE_INTEGERS) or any(item is integer for item in itertools.islice(items, 1000))
+    return isinstance(holder, _GIVE_INTEGERS) or any(item is literal for item in itertools.islice(items, 1000))
 
 
 def _returned(caller: Caller, value: object, escape: Escape, history: History) -> Table:
@@ -105,7 +103,7 @@ def _worked_out(caller: Caller, value: object, history: History, *, sure: bool) 
     return Table(
         traces=(trace,),
         rows=union(escape.table.rows for escape in known),
-        nodes=tuple(node for escape in known for node in escape.table.nodes),
+        nodes=tuple(dict.fromkeys(node for escape in known for node in escape.table.nodes)),
         sources=frozenset(source for escape in (*own, *behind) for source in escape.table.sources),
     )
 
@@ -144,7 +142,7 @@ def _latest(caller: Caller, statement: Statement) -> list[Escape]:
 
 
 def _one_column(left: list[Escape]) -> bool:
-    return len({frozenset(edge.source for edge in escape.trace.edges) for escape in left}) == 1
+    return len({escape.trace.inputs for escape in left}) == 1
 
 
 def _from_elsewhere(caller: Caller, value: object, history: History) -> Trace:
@@ -178,7 +176,7 @@ def _is_fixed(frame: FrameType, name: str, value: object) -> bool:
     constant = name.isupper() and frame.f_globals.get(name) is value
     caller: FrameType | None = frame
     while caller:
-        if isinstance(value, float | str) and is_literal(value, caller.f_code):
+        if isinstance(value, float | str) and id(value) in literals_of(caller.f_code):
             return True
         constant &= not (caller.f_code.co_name == "<module>" and caller.f_globals is frame.f_globals)
         caller = caller.f_back

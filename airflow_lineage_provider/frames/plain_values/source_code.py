@@ -41,6 +41,7 @@ class Function:
     """The statements that assign to a variable or may change its object, in order."""
     own_variables: frozenset[str]
     """The local variables, but for the parameters."""
+    literals: frozenset[int]
     _reaching: dict[tuple[str, Statement, bool], tuple[Sequence[Statement], bool]] = attrs.field(factory=dict)
 
     def reaching(self, name: str, reader: Statement, changeable: bool) -> tuple[Sequence[Statement], bool]:
@@ -63,8 +64,7 @@ class Function:
 
 
 _functions: dict[int, Function] = {}
-_literals: dict[int, frozenset[int]] = {}
-"""Both by the id of a code object, since hashing one reads all of it."""
+"""By the id of a code object, since hashing one reads all of it."""
 
 
 def function_of(code: CodeType, module: dict[str, Any]) -> Function:
@@ -79,7 +79,7 @@ def function_of(code: CodeType, module: dict[str, Any]) -> Function:
             for name in statement.assigns | statement.changes:
                 writers[name].append(statement)
         by_line = {line: statement for statement in statements if statement.node for line in statement.lines}
-        _functions[id(code)] = Function(statements, by_line, dict(writers), _own_variables(code))
+        _functions[id(code)] = Function(statements, by_line, dict(writers), _own_variables(code), literals_of(code))
         weakref.finalize(code, _functions.pop, id(code), None)
     return _functions[id(code)]
 
@@ -89,12 +89,9 @@ def _own_variables(code: CodeType) -> frozenset[str]:
     return frozenset({*code.co_varnames, *code.co_cellvars}.difference(names, starred))
 
 
-def is_literal(value: object, code: CodeType) -> bool:
-    """Whether this very object is written out in the code, as a literal or as the ``a`` of ``df.a``."""
-    if id(code) not in _literals:
-        _literals[id(code)] = frozenset(_ids((code.co_consts, code.co_names)))
-        weakref.finalize(code, _literals.pop, id(code), None)
-    return id(value) in _literals[id(code)]
+def literals_of(code: CodeType) -> frozenset[int]:
+    """The ids of the objects that are written out in the code, as literals or as the ``a`` of ``df.a``."""
+    return frozenset(_ids((code.co_consts, code.co_names)))
 
 
 def _ids(literals: Iterable[object]) -> Iterator[int]:

@@ -26,7 +26,7 @@ from airflow_lineage_provider.frames.tables import (
     table_of,
     uniform,
 )
-from airflow_lineage_provider.frames.traces import JOIN, NOTHING, UNSEEN, Trace, union, unknown
+from airflow_lineage_provider.frames.traces import IDENTITY, JOIN, NOTHING, UNSEEN, Trace, union, unknown
 
 FUNCTION = unknown("its values passed through a Python function")
 _LIBRARIES = {"builtins", "math", "numpy", "operator", "_operator", "pandas", "statistics"}
@@ -187,7 +187,7 @@ class Call:
         """What lining another object's index up with the subject's depends on."""
         if not other.ndim or other.index_id is self.subject.index_id:
             return NOTHING
-        if other.index == self.subject.index and all(edge.subtype == "IDENTITY" for edge in other.keys.edges):
+        if other.index == self.subject.index and all(effect == IDENTITY for _, effect in other.keys.edges):
             return NOTHING  # each row meets itself
         return (other.keys | self.subject.keys).via(JOIN)
 
