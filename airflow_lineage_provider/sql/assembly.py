@@ -84,7 +84,9 @@ def _composed(session: Session) -> Lineage:
         _lineage(step, _links(step, carried, named_later, problems[step.statement]), identity)
         for step, carried in reversed(list(_carried(session.steps)))
     ]
-    return compose(reversed(parts), set(hidden.values())) if hidden else merge(*reversed(parts))
+    if hidden:
+        return compose(reversed(parts), set(hidden.values()))
+    return parts[0] if len(parts) == 1 else merge(*reversed(parts))
 
 
 def _carried(steps: list[Step]) -> Iterator[tuple[Step, set[str]]]:

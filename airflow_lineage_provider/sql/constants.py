@@ -52,9 +52,9 @@ def with_identifiers(tokens: Tokens, session: Session) -> Tokens:
 def _text(node: exp.Expr, session: Session) -> str:
     if isinstance(node, _STRINGS):
         return node.name
-    if isinstance(node, exp.Paren | exp.Cast):
+    if isinstance(node, (exp.Paren, exp.Cast)):
         return text(node.this, session)
-    if isinstance(node, exp.Column | exp.Parameter | exp.Placeholder):
+    if isinstance(node, (exp.Column, exp.Parameter, exp.Placeholder)):
         if not (variable := session.variable(f"@{node.name}", f"${node.name}", node.name)):
             return UNKNOWN
         variable.used = True

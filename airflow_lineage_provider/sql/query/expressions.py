@@ -66,7 +66,7 @@ def name_of(node: exp.Expr, scope: Scope) -> str:
     """An identifier's name as the database stores it."""
     if type(node) is exp.Identifier:
         return scope.session.platform.fold(node.args["this"], node.args.get("quoted", False), column=True)
-    if isinstance(node, exp.Column | exp.ColumnDef):
+    if isinstance(node, (exp.Column, exp.ColumnDef)):
         return name_of(node.this, scope)
     return f"${node.name}" if isinstance(node, exp.Parameter) else scope.session.column_name(node.name, quoted=True)
 
@@ -171,7 +171,7 @@ def _choice(node: exp.Expr, scope: Scope) -> Value:
 
 def _cast_fields(node: exp.Cast, scope: Scope) -> Relation | None:
     """``CAST(ROW(x, y) AS ROW(a INT, b INT))`` names its fields by position."""
-    if not isinstance(node.this, exp.Struct | exp.Tuple):
+    if not isinstance(node.this, (exp.Struct, exp.Tuple)):
         return None
     names = [name_of(field, scope) for field in node.to.expressions if isinstance(field, exp.ColumnDef)]
     columns = [(name, value(part, scope)) for name, part in zip(names, node.this.expressions, strict=False)]
@@ -183,7 +183,7 @@ def _extract(node: exp.Expr, scope: Scope) -> Value:
     whole, selectors = value(node.this, scope), [child for child in node.iter_expressions() if child is not node.this]
     part = whole.reshaped()
     for key in selectors[0].expressions if selectors and isinstance(selectors[0], exp.JSONPath) else selectors[:1]:
-        if key.is_string or isinstance(key, exp.JSONPathKey | exp.Identifier):
+        if key.is_string or isinstance(key, (exp.JSONPathKey, exp.Identifier)):
             part = part.field(key.name)
     return Value(part.origins | origins(selectors, scope, TRANSFORMATION), part.fields)
 

@@ -64,7 +64,7 @@ def source(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:
     if isinstance(call, exp.Unnest):
         relation = _unnest(call, alias, names or sources.column_names(call, scope), scope)
         return Source(relation), [alias or next(iter(names), "")]
-    if isinstance(call, exp.Column | exp.Dot) and expressions.dotted(call, scope):
+    if isinstance(call, (exp.Column, exp.Dot)) and expressions.dotted(call, scope):
         relation = elements(expressions.value(call, scope), alias, scope)
     else:
         relation = _result(call, kind, alias, names, scope)
@@ -100,14 +100,14 @@ def columns(call: exp.Expr, names: list[str], scope: Scope) -> Columns:
 
 def _sides(node: exp.Expr, scope: Scope) -> list[Value]:
     """An array to unnest, or else the keys and the values of a map that the text spells out."""
-    spelt = isinstance(node, exp.Map | exp.VarMap) and node.args.get("values")
+    spelt = isinstance(node, (exp.Map, exp.VarMap)) and node.args.get("values")
     return [expressions.value(side, scope) for side in ((node.args["keys"], spelt) if spelt else (node,))]
 
 
 def _call(node: exp.Expr) -> exp.Expr:
     """The call itself, without LATERAL, TABLE(...) or an alias around it."""
     while True:
-        if isinstance(node, exp.Lateral | exp.Table | exp.TableFromRows | exp.Alias | exp.Window) and node.this:
+        if isinstance(node, (exp.Lateral, exp.Table, exp.TableFromRows, exp.Alias, exp.Window)) and node.this:
             node = node.this
         elif isinstance(node, exp.Anonymous) and node.name.upper() == "TABLE" and len(node.expressions) == 1:
             node = node.expressions[0]

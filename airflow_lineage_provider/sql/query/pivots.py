@@ -65,7 +65,7 @@ def _pivot(node: exp.Expr, scope: Scope) -> Columns:
         (origin for name, value in kept if name not in WILDCARDS for origin in value.origins), GROUP_BY
     )
     choices = [field.expressions if isinstance(field, exp.In) else [] for field in fields]
-    if not all(choices) or any(isinstance(choice[0], exp.PivotAny | exp.Query) for choice in choices):
+    if not all(choices) or any(isinstance(choice[0], (exp.PivotAny, exp.Query)) for choice in choices):
         scope.rows |= expressions.origins((field.args.get("query") for field in fields), scope, FILTER)
         scope.rows |= expressions.origins((choice[0] for choice in choices if choice), scope, FILTER)
         return [*kept, (STAR, either(values).doubted("The columns of a PIVOT depend on the data"))]

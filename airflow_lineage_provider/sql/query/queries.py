@@ -254,7 +254,7 @@ def _values(node: exp.Values, scope: Scope) -> Relation:
     grammar = scope.session.grammar
     columns: dict[int, list[Value]] = {}
     for row in node.expressions:
-        for at, cell in enumerate(row.expressions if isinstance(row, exp.Tuple | exp.Struct) else [row]):
+        for at, cell in enumerate(row.expressions if isinstance(row, (exp.Tuple, exp.Struct)) else [row]):
             columns.setdefault(at, []).append(expressions.value(cell, scope))
     prefix, first = ("col", 1) if grammar.is_a("hive") else ("col", 0) if grammar.is_a("duckdb") else ("column", 1)
     named: Columns = [

@@ -56,7 +56,7 @@ def expanded(node: exp.Expr, scope: Scope) -> Columns | None:
     """The columns that a star, in any of its forms, stands for."""
     if isinstance(node, exp.Star):
         return _modified(node, scope.visible, scope)
-    if isinstance(node, exp.Like | exp.ILike) and (columns := expanded(node.this, scope)):  # DuckDB's * LIKE 'a%'
+    if isinstance(node, (exp.Like, exp.ILike)) and (columns := expanded(node.this, scope)):  # DuckDB's * LIKE 'a%'
         return _like(columns, node.expression.name, negated=bool(node.args.get("negate")))
     if isinstance(node, exp.Apply) and (columns := expanded(node.this, scope)):
         function = node.expression.name
@@ -78,12 +78,12 @@ def expanded(node: exp.Expr, scope: Scope) -> Columns | None:
 def output_name(node: exp.Expr, at: int, scope: Scope) -> str:
     """The name that the database gives to an item of the select list."""
     session = scope.session
-    if isinstance(node, exp.Alias | exp.Subquery) and (alias := node.args.get("alias")):
+    if isinstance(node, (exp.Alias, exp.Subquery)) and (alias := node.args.get("alias")):
         return expressions.name_of(alias.this if isinstance(alias, exp.TableAlias) else alias, scope)
     inner = node
-    while isinstance(inner, exp.Paren | exp.Cast | exp.Window | exp.Filter | exp.Collate):
+    while isinstance(inner, (exp.Paren, exp.Cast, exp.Window, exp.Filter, exp.Collate)):
         inner = inner.this
-    if isinstance(inner, exp.Column | exp.Parameter):
+    if isinstance(inner, (exp.Column, exp.Parameter)):
         return expressions.name_of(inner, scope)
     if isinstance(inner, exp.Dot) and isinstance(inner.expression, exp.Identifier):
         return expressions.name_of(inner.expression, scope)
@@ -95,7 +95,7 @@ def output_name(node: exp.Expr, at: int, scope: Scope) -> str:
 def _postgres_name(node: exp.Expr, scope: Scope) -> str:
     if isinstance(node, exp.Subquery) and node.selects:
         return output_name(node.selects[0], 0, scope)
-    if isinstance(node, exp.Bracket | exp.WithinGroup):
+    if isinstance(node, (exp.Bracket, exp.WithinGroup)):
         return output_name(node.this, 0, scope)
     if isinstance(node, exp.Case) and isinstance(otherwise := node.args.get("default"), exp.Column):
         return output_name(otherwise, 0, scope)

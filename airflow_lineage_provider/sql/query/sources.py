@@ -37,7 +37,7 @@ def add(node: exp.Expr, scope: Scope) -> None:
     """Add one item, with whatever is joined to it."""
     start = len(scope.visible.columns)
     node = node.this if isinstance(node, exp.Final) else node
-    nested = isinstance(node, exp.Subquery) and not isinstance(node.this, exp.Select | exp.SetOperation)
+    nested = isinstance(node, exp.Subquery) and not isinstance(node.this, (exp.Select, exp.SetOperation))
     if nested and not node.alias and not node.args.get("pivots") and not isinstance(node.this, exp.Pivot):
         add(node.this, scope)
     else:
@@ -126,7 +126,7 @@ def _item(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:
         return Source(source.relation.renamed(names), source.table), alias or full
     if isinstance(node, exp.MatchRecognize):
         return Source(pivots.recognized(node, queries.query(node.this, scope), scope)), alias
-    if isinstance(inner, exp.Query | exp.Values):
+    if isinstance(inner, (exp.Query, exp.Values)):
         sees_left = inner is not node or isinstance(inner, exp.Values)
         body = inner.this if isinstance(inner, exp.Subquery) else inner
         relation = queries.query(body, scope if sees_left else scope.parent or scope)

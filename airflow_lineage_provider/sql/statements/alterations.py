@@ -33,7 +33,7 @@ def alter(tokens: Tokens, scope: Scope) -> None:
     name = written.name()
     cursor.take("ON CLUSTER name|'")
     if "VIEW" in tokens.words[:3] and cursor.rest().after("AS query"):
-        definitions.create(session.grammar.tokens("CREATE OR REPLACE") + tokens[1:], scope)
+        definitions.create(session.grammar.joined("CREATE OR REPLACE") + tokens[1:], scope)
     elif cursor.take("RENAME TO|AS") or (cursor.sees("RENAME name end") and cursor.take("RENAME")):
         new = cursor.name()
         # These look for a bare new name where the table is, and the others where the session is.
@@ -44,7 +44,7 @@ def alter(tokens: Tokens, scope: Scope) -> None:
     elif cursor.take("SWAP WITH"):
         _swap(name, cursor.name(), session)
     elif cursor.sees("UPDATE word"):  # ClickHouse's mutations
-        changes.update(cursor.take("UPDATE") + written + session.grammar.tokens("SET") + cursor.rest(), scope)
+        changes.update(cursor.take("UPDATE") + written + session.grammar.joined("SET") + cursor.rest(), scope)
     elif cursor.sees("DELETE WHERE"):
         changes.delete(cursor.take("DELETE") + written + cursor.rest(), scope)
     elif not _move_partition(cursor.rest(), session.table(name), session):

@@ -34,7 +34,7 @@ from airflow_lineage_provider.sql.relations import (
 from airflow_lineage_provider.sql.statements import inserts, state
 from airflow_lineage_provider.sql.text.cursor import Cursor
 from airflow_lineage_provider.sql.text.editing import dropped
-from airflow_lineage_provider.sql.text.tokens import Name, Tokens, Unreadable
+from airflow_lineage_provider.sql.text.tokens import EMPTY, Name, Tokens, Unreadable
 
 _MODIFIERS = "OR|REPLACE|IGNORE|ABORT|FAIL|ROLLBACK|LOW_PRIORITY|QUICK|PERCENT|ONLY"
 _CLAUSES = "SET|FROM|USING|WHERE|OUTPUT|RETURNING|RETURN|ORDER|LIMIT|OPTION|SETTINGS"
@@ -45,22 +45,22 @@ OUTPUT = "OUTPUT word|$|$ACTION|@|'|0"
 def update(tokens: Tokens, outer: Scope) -> Relation | None:
     head, clauses = _clauses(tokens)
     scope = outer.inner()
-    targets = _targets(head, clauses.get("FROM", Tokens())[1:], scope)
+    targets = _targets(head, clauses.get("FROM", EMPTY)[1:], scope)
     _restrict(clauses, scope)
     if "SET" not in clauses:
         raise Unreadable("its syntax is not understood")
     assign(clauses["SET"][1:], scope, targets)
-    return returned(clauses.get("OUTPUT") or clauses.get("RETURNING", Tokens()), scope, targets[0])
+    return returned(clauses.get("OUTPUT") or clauses.get("RETURNING", EMPTY), scope, targets[0])
 
 
 def delete(tokens: Tokens, outer: Scope) -> Relation | None:
     head, clauses = _clauses(tokens)
-    scope, others = outer.inner(), clauses.get("USING") or clauses.get("FROM", Tokens())
-    names = Tokens.joined(item.cut(". *")[0] + item.after(". *") for item in head.sections(","))
+    scope, others = outer.inner(), clauses.get("USING") or clauses.get("FROM", EMPTY)
+    names = Tokens.joined([item.cut(". *")[0] + item.after(". *") for item in head.sections(",")])
     targets = _targets(names, others[1:], scope)
     _restrict(clauses, scope)
     everything = len(scope.sources) == 1 and not clauses.keys() & {"WHERE", "LIMIT"} and "TOP" not in tokens.words
-    output = returned(clauses.get("OUTPUT") or clauses.get("RETURNING", Tokens()), scope, targets[0])
+    output = returned(clauses.get("OUTPUT") or clauses.get("RETURNING", EMPTY), scope, targets[0])
     for target in targets:
         table = table_behind(target)
         emptied = Change("TRUNCATE") if everything and target.table else None
@@ -75,10 +75,10 @@ def merge(tokens: Tokens, outer: Scope) -> Relation | None:
     cursor.take("INTO")
     body, output = cursor.rest().cut("OPTION (", "LOG ERRORS")[0].cut(OUTPUT, "RETURNING")
     body, short = body.cut("REMOVE DUPLICATES")  # Redshift's way to say this:
-    body += outer.session.grammar.tokens("WHEN NOT MATCHED THEN INSERT ROW" if short else "")
+    body += outer.session.grammar.joined("WHEN NOT MATCHED THEN INSERT ROW" if short else "")
     head, *branches = body.sections("WHEN NOT? MATCHED")
     into, using = head.cut("USING")
-    target = _targets(into, Tokens(), scope)[0]
+    target = _targets(into, EMPTY, scope)[0]
     # The last ON, since the source may be a join. DuckDB has USING in its place.
     *source, condition = using[1:].sections("ON|USING")
     _add(Tokens.joined(source), scope)
@@ -211,7 +211,7 @@ def _same(name: Name, scope: Scope) -> Source | None:
 
 
 def _restrict(clauses: dict[str, Tokens], scope: Scope) -> None:
-    filter_by(clauses.get("WHERE", Tokens()), scope)
+    filter_by(clauses.get("WHERE", EMPTY), scope)
     if order := clauses.get("ORDER"):
         scope.rows |= expressions.origins([scope.session.grammar.parse("SELECT 1", order).args["order"]], scope, SORT)
 
@@ -253,7 +253,7 @@ def _tuple(tree: exp.Expr, count: int, scope: Scope) -> list[Value]:
         relation = queries.query(tree, scope)
         scope.rows |= relation.rows
         return relation.by_position([""] * count)
-    items = tree.expressions if isinstance(tree, exp.Tuple | exp.Struct | exp.Anonymous) and count > 1 else [tree]
+    items = tree.expressions if isinstance(tree, (exp.Tuple, exp.Struct, exp.Anonymous)) and count > 1 else [tree]
     return [expressions.value(item, scope) for item in items]
 
 

@@ -56,7 +56,7 @@ def _definitions(tokens: Tokens) -> list[Tokens]:
 
 def is_constraint(item: Tokens) -> bool:
     index = item.starts("KEY|INDEX word (|TYPE|USING|CLUSTERED|NONCLUSTERED") and not item.starts("any word ( 0|MAX")
-    return index or item.starts("INDEX word word TYPE") or any(map(item.starts, _CONSTRAINTS))
+    return index or item.starts("INDEX word word TYPE") or bool(item.match_any(_CONSTRAINTS))
 
 
 def generated(options: Tokens, scope: Scope) -> frozenset[str]:

@@ -36,7 +36,7 @@ def create(tokens: Tokens, scope: Scope) -> None:
     if options.after("AS EXECUTE"):
         raise Unreadable("its query is not in the text")
     if not query and options.starts("AS word ("):  # ClickHouse's table over a table function
-        query = session.grammar.tokens("SELECT * FROM") + options[1:]
+        query = session.grammar.joined("SELECT * FROM") + options[1:]
     if "RECURSIVE" in modifiers:
         query = _recursive(name, options, query, session.grammar)
     fields, original = column_definitions.of_table(options, scope), _original(options, scope)

@@ -28,7 +28,7 @@ from airflow_lineage_provider.sql.session import Step
 from airflow_lineage_provider.sql.statements import changes, script, selects
 from airflow_lineage_provider.sql.text.cursor import Cursor
 from airflow_lineage_provider.sql.text.editing import dropped, edited, matches
-from airflow_lineage_provider.sql.text.tokens import REDACTED, UNKNOWN, Tokens, listed
+from airflow_lineage_provider.sql.text.tokens import EMPTY, REDACTED, UNKNOWN, Tokens, listed
 
 _MODIFIERS = "OR|REPLACE|IGNORE|ABORT|FAIL|ROLLBACK|LOW_PRIORITY|HIGH_PRIORITY|DELAYED|OVERWRITE|PERCENT"
 _ROWS = ("query", "MAP|REDUCE word", "VALUE|SET|FORMAT|EXEC|EXECUTE|INFILE", "DEFAULT VALUES")
@@ -111,7 +111,7 @@ def insert(tokens: Tokens, scope: Scope) -> Relation | None:
     if body.starts("VALUE|VALUES|SET") and (alias := body.cut("AS word ()? end")[1]):  # MySQL's name for the new row
         body = body[: -len(alias)]
     else:
-        alias = Tokens()
+        alias = EMPTY
     proposed = target.fill(_rows(body, target, scope), scope)
     written = scope.inner()
     written.add(Source(target.table.relation(), target.table), name)
@@ -218,7 +218,7 @@ def _rows(body: Tokens, target: Target, scope: Scope) -> Relation:
         return scope.session.result or Relation()
     if nested := body.cut("FROM ( INSERT|UPDATE|DELETE|MERGE")[1][1:]:  # T-SQL selects from a statement's OUTPUT
         scope.ctes[scope.cte_key("changed rows", quoted=True)] = selects.rows(nested.inside(), scope)
-        body = body[: -len(nested)] + grammar.tokens('"changed rows"') + nested[nested.match("()") :]
+        body = body[: -len(nested)] + grammar.joined('"changed rows"') + nested[nested.match("()") :]
     if body.starts("FROM? INFILE '"):
         return scope.session.file(body.strings()[0]).relation()
     if not body or body.starts("FORMAT") or body.starts("VALUES end"):  # the rows follow outside the text
@@ -246,7 +246,7 @@ def _upsert(updates: Tokens, proposed: Relation, alias: Tokens, body: Tokens, sc
     assignments, condition = updates.cut("RETURNING")[0].cut("WHERE")
     changes.filter_by(condition, scope)
     proposals = (
-        (start, end, grammar.tokens("excluded.") + assignments[start + 2 : end - 1])
+        (start, end, grammar.joined("excluded.") + assignments[start + 2 : end - 1])
         for start, end in matches(assignments, "VALUES|VALUE ( word )")
     )
     changes.assign(edited(assignments, proposals), scope, scope.sources[:1])

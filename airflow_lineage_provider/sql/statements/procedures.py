@@ -26,7 +26,7 @@ def condition(tokens: Tokens, scope: Scope) -> None:
 
 
 def perform(tokens: Tokens, scope: Scope) -> None:
-    condition(scope.session.grammar.tokens("IF SELECT") + tokens[1:], scope)
+    condition(scope.session.grammar.joined("IF SELECT") + tokens[1:], scope)
 
 
 def loop(tokens: Tokens, scope: Scope) -> None:
@@ -35,7 +35,7 @@ def loop(tokens: Tokens, scope: Scope) -> None:
 
 def declare(tokens: Tokens, scope: Scope) -> None:
     if tokens.starts("DECLARE @ word AS? TABLE"):
-        definitions.create(scope.session.grammar.tokens("CREATE TABLE") + tokens[1:3] + tokens.after("TABLE"), scope)
+        definitions.create(scope.session.grammar.joined("CREATE TABLE") + tokens[1:3] + tokens.after("TABLE"), scope)
     else:
         state.declare(tokens, scope)
 
@@ -81,7 +81,7 @@ def call_all(session: Session) -> None:
 def call_or_select(tokens: Tokens, scope: Scope) -> Relation | None:
     """``SELECT f()`` is how PostgreSQL runs a function that writes."""
     if tokens[1:].name()[-1][0].lower() not in scope.session.routines:
-        return selects.select(scope.session.grammar.tokens("SELECT") + tokens[1:], scope)
+        return selects.select(scope.session.grammar.joined("SELECT") + tokens[1:], scope)
     execute(tokens[1:], scope)
     return None
 
@@ -89,7 +89,7 @@ def call_or_select(tokens: Tokens, scope: Scope) -> Relation | None:
 def prepare(tokens: Tokens, scope: Scope) -> None:
     session, body = scope.session, tokens.after("AS|FROM")
     if body.starts("'|@"):
-        body = session.grammar.tokens("EXECUTE IMMEDIATE") + body
+        body = session.grammar.joined("EXECUTE IMMEDIATE") + body
     session.routines[tokens.items[1].text.lower()] = Routine(body, session.statement)
 
 

@@ -26,7 +26,8 @@ from airflow_lineage_provider.sql.text import placeholders, splitting
 from airflow_lineage_provider.sql.text.cursor import Cursor
 from airflow_lineage_provider.sql.text.grammar import BROKEN, Grammar
 from airflow_lineage_provider.sql.text.limits import check_nesting
-from airflow_lineage_provider.sql.text.tokens import REDACTED, UNKNOWN, Tokens, Unreadable, first_words
+from airflow_lineage_provider.sql.text.patterns import first_words
+from airflow_lineage_provider.sql.text.tokens import REDACTED, UNKNOWN, Tokens, Unreadable
 
 MAX_LENGTH = 5_000_000
 MAX_DEPTH = 10
@@ -129,8 +130,8 @@ def _attempt(tokens: Tokens, session: Session) -> None:
 def _on_object(tokens: Tokens, scope: Scope) -> None:
     """CREATE, ALTER and DROP act on what the first word that is no modifier says."""
     cursor = Cursor(tokens, 1)
-    while any(cursor.take(modifier) for modifier in _MODIFIERS):
-        pass
+    while end := tokens.match_any(_MODIFIERS, cursor.at):
+        cursor.at = end
     if cursor.sees("word TEMP|TEMPORARY? TABLE|VIEW word") and not cursor.sees("TABLE|VIEW"):  # a modifier not listed
         cursor.take("word TEMP|TEMPORARY?")
     if cursor.sees("TABLE FUNCTION word"):

@@ -19,7 +19,7 @@ def select(tokens: Tokens, scope: Scope) -> Relation | None:
         return script.statement(tokens[: tokens.word(end - 1) == ","] + tokens[end:], scope)
     if tokens.starts("WITH FUNCTION|SESSION name =|(") and not tokens.starts("WITH word AS"):  # Trino's preambles
         return script.statement(tokens[1:].cut("SELECT|WITH")[1], scope)
-    if tokens.starts("WITH") and any(matches(tokens, f"{DML}|CREATE word|[|#|@")):
+    if tokens.starts("WITH") and matches(tokens, f"{DML}|CREATE word|[|#|@"):
         return script.statement(_with(tokens, scope), scope)
     if tokens.starts("FROM") and tokens.after("INSERT"):
         inserts.insert_each(tokens, scope)
@@ -82,7 +82,7 @@ def _assignments(tokens: Tokens, scope: Scope) -> Relation | None:
     head, rest = tokens.cut("@")
     items, clauses = rest.cut("FROM")
     if not clauses:
-        state.set_(scope.session.grammar.tokens("SET") + items, scope)
+        state.set_(scope.session.grammar.joined("SET") + items, scope)
         return None
     pairs = [
         (item[:2].text(), item.after("=|:=")) if item.starts("@ word =|+|:=") else ("", item) for item in items.split()

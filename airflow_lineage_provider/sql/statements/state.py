@@ -10,7 +10,8 @@ from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import Relation, Value
 from airflow_lineage_provider.sql.session import Session
 from airflow_lineage_provider.sql.text.cursor import Cursor
-from airflow_lineage_provider.sql.text.tokens import REDACTED, UNKNOWN, Name, Tokens, is_word
+from airflow_lineage_provider.sql.text.patterns import is_word
+from airflow_lineage_provider.sql.text.tokens import REDACTED, UNKNOWN, Name, Tokens
 
 _NOT_SCHEMAS = ("$user", "pg_catalog", "pg_temp", "default", "")
 
@@ -48,7 +49,7 @@ def create_container(tokens: Tokens, scope: Scope) -> None:
     if rest.after("CLONE"):
         session.problem("The tables of a cloned schema or database are not in the text")
     if session.grammar.is_a("snowflake") and not rest.starts("any IF"):
-        use(session.grammar.tokens("USE") + rest, scope)
+        use(session.grammar.joined("USE") + rest, scope)
 
 
 def set_(tokens: Tokens, scope: Scope) -> None:

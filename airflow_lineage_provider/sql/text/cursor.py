@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import attrs
 
-from airflow_lineage_provider.sql.text.tokens import Name, Tokens
-
-_NONE = Tokens()
+from airflow_lineage_provider.sql.text.tokens import EMPTY, Name, Tokens
 
 
 @attrs.define
@@ -15,7 +13,7 @@ class Cursor:
     at: int = 0
 
     def __bool__(self) -> bool:
-        return self.at < len(self.tokens)
+        return self.at < len(self.tokens.words)
 
     def sees(self, pattern: str) -> bool:
         return self.tokens.starts(pattern, self.at)
@@ -23,7 +21,7 @@ class Cursor:
     def take(self, pattern: str) -> Tokens:
         """Move past the pattern, and return it. The result is empty if the pattern is not next."""
         start, self.at = self.at, self.tokens.match(pattern, self.at) or self.at
-        return self.tokens[start : self.at] if self.at > start else _NONE
+        return self.tokens[start : self.at] if self.at > start else EMPTY
 
     def skip(self, pattern: str) -> set[str]:
         """Move past every repeat of the pattern, and return the words passed."""

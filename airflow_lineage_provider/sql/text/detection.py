@@ -31,7 +31,7 @@ def likely_grammar(named: Grammar, scripts: Sequence[Tokens]) -> Grammar:
     """``scripts`` are as the named grammar read them. It stands, unless they hold what only another allows."""
     if not named.name:
         for name, signs in _SIGNS.items():
-            if any(next(matches(tokens, sign), None) for tokens in scripts for sign in signs):
+            if any(matches(tokens, sign) for tokens in scripts for sign in signs):
                 return grammar(name)
         if any(_GO.search(tokens.script) for tokens in scripts if "GO" in tokens.vocabulary):
             return grammar("tsql")

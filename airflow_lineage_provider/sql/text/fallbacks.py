@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from airflow_lineage_provider.sql.text.editing import Edit, edited, matches
-from airflow_lineage_provider.sql.text.placeholders import named_placeholders
-from airflow_lineage_provider.sql.text.tokens import Tokens, listed
+from airflow_lineage_provider.sql.text.editing import Edit, rewritten
+from airflow_lineage_provider.sql.text.placeholders import named_placeholder
+from airflow_lineage_provider.sql.text.tokens import EMPTY, Tokens, listed
 
 if TYPE_CHECKING:
     from airflow_lineage_provider.sql.text.grammar import Grammar
@@ -70,40 +70,39 @@ _STAR_MODIFIERS = {"SET": "REPLACE", "DROP": "EXCEPT", "RENAME": "RENAME"}
 
 
 def simplified(tokens: Tokens, grammar: Grammar) -> Tokens:
-    for pattern, replacement in _CLAUSES.items():
-        tokens = edited(tokens, ((*span, grammar.joined(replacement)) for span in matches(tokens, pattern)))
-    for repair in (_join_aliases, named_placeholders, _pipes, _named_expressions, _scripts):
-        tokens = edited(tokens, repair(tokens, grammar))
-    return tokens
+    short_forms = {
+        "USING () AS word": _join_alias,
+        ":|$|@ word|0": named_placeholder,
+        "|> SET|DROP|RENAME": _pipe,
+        "WITH ()": _named_expressions,
+        "MAP|REDUCE word": _script,
+    }
+    return rewritten(rewritten(tokens, _CLAUSES, grammar), short_forms, grammar)
 
 
-def _join_aliases(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
-    for _, end in matches(tokens, "USING () AS word"):
-        yield end - 2, end, Tokens()
+def _join_alias(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
+    yield end - 2, end, EMPTY
 
 
-def _pipes(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+def _pipe(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
     """The pipe operators that change some columns and keep the rest."""
-    for start, end in matches(tokens, "|> SET|DROP|RENAME"):
-        verb = tokens.words[end - 1]
-        clause = tokens[end : tokens.until("|>", end)]
-        items = clause.split()
-        if verb == "SET":
-            items = [grammar.joined(item[2:], "AS", item[:1]) for item in items]
-        yield start + 1, end + len(clause), grammar.joined(f"SELECT * {_STAR_MODIFIERS[verb]} (", *listed(items), ")")
+    verb = tokens.words[end - 1]
+    clause = tokens[end : tokens.until("|>", end)]
+    items = clause.split()
+    if verb == "SET":
+        items = [grammar.joined(item[2:], "AS", item[:1]) for item in items]
+    yield start + 1, end + len(clause), grammar.joined(f"SELECT * {_STAR_MODIFIERS[verb]} (", *listed(items), ")")
 
 
-def _named_expressions(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+def _named_expressions(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
     """BigQuery's ``WITH(a AS x, a + 1)``, in which each name can be used by those after it."""
-    for start, end in matches(tokens, "WITH ()"):
-        if tokens.starts("word AS", start + 2):
-            *named, last = tokens[start + 2 : end - 1].split()
-            opening = [grammar.joined("FROM (SELECT *,", item[2:], "AS", item[:1]) for item in reversed(named)]
-            yield start, end, grammar.joined("(SELECT", last, *opening, *[")"] * (len(named) + 1))
+    if tokens.starts("word AS", start + 2):
+        *named, last = tokens[start + 2 : end - 1].split()
+        opening = [grammar.joined("FROM (SELECT *,", item[2:], "AS", item[:1]) for item in reversed(named)]
+        yield start, end, grammar.joined("(SELECT", last, *opening, *[")"] * (len(named) + 1))
 
 
-def _scripts(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+def _script(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
     """Hive's MAP and REDUCE are SELECT TRANSFORM."""
-    for start, _ in matches(tokens, "MAP|REDUCE word"):
-        if tokens.starts("USING '", end := tokens.until("USING|MAP|REDUCE", start + 1)):
-            yield start, end, grammar.joined("SELECT TRANSFORM (", tokens[start + 1 : end], ")")
+    if tokens.starts("USING '", stop := tokens.until("USING|MAP|REDUCE", start + 1)):
+        yield start, stop, grammar.joined("SELECT TRANSFORM (", tokens[start + 1 : stop], ")")

@@ -13,7 +13,8 @@ from sqlglot.tokenizer_core import Token, TokenType
 from sqlglot.tokens import Tokenizer
 
 from airflow_lineage_provider.sql.text import fallbacks, limits, repairs
-from airflow_lineage_provider.sql.text.tokens import PADDING, Tokens, Unreadable, is_word
+from airflow_lineage_provider.sql.text.patterns import is_word
+from airflow_lineage_provider.sql.text.tokens import PADDING, Tokens, Unreadable
 
 BROKEN = "<BROKEN>"
 """The word that stands for text which could not be split into tokens."""
@@ -64,7 +65,7 @@ class Grammar:
 
     def joined(self, *pieces: str | Tokens) -> Tokens:
         """Tokens, and the keywords to put between them."""
-        return Tokens.joined(_keywords(self.name, piece) if isinstance(piece, str) else piece for piece in pieces)
+        return Tokens.joined([_keywords(self.name, piece) if isinstance(piece, str) else piece for piece in pieces])
 
     def parse(self, *pieces: str | Tokens) -> exp.Expr:
         """The tree of a query."""

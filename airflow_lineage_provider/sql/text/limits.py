@@ -22,6 +22,7 @@ _FRAMES = 50 * MAX_NESTING
 _STEPS_PER_TOKEN = 100
 _SEPARATORS = CLOSERS | OPENERS | {",", "*", "||", "'", "0", "AND", "OR", "WHEN", "JOIN", "UNION"}
 _limit_lock = threading.Lock()
+_logger = logging.getLogger("sqlglot")
 
 
 def parse_query(dialect: Dialect, tokens: list[Token], script: str) -> exp.Expr | None:
@@ -30,7 +31,7 @@ def parse_query(dialect: Dialect, tokens: list[Token], script: str) -> exp.Expr 
     metered.steps = steps = itertools.repeat(True, _STEPS_PER_TOKEN * (len(tokens) + 100))
     with contextlib.suppress(Exception):  # it raises more than ParseError on bad text
         (tree,) = metered.parser().parse(tokens, script)
-        if isinstance(tree, exp.Query | exp.Values | exp.Pivot):
+        if isinstance(tree, (exp.Query, exp.Values, exp.Pivot)):
             return tree
     if not next(steps, False):
         raise Unreadable("it would take too long to parse")
@@ -57,19 +58,19 @@ def check_nesting(tokens: Tokens) -> None:
 @contextlib.contextmanager
 def parsing() -> Iterator[None]:
     """Lend sqlglot the stack that it needs, and drop what it logs from this thread, since that quotes the SQL."""
-    thread, logger = threading.get_ident(), logging.getLogger("sqlglot")
+    thread = threading.get_ident()
 
     def from_elsewhere(_: logging.LogRecord) -> bool:
         return threading.get_ident() != thread
 
     with _limit_lock:
         sys.setrecursionlimit(sys.getrecursionlimit() + _FRAMES)
-        logger.addFilter(from_elsewhere)
+        _logger.addFilter(from_elsewhere)
     try:
         yield
     finally:
         with _limit_lock:
-            logger.removeFilter(from_elsewhere)
+            _logger.removeFilter(from_elsewhere)
             sys.setrecursionlimit(sys.getrecursionlimit() - _FRAMES)
 
 
@@ -88,6 +89,5 @@ def _metered(dialect: type[Dialect]) -> Any:
         return plain(self, name)
 
     # Made without the metaclass's __new__, which would register it for the whole process.
-    return type.__new__(
-        type(dialect), dialect.__name__, (dialect,), {"__getattribute__": attribute, "steps": itertools.repeat(True)}
-    )
+    members = {"__getattribute__": attribute, "steps": itertools.repeat(True)}
+    return type.__new__(type(dialect), dialect.__name__, (dialect,), members)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from sqlglot.tokenizer_core import Token, TokenType
 
-from airflow_lineage_provider.sql.text.editing import Edit, edited, matches, places
+from airflow_lineage_provider.sql.text.editing import Edit, edited, places
 from airflow_lineage_provider.sql.text.tokens import UNKNOWN, Tokens
 
 if TYPE_CHECKING:
@@ -19,12 +19,11 @@ def with_question_marks(tokens: Tokens, grammar: Grammar) -> Tokens:
     return edited(tokens, _placeholders(tokens, grammar))
 
 
-def named_placeholders(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
-    """Those with names, which are replaced only if the query does not parse with them as variables."""
-    for start, end in matches(tokens, ":|$|@ word|0"):
-        named = tokens.touches(start + 1) and not tokens.follows_operand(start)
-        if named and tokens.word(start - 1) not in ("FROM", "JOIN"):
-            yield _placeholder(tokens, start, end, grammar)
+def named_placeholder(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
+    """One with a name, which is replaced only if the query does not parse with it as a variable."""
+    named = tokens.touches(start + 1) and not tokens.follows_operand(start)
+    if named and tokens.word(start - 1) not in ("FROM", "JOIN"):
+        yield _placeholder(tokens, start, end, grammar)
 
 
 def _placeholder(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Edit:
@@ -39,7 +38,7 @@ def _placeholders(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
     for at in places(tokens, "%|:|?|?::|{"):
         word = tokens.words[at]
         if word == "?::":
-            yield at, at + 1, grammar.tokens("::" if tokens.follows_operand(at) else "? ::")
+            yield at, at + 1, grammar.joined("::" if tokens.follows_operand(at) else "? ::")
         elif word == "%" and tokens.word(at + 1) == "%":
             yield at, at + 2, tokens[at : at + 1]
         elif tokens.follows_operand(at) and not tokens.starts("% () S", at):

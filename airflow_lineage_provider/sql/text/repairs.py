@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from sqlglot.tokenizer_core import Token, TokenType
 
-from airflow_lineage_provider.sql.text.editing import Edit, edited, matches, places
-from airflow_lineage_provider.sql.text.tokens import CLOSERS, Tokens
+from airflow_lineage_provider.sql.text.editing import Edit, Rules, edited, places, rewritten
+from airflow_lineage_provider.sql.text.tokens import CLOSERS, EMPTY, Tokens
 
 if TYPE_CHECKING:
     from airflow_lineage_provider.sql.text.grammar import Grammar
@@ -31,62 +32,101 @@ _JOIN_KINDS |= {"HASH", "LOOP", "MERGE", *_UNCONDITIONAL_JOINS}
 
 def normalized(tokens: Tokens, grammar: Grammar) -> Tokens:
     """Rewrite what sqlglot would misread, or read slowly."""
-    for repair in _REPAIRS:
+    tokens = rewritten(tokens, _rules(grammar.family), grammar)
+    for repair in (_joins, _nested_types, _double_quotes):
         tokens = edited(tokens, repair(tokens, grammar))
     return tokens
 
 
-def _constant_rows(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+@functools.cache
+def _rules(family: frozenset[str]) -> Rules:
+    common: Rules = {
+        "VALUES () , (": _constant_rows,
+        "IN ()": _constant_list,
+        "TABLE|MODEL name": _table_query,
+        "FROM STREAM word (": _stream,
+        ") . word (": _method,
+        ",|JOIN name AS? word WITH OFFSET": _array_path,
+        "OPENROWSET () WITH? ()?": _bulk_file,
+        "USING ' AS word": _script_columns,
+    }
+    by_dialect: dict[str, Rules] = {
+        "spark": {"@ word|0": _version, "FROM|JOIN STREAM word|(": _stream},
+        # Older sqlglot takes ``t (NOLOCK)`` for a call, and ``t PARTITION (p)`` for an alias.
+        "oracle": {"PARTITION|SUBPARTITION ()": ""},
+        "tsql": {"WITH? ( NOLOCK )": "", "IDENTITY ()": "0"},  # the first argument of IDENTITY is a type
+        # Dialects differ on where these functions take their unit or type, so they are read as plain calls.
+        "": {"@ word|0": _version, f"{DATE_FUNCTIONS} (": "date_bucket(", "CONVERT|TRY_CONVERT ( word ()? ,": _convert},
+    }
+    return dict(rule for rules in (common, *filter(None, map(by_dialect.get, family))) for rule in rules.items())
+
+
+def _constant_rows(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
     """Drop rows of VALUES that add no lineage: those of literals, and those shaped like the row before."""
-    for _, at in matches(tokens, "VALUES ()"):
-        previous: list[str] = []
-        while end := tokens.match(", ()", at):
-            row = tokens.words[at + 2 : end - 1]
-            if _CONSTANT.issuperset(row) or (row == previous and '"' not in row):
-                yield at, end, Tokens()
-            at, previous = end, row
+    at, previous = end - 2, None
+    while stop := tokens.match(", ()", at):
+        row = tokens.words[at + 2 : stop - 1]
+        if _CONSTANT.issuperset(row) or (row == previous and '"' not in row):
+            yield at, stop, EMPTY
+        at, previous = stop, row
 
 
-def _constant_lists(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+def _constant_list(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
     """A long IN list of literals keeps only its first. That of a PIVOT names columns, and stays whole."""
-    for start, end in matches(tokens, "IN ()") if "PIVOT" not in tokens.vocabulary else ():
-        if end - start > _LONG_LIST and _CONSTANT.issuperset(tokens.words[start + 2 : end - 1]):
-            yield tokens.until(",", start + 2), end - 1, Tokens()
+    long = end - start > _LONG_LIST and "PIVOT" not in tokens.vocabulary
+    if long and _CONSTANT.issuperset(tokens.words[start + 2 : end - 1]):
+        yield tokens.until(",", start + 2), end - 1, EMPTY
 
 
-def _table_queries(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+def _table_query(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
     """``TABLE t`` is a query, and also how a table is passed to a function."""
-    for start, end in matches(tokens, "TABLE|MODEL name"):
-        argument = tokens.word(start - 1) in (",", "=>") or (
-            tokens.word(start - 1) == "(" and tokens.word(start - 2) not in ("AS", "IN", "FROM", "JOIN", *_BEFORE_QUERY)
-        )
-        if argument and not tokens.starts(",|)|PARTITION|ORDER|AS", end):  # a column that is called "table"
-            continue
-        if tokens.words[start] == "TABLE" and (argument or tokens.word(start - 1) in _BEFORE_QUERY):
-            query = grammar.joined("SELECT * FROM", tokens[start + 1 : end])
-            yield start, end, grammar.joined("(", query, ")") if argument else query
+    argument = tokens.word(start - 1) in (",", "=>") or (
+        tokens.word(start - 1) == "(" and tokens.word(start - 2) not in ("AS", "IN", "FROM", "JOIN", *_BEFORE_QUERY)
+    )
+    if argument and not tokens.starts(",|)|PARTITION|ORDER|AS", end):  # a column that is called "table"
+        return
+    if tokens.words[start] == "TABLE" and (argument or tokens.word(start - 1) in _BEFORE_QUERY):
+        query = grammar.joined("SELECT * FROM", tokens[start + 1 : end])
+        yield start, end, grammar.joined("(", query, ")") if argument else query
 
 
-def _versions(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+def _version(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
     """Delta Lake's ``table@v12``."""
-    if grammar.is_a("spark", ""):
-        for start, end in matches(tokens, "@ word|0"):
-            if tokens.follows_operand(start) and tokens.items[start + 1].text.lstrip("vV").isdigit():
-                yield start, end, Tokens()
+    if tokens.follows_operand(start) and tokens.items[start + 1].text.lstrip("vV").isdigit():
+        yield start, end, EMPTY
 
 
-def _streams(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+def _stream(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
     """Databricks reads a table as a stream with ``FROM STREAM t``."""
-    for start, end in matches(tokens, "FROM|JOIN STREAM word|(" if grammar.is_a("spark") else "FROM STREAM word ("):
-        if not tokens.starts("WHERE|AS|JOIN|ON|GROUP|ORDER", end - 1):
-            yield start + 1, start + 2, Tokens()
+    if not tokens.starts("WHERE|AS|JOIN|ON|GROUP|ORDER", start + 2):
+        yield start + 1, start + 2, EMPTY
 
 
-def _methods(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
+def _method(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
     """sqlglot forgets that the names before ``).method(`` are columns. As an operand they stay so."""
-    for at in places(tokens, "."):
-        if tokens.words[at - 1] == ")" and tokens.starts(". word (", at):
-            yield at, at + 2, grammar.joined("+ method")
+    yield start + 1, end - 1, grammar.joined("+ method")
+
+
+def _array_path(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
+    """BigQuery's ``FROM t, t.items i WITH OFFSET`` is short for UNNEST."""
+    stop = tokens.match("name", start + 1) or start
+    yield start + 1, stop, grammar.joined("UNNEST(", tokens[start + 1 : stop], ")")
+
+
+def _bulk_file(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
+    if tokens.starts("BULK '", start + 2):
+        yield start, end, grammar.joined("read_files(", tokens[start + 3 : start + 4], ")")
+
+
+def _script_columns(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
+    """Hive's ``TRANSFORM (...) USING 'script' AS a, b`` gets brackets around its columns."""
+    stop = tokens.until("FROM|ROW|RECORDREADER|CLUSTER|DISTRIBUTE|SORT|USING", end - 1)
+    yield end - 1, stop, grammar.joined("(", tokens[end - 1 : stop], ")")
+
+
+def _convert(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
+    if tokens.items[start + 2].token_type is not TokenType.VAR and tokens.words[start + 2] != '"':
+        yield start, end, grammar.joined("converted(")
 
 
 def _joins(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
@@ -106,11 +146,11 @@ def _joins(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
                 start -= 1
             if waiting[-1]:
                 owed[-1] += 1
-                yield start, start, grammar.tokens("ON 1")
+                yield start, start, grammar.joined("ON 1")
             waiting[-1] = _UNCONDITIONAL_JOINS.isdisjoint(tokens.words[start:at])
         elif word == "ON" and not waiting[-1] and owed[-1]:
             owed[-1] -= 1
-            yield at, at + 1, grammar.tokens("AND")
+            yield at, at + 1, grammar.joined("AND")
         elif word in ("ON", "USING", "SELECT", ",", "APPLY", "VIEW") and tokens.word(at - 1) != "JOIN":
             waiting[-1] = False
 
@@ -125,74 +165,14 @@ def _nested_types(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
         typed = at > 0 and (tokens.items[at - 1].token_type in types or tokens.words[at - 1] == "INTERVAL")
         levels.append(levels[-1] + typed)
         if typed and levels[-1] > 3 and tokens.word(at - 2) not in ("AS", "::"):
-            yield at - 1, at, grammar.tokens("nested" if tokens.words[at] == "(" else "")
-
-
-def _array_paths(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
-    """BigQuery's ``FROM t, t.items i WITH OFFSET`` is short for UNNEST."""
-    for start, _ in matches(tokens, ",|JOIN name AS? word WITH OFFSET") if "OFFSET" in tokens.words else ():
-        end = tokens.match("name", start + 1) or start
-        yield start + 1, end, grammar.joined("UNNEST(", tokens[start + 1 : end], ")")
-
-
-def _bulk_files(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
-    for start, end in matches(tokens, "OPENROWSET () WITH? ()?"):
-        if tokens.starts("BULK '", start + 2):
-            yield start, end, grammar.joined("read_files(", tokens[start + 3 : start + 4], ")")
-
-
-def _script_columns(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
-    """Hive's ``TRANSFORM (...) USING 'script' AS a, b`` gets brackets around its columns."""
-    for _, end in matches(tokens, "USING ' AS word"):
-        stop = tokens.until("FROM|ROW|RECORDREADER|CLUSTER|DISTRIBUTE|SORT|USING", end - 1)
-        yield end - 1, stop, grammar.joined("(", tokens[end - 1 : stop], ")")
-
-
-def _table_options(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
-    """Older sqlglot takes ``t (NOLOCK)`` for a call, and ``t PARTITION (p)`` for an alias."""
-    pattern = "WITH? ( NOLOCK )" if grammar.is_a("tsql") else "PARTITION|SUBPARTITION ()"
-    for span in matches(tokens, pattern) if grammar.is_a("tsql", "oracle") else ():
-        yield *span, Tokens()
-
-
-def _identities(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
-    """T-SQL's ``IDENTITY(int, 1, 1)`` numbers rows. Its first argument is a type."""
-    for span in matches(tokens, "IDENTITY ()") if grammar.is_a("tsql") else ():
-        yield *span, grammar.joined("0")
+            yield at - 1, at, grammar.joined("nested" if tokens.words[at] == "(" else "")
 
 
 def _double_quotes(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
     """With no dialect, backticks around names show that double quotes are around strings."""
+    if grammar.name:
+        return
     backticks = {at: tokens.script.startswith("`", tokens.items[at].start) for at in places(tokens, '"')}
-    for at, backtick in backticks.items() if not grammar.name and any(backticks.values()) else ():
+    for at, backtick in backticks.items() if any(backticks.values()) else ():
         if not backtick and tokens.word(at - 1) not in ("FROM", "JOIN", ".") and tokens.word(at + 1) != ".":
             yield at, at + 1, Tokens.of([Token(TokenType.STRING, tokens.items[at].text)])
-
-
-def _ambiguous_functions(tokens: Tokens, grammar: Grammar) -> Iterator[Edit]:
-    """Dialects differ on where these take their unit or type, so with no dialect they are read as plain calls."""
-    if not grammar.name:
-        for start, _ in matches(tokens, f"{DATE_FUNCTIONS} ("):
-            yield start, start + 1, grammar.tokens("date_bucket")
-        for start, end in matches(tokens, "CONVERT|TRY_CONVERT ( word ()? ,"):
-            if tokens.items[start + 2].token_type is not TokenType.VAR and tokens.words[start + 2] != '"':
-                yield start, end, grammar.tokens("converted(")
-
-
-_REPAIRS = (
-    _constant_rows,
-    _constant_lists,
-    _table_queries,
-    _versions,
-    _streams,
-    _methods,
-    _joins,
-    _nested_types,
-    _array_paths,
-    _bulk_files,
-    _script_columns,
-    _table_options,
-    _identities,
-    _double_quotes,
-    _ambiguous_functions,
-)

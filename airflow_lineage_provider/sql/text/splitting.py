@@ -13,6 +13,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from airflow_lineage_provider.sql.text.editing import places
 from airflow_lineage_provider.sql.text.grammar import Grammar
+from airflow_lineage_provider.sql.text.patterns import first_words
 from airflow_lineage_provider.sql.text.tokens import Tokens
 
 ROUTINES = "PROCEDURE|PROC|FUNCTION|TRIGGER|PACKAGE|EVENT|TASK|MACRO"
@@ -134,7 +135,7 @@ def _punctuation(tokens: Tokens, at: int, grammar: Grammar) -> int | None:
     word = tokens.words[at]
     if word == "END" and not grammar.is_a("tsql") and not tokens.starts("END TRY|CATCH", at):
         return tokens.match("END word? word? end", at) or at + 1
-    if end := next(filter(None, (tokens.match(pattern, at) for pattern in _PUNCTUATION)), None):
+    if word in first_words(*_PUNCTUATION) and (end := tokens.match_any(_PUNCTUATION, at)):
         return end
     if word == "END" or (word == "BEGIN" and not tokens.starts(_TRANSACTION, at)):
         return at + 1

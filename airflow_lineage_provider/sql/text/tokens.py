@@ -1,24 +1,14 @@
-"""Runs of sqlglot's tokens, and patterns to read them with.
-
-A pattern is a list of elements, such as ``"DROP TABLE|VIEW IF? EXISTS? name"``. An element is a choice of words,
-optional if it ends in ``?``. Matching never goes back to try another choice. Besides keywords and punctuation:
-
-    '  "  0    any string, quoted name or number
-    ()         brackets, with all that they hold
-    word       one keyword or name
-    name       a dotted name
-    any        one token, or brackets
-    query      nothing, at the start of a query
-    end        nothing, at the end of the statement
-"""
+"""Runs of sqlglot's tokens, which are searched and cut with ``patterns``."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Iterable, Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import attrs
 from sqlglot.tokenizer_core import Token, TokenType
+
+from airflow_lineage_provider.sql.text.patterns import compiled, first_words, is_word
 
 Name = list[tuple[str, bool]]
 """The parts of a dotted name, each with whether it was quoted."""
@@ -63,8 +53,7 @@ class Tokens:
         return cls(tokens.items + items[done:], tokens.words + words[done:], script)
 
     @classmethod
-    def joined(cls, runs: Iterable[Tokens]) -> Tokens:
-        runs = list(runs)
+    def joined(cls, runs: Sequence[Tokens]) -> Tokens:
         if len(runs) == 1:
             return runs[0]
         items, words, script = [], [], ""
@@ -104,7 +93,7 @@ class Tokens:
     def match(self, pattern: str, at: int = 0) -> int | None:
         """Where the pattern ends, if it starts here."""
         own = self.words
-        for words, readers, optional in _compiled(pattern):
+        for words, readers, optional in compiled(pattern):
             if 0 <= at < len(own) and own[at] in words:
                 at += 1
                 continue
@@ -133,24 +122,29 @@ class Tokens:
             elif not depth and self.word(at - 1) not in (".", "AS"):
                 cases = cases + 1 if word == "CASE" else max(cases - 1, 0)
 
+    def match_any(self, patterns: Sequence[str], at: int = 0) -> int | None:
+        """Where the first of the patterns that starts here ends."""
+        for pattern in patterns:
+            if (end := self.match(pattern, at)) is not None:
+                return end
+        return None
+
     def find_all(self, *patterns: str) -> Iterator[int]:
         """Each outer position at which one of the patterns starts."""
-        starters = _starters(patterns)
-        if starters and starters.isdisjoint(self.words):
+        words, starters, done = self.words, first_words(*patterns), 0
+        if starters and starters.isdisjoint(words):
             return
-        done = 0
         for at in self.outer():
-            if (not starters or self.words[at] in starters) and at >= done and self.word(at - 1) not in (".", "@"):
-                for pattern in patterns:
-                    if (end := self.match(pattern, at)) is not None:
-                        done = end
-                        yield at
-                        break
+            possible = (not starters or words[at] in starters) and at >= done and self.word(at - 1) not in (".", "@")
+            if possible and (end := self.match_any(patterns, at)) is not None:
+                done = end
+                yield at
 
     def cut(self, *patterns: str) -> tuple[Tokens, Tokens]:
         """What comes before the first of the patterns, and the rest."""
-        at = next(self.find_all(*patterns), None) if self.words else None
-        return (self, Tokens()) if at is None else (self[:at], self[at:])
+        for at in self.find_all(*patterns):
+            return self[:at], self[at:]
+        return self, EMPTY
 
     def until(self, pattern: str, start: int) -> int:
         """Where the pattern next starts at this depth, or else where the brackets around this place close."""
@@ -159,18 +153,19 @@ class Tokens:
 
     def after(self, pattern: str) -> Tokens:
         """What follows the pattern's first appearance, if it has one."""
-        rest = self.cut(pattern)[1]
-        return rest[rest.match(pattern) :] if rest else rest
+        for at in self.find_all(pattern):
+            return self[self.match(pattern, at) :]
+        return EMPTY
 
     def sections(self, pattern: str, wanted: Callable[[int], bool] = lambda at: True) -> list[Tokens]:
         """The runs that start with the pattern, after the one that comes before them all."""
-        starts = [0, *filter(wanted, self.find_all(pattern))]
-        return [self[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
+        starts = [0, *filter(wanted, self.find_all(pattern)), len(self.words)]
+        return [self[start:end] for start, end in itertools.pairwise(starts)]
 
     def split(self) -> list[Tokens]:
         """The items of a list."""
-        first, *others = self.sections(",")
-        return [item for item in (first, *(other[1:] for other in others)) if item]
+        commas = [-1, *self.find_all(","), len(self.words)]
+        return [self[start + 1 : end] for start, end in itertools.pairwise(commas) if end > start + 1]
 
     def inside(self) -> Tokens:
         """What the first brackets hold, or everything if it starts with none."""
@@ -200,100 +195,12 @@ class Tokens:
         return parts
 
 
+EMPTY = Tokens()
+
+
 def listed(items: Iterable[Tokens]) -> list[str | Tokens]:
     """The items with commas between them."""
     pieces: list[str | Tokens] = []
     for item in items:
         pieces += ",", item
     return pieces[1:]
-
-
-def is_word(word: str) -> bool:
-    return word == '"' or word[:1] == "_" or (word != "0" and word.lstrip("#")[:1].isalnum())
-
-
-def _brackets(tokens: Tokens, start: int) -> int | None:
-    depth = 0
-    for at in range(start, len(tokens) if tokens.word(start) == "(" else 0):
-        word = tokens.words[at]
-        depth += (word == "(") - (word == ")")
-        if not depth:
-            return at + 1
-        if word == ";":
-            break
-    return None
-
-
-def _name(tokens: Tokens, at: int) -> int | None:
-    """A dotted name, which may hold more than words: ``#temp``, ``my-project-1.d.t``, ``db..t``, ``t@link``."""
-    at += tokens.word(at) in ("#", "@")
-    at += tokens.word(at) == "#"
-    if not is_word(word := tokens.word(at)):
-        return None
-    while True:
-        at += 1
-        before, word = word, tokens.word(at)
-        if word == "." or (before == "." and (is_word(word) or word in ("#", "0"))):
-            continue
-        if not (tokens.touches(at) and '"' not in (before, word) and (is_word(word) or word in "-0#$@")):
-            return at
-
-
-def _query(tokens: Tokens, start: int) -> int | None:
-    """Nothing, at a place where a query starts."""
-    at = start
-    while tokens.word(at) == "(":
-        at += 1
-    if tokens.word(at) == "WITH":
-        # After AS or a bracket it can be nothing else. Elsewhere it may begin an option, such as WITH (TABLOCK).
-        found = (
-            at > start
-            or tokens.word(at - 1) in ("", "AS")
-            or tokens.starts("WITH FUNCTION word (", at)
-            or tokens.starts("WITH RECURSIVE? any ()? AS NOT|MATERIALIZED|(", at)
-        )
-        end = at if found else tokens.until("SELECT|WITH", at + 1)
-        found = found or tokens.starts("AS word SELECT", end - 2)  # ClickHouse's ``WITH expression AS name``
-        found = found and not tokens.starts("WITH ( word ,|)", at)
-    else:
-        found = tokens.starts("SELECT|SEL|VALUES|FROM|PIVOT|UNPIVOT", at) or tokens.starts("TABLE name", at)
-    return start if found else None
-
-
-_Reader = Callable[[Tokens, int], "int | None"]
-_READERS: dict[str, _Reader] = {
-    "()": _brackets,
-    "any": lambda tokens, at: _brackets(tokens, at) or (at + 1 if at < len(tokens) else None),
-    "end": lambda tokens, at: at if tokens.word(at) in ("", ";") else None,
-    "name": _name,
-    "query": _query,
-    "word": lambda tokens, at: at + 1 if is_word(tokens.word(at)) else None,
-}
-
-
-@functools.cache
-def _compiled(pattern: str) -> list[tuple[frozenset[str], list[_Reader], bool]]:
-    elements = []
-    for element in pattern.split():
-        choices = [element] if element == "|>" else element.removesuffix("?").split("|")
-        words = frozenset(choice for choice in choices if choice not in _READERS)
-        elements.append((words, [_READERS[c] for c in choices if c in _READERS], element.endswith("?")))
-    return elements
-
-
-@functools.cache
-def first_words(pattern: str) -> frozenset[str]:
-    """The words with which a pattern can start. None are given if it starts with a reader."""
-    first: frozenset[str] = frozenset()
-    for words, readers, optional in _compiled(pattern):
-        first |= words
-        if readers or not optional:
-            return frozenset() if readers else first
-    return first
-
-
-@functools.cache
-def _starters(patterns: tuple[str, ...]) -> frozenset[str]:
-    """The words with which any of the patterns can start, if all of them are known."""
-    firsts = list(map(first_words, patterns))
-    return frozenset().union(*firsts) if all(firsts) else frozenset()
