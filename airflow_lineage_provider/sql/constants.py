@@ -36,17 +36,11 @@ def with_templates(tokens: Tokens, session: Session) -> Tokens:
 
 def with_identifiers(tokens: Tokens, session: Session) -> Tokens:
     """Replace ``IDENTIFIER('name')``, and Snowflake's ``TABLE('name')``, by the name."""
-    grammar = session.grammar
-    spans = [*matches(tokens, "IDENTIFIER ()"), *matches(tokens, "TABLE ( '|$|: word? )")]
-    names = (
-        (
-            start,
-            end,
-            grammar.tokens(text(grammar.expression(tokens[start + 2 : end - 1]), session).replace(REDACTED, UNKNOWN)),
-        )
-        for start, end in sorted(spans)
-    )
-    return edited(tokens, names)
+    grammar, edits = session.grammar, []
+    for start, end in sorted(matches(tokens, "IDENTIFIER ()") + matches(tokens, "TABLE ( '|$|: word? )")):
+        name = text(grammar.expression(tokens[start + 2 : end - 1]), session)
+        edits.append((start, end, grammar.tokens(name.replace(REDACTED, UNKNOWN))))
+    return edited(tokens, edits)
 
 
 def _text(node: exp.Expr, session: Session) -> str:

@@ -155,7 +155,7 @@ BOUND = Value(frozenset([(PROGRAM, ROWS, IDENTITY)]))
 class Relation:
     """Columns in order, and what decides which rows there are. Columns may be appended, but not changed."""
 
-    columns: list[tuple[str, Value]] = attrs.field(factory=list)
+    columns: Columns = attrs.field(factory=list)
     rows: set[Origin] = attrs.field(factory=set)
     _indexed: int = 0
     _exact: dict[str, Value] = attrs.field(factory=dict)
@@ -166,7 +166,7 @@ class Relation:
     def __attrs_post_init__(self) -> None:
         self._check_width()
 
-    def listed(self) -> list[tuple[str, Value]]:
+    def listed(self) -> Columns:
         """The columns that take up positions."""
         return [column for column in self.columns if column[0] not in (FIELDS, UNLISTED)]
 
@@ -241,9 +241,8 @@ class Relation:
             middle = [found[0][1]] * len(wanted)
         else:
             reasons = frozenset(o for _, value in found for o in value.starless().origins if o[0] is DOUBT)
-            middle = [
-                Value(reasons) if reasons else unknown("Its position falls among columns that are not known")
-            ] * len(wanted)
+            unplaced = Value(reasons) if reasons else unknown("Its position falls among columns that are not known")
+            middle = [unplaced] * len(wanted)
         return values[:left] + middle + values[len(values) - right :]
 
     def renamed(self, names: Sequence[str]) -> Relation:
@@ -272,6 +271,11 @@ class Relation:
 def without(columns: Columns, names: Set[str]) -> Columns:
     """All but the columns with these lower-case names."""
     return [(n, v.excluding(names) if n in WILDCARDS else v) for n, v in columns if n.lower() not in names]
+
+
+def grouped(columns: Columns) -> set[Origin]:
+    """What it means to group by all the named columns."""
+    return through((origin for name, value in columns if name not in WILDCARDS for origin in value.origins), GROUP_BY)
 
 
 def through(origins: Iterable[Origin], effect: Effect) -> set[Origin]:

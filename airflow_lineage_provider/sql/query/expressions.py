@@ -12,6 +12,7 @@ from airflow_lineage_provider.model.composition import Effect, then
 from airflow_lineage_provider.sql.query import queries, select_list, sources
 from airflow_lineage_provider.sql.query.effects import COUNTED, KEEPS_FIELDS, effect_of, function_name, operands
 from airflow_lineage_provider.sql.query.scope import Scope, Source
+from airflow_lineage_provider.sql.query.spelling import dotted, name_of, parts_of
 from airflow_lineage_provider.sql.relations import (
     BOUND,
     CONDITIONAL,
@@ -62,27 +63,6 @@ def origins(nodes: Iterable[exp.Expr | None], scope: Scope, effect: Effect) -> s
     return _walk([(node, effect) for node in nodes if node], scope)
 
 
-def name_of(node: exp.Expr, scope: Scope) -> str:
-    """An identifier's name as the database stores it."""
-    if type(node) is exp.Identifier:
-        return scope.session.platform.fold(node.args["this"], node.args.get("quoted", False), column=True)
-    if isinstance(node, (exp.Column, exp.ColumnDef)):
-        return name_of(node.this, scope)
-    return f"${node.name}" if isinstance(node, exp.Parameter) else scope.session.column_name(node.name, quoted=True)
-
-
-def dotted(node: exp.Expr, scope: Scope) -> list[str] | None:
-    """The parts of a name such as ``a.b.c``, if the node is nothing more."""
-    if isinstance(node, exp.Identifier):
-        return [name_of(node, scope)]
-    if isinstance(node, exp.Column):
-        return _parts(node, scope)
-    if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
-        start = dotted(node.this, scope)
-        return start and [*start, name_of(node.expression, scope)]
-    return None
-
-
 def _walk(pending: list[tuple[exp.Expr, Effect]], scope: Scope) -> set[Origin]:
     """Without recursion, since a chain of ANDs is as deep as it is long."""
     found: set[Origin] = set()
@@ -104,7 +84,7 @@ def _walk(pending: list[tuple[exp.Expr, Effect]], scope: Scope) -> set[Origin]:
 def _column(node: exp.Column, scope: Scope) -> Value:
     if isinstance(this := node.args["this"], exp.Star):
         return _star(node, scope)
-    parts = _parts(node, scope)
+    parts = parts_of(node, scope)
     if len(parts) == 1 and isinstance(node.parent, _IN_CALL) and (row := scope.own(parts)) and _is_row(node, scope):
         return row.relation.whole()
     if isinstance(this, exp.Parameter) and (source := scope.source(parts[:-1])):
@@ -120,14 +100,6 @@ def _is_row(node: exp.Column, scope: Scope) -> bool:
     takes_rows = isinstance(call, exp.Func) and any(word in function_name(call) for word in _TAKES_ROWS)
     has_rows = scope.session.grammar.is_a("postgres", "bigquery", "duckdb")
     return takes_rows and has_rows and not scope.visible.known(node.name)
-
-
-def _parts(node: exp.Column, scope: Scope) -> list[str]:
-    args = node.args
-    if args.get("table") is None:
-        return [name_of(args["this"], scope)]
-    parts = (args.get("catalog"), args.get("db"), args["table"], args["this"])
-    return [name_of(part, scope) for part in parts if part]
 
 
 def _at(relation: Relation, position: str) -> Value:
@@ -155,9 +127,8 @@ def _dot(node: exp.Dot, scope: Scope) -> Value:
         in_lambda = node.find(exp.Column) is None  # sqlglot leaves a lambda's parameters as bare identifiers
         return NOTHING if in_lambda else scope.column([*parts, name_of(right, scope)])
     # Before a function, a name is usually its schema's. It is a column's where functions can be called as methods.
-    method = (isinstance(right, exp.Anonymous) and _METHODS.fullmatch(right.name)) or scope.session.grammar.is_a(
-        "duckdb"
-    )
+    typed = isinstance(right, exp.Anonymous) and _METHODS.fullmatch(right.name)
+    method = typed or scope.session.grammar.is_a("duckdb")
     owner = value(left, scope) if not parts else scope.column(parts) if method else NOTHING
     return either([owner.through(TRANSFORMATION), value(right, scope)])
 
@@ -200,8 +171,7 @@ def _struct(node: exp.Expr, scope: Scope) -> Value:
 
 
 def _subquery(node: exp.Expr, scope: Scope) -> Value:
-    relation = queries.query(node, scope)
-    scope.rows |= relation.rows
+    relation = scope.consult(queries.query(node, scope))
     columns = relation.listed()
     single = len(columns) == 1 and columns[0][0] != STAR and not node.unnest().args.get("kind")
     return columns[0][1] if single else relation.whole()
@@ -210,7 +180,7 @@ def _subquery(node: exp.Expr, scope: Scope) -> Value:
 def _exists(node: exp.Exists, scope: Scope) -> Value:
     if not isinstance(node.this, exp.Query):  # Spark's test of an array
         return Value(frozenset(origins(node.iter_expressions(), scope, TRANSFORMATION)))
-    scope.rows |= queries.query(node.this, scope).rows
+    scope.consult(queries.query(node.this, scope))
     return NOTHING
 
 
@@ -225,8 +195,9 @@ def _variable(node: exp.Parameter | exp.Placeholder, scope: Scope) -> Value:
 def _call(node: exp.Anonymous, scope: Scope) -> Value:
     """PL/SQL takes an element from a collection with round brackets."""
     found = _choice(node, scope)
-    collection = scope.session.variable(node.name) if scope.session.grammar.is_a("oracle") else None
-    return collection.value if collection else found if function_name(node) in KEEPS_FIELDS else Value(found.origins)
+    if scope.session.grammar.is_a("oracle") and (collection := scope.session.variable(node.name)):
+        return collection.value
+    return found if function_name(node) in KEEPS_FIELDS else Value(found.origins)
 
 
 def _comprehension(node: exp.Comprehension, scope: Scope) -> Value:
@@ -245,9 +216,7 @@ def _lambda(node: exp.Lambda, scope: Scope) -> Value:
 
 def _table(node: exp.Table, scope: Scope) -> Value:
     """A table that is passed to a function."""
-    relation = sources.table(node, scope).relation
-    scope.rows |= relation.rows
-    return relation.whole()
+    return scope.consult(sources.table(node, scope).relation).whole()
 
 
 def _in(node: exp.In, scope: Scope) -> Value:
@@ -256,8 +225,7 @@ def _in(node: exp.In, scope: Scope) -> Value:
     if isinstance(field, exp.Column) and scope.session.grammar.is_a("clickhouse", "sqlite"):
         name = [(part.name, bool(part.args.get("quoted"))) for part in field.parts]
         if not any(field.name.lower() in outer.overrides for outer in scope.outwards()):
-            relation = sources.named(name, scope).relation
-            scope.rows |= relation.rows
+            relation = scope.consult(sources.named(name, scope).relation)
             return either([value(node.this, scope), relation.whole()]).through(TRANSFORMATION)
     return Value(frozenset(origins(node.iter_expressions(), scope, TRANSFORMATION)))
 

@@ -7,9 +7,10 @@ import re
 from sqlglot import exp
 
 from airflow_lineage_provider.sql import constants
-from airflow_lineage_provider.sql.query import expressions, queries, sources
+from airflow_lineage_provider.sql.query import expressions, queries
 from airflow_lineage_provider.sql.query.effects import function_name
 from airflow_lineage_provider.sql.query.scope import Scope, Source
+from airflow_lineage_provider.sql.query.spelling import column_names, dotted, name_of
 from airflow_lineage_provider.sql.relations import (
     FIELDS,
     STAR,
@@ -27,6 +28,7 @@ READS_FILES = re.compile(
     r"|s3|gcs|hdfs|file|url|deltalake|iceberg|hudi|stread"
 )
 _READS_TABLE = frozenset({"tablechanges", "querytable", "stream"})
+_READS_CLUSTER = frozenset({"cluster", "clusterallreplicas"})
 _PASSES_ROWS_ON = frozenset({"tumble", "hop", "session", "gapfill", "view", "appends", "changes", "excludecolumns"})
 # These make rows from their arguments alone. Any other function may read tables that the text does not show.
 _SELF_CONTAINED = re.compile(
@@ -54,7 +56,7 @@ def source(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:
         node = node.this
     if isinstance(node, exp.AtIndex):
         node, index = node.this, node.expression
-    call, names = _call(node), sources.column_names(node, scope)
+    call, names = _call(node), column_names(node, scope)
     kind = function_name(call)
     if isinstance(call, exp.Explode) and scope.session.grammar.is_a("snowflake"):
         kind = "flatten"
@@ -62,14 +64,14 @@ def source(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:
     if tables := _datasets(call, kind, scope):
         return Source(united(tables).renamed([] if kind == "extern" else names)), [alias]
     if isinstance(call, exp.Unnest):
-        relation = _unnest(call, alias, names or sources.column_names(call, scope), scope)
+        relation = _unnest(call, alias, names or column_names(call, scope), scope)
         return Source(relation), [alias or next(iter(names), "")]
-    if isinstance(call, (exp.Column, exp.Dot)) and expressions.dotted(call, scope):
+    if isinstance(call, (exp.Column, exp.Dot)) and dotted(call, scope):
         relation = elements(expressions.value(call, scope), alias, scope)
     else:
         relation = _result(call, kind, alias, names, scope)
     if index:
-        relation.columns.append((expressions.name_of(index, scope), relation.whole().through(TRANSFORMATION)))
+        relation.columns.append((name_of(index, scope), relation.whole().through(TRANSFORMATION)))
     return Source(relation), [alias or (call.name if isinstance(call, exp.Anonymous) else kind)]
 
 
@@ -77,9 +79,8 @@ def elements(array: Value, name: str, scope: Scope) -> Relation:
     """The rows of an unnested array. Each is a value under the given name, and shows its fields as columns."""
     element = array.reshaped()
     if array.fields:
-        return Relation(
-            [*array.fields.columns, (FIELDS, element)] if not name else [(name, element), *array.fields.columns]
-        )
+        fields = array.fields.columns
+        return Relation([(name, element), *fields] if name else [*fields, (FIELDS, element)])
     if not name:
         return Relation([(STAR, element)])
     return Relation([(scope.session.column_name(name), element), (FIELDS, element)])
@@ -123,11 +124,9 @@ def _datasets(call: exp.Expr, kind: str, scope: Scope) -> list[Table]:
     if READS_FILES.fullmatch(kind):
         locations = first.expressions if isinstance(first, exp.Array) else [first]
         return [session.file(constants.text(location, session)) for location in locations]
-    if kind in _READS_TABLE:
-        name = first.sql() if isinstance(first, exp.Column) else constants.text(first, session)
-        return [session.table(session.grammar.tokens(name).name())]
-    if kind in ("cluster", "clusterallreplicas"):
-        name = ".".join(part.name if part.is_string else part.sql() for part in call.expressions[1:3])
+    if kind in _READS_TABLE or kind in _READS_CLUSTER:
+        parts = call.expressions[1:3] if kind in _READS_CLUSTER else [first]
+        name = ".".join(p.sql() if isinstance(p, (exp.Column, exp.Dot)) else constants.text(p, session) for p in parts)
         return [session.table(session.grammar.tokens(name).name())]
     if kind == "extern":  # Druid's input source is a JSON text
         found = re.findall(r'"(\w+://[^"]+)"', constants.text(first, session))
@@ -146,7 +145,7 @@ def _unnest(call: exp.Unnest, alias: str, names: list[str], scope: Scope) -> Rel
         values = [array.reshaped() for array in paired]
         relation = Relation(list(zip(names, values, strict=True)) or [(STAR, either(arrays).through(TRANSFORMATION))])
     if offset := call.args.get("offset"):
-        name = expressions.name_of(offset, scope) if isinstance(offset, exp.Expr) else "ordinality"
+        name = name_of(offset, scope) if isinstance(offset, exp.Expr) else "ordinality"
         return Relation([*relation.columns, (name, either(arrays).through(TRANSFORMATION))])
     return relation
 
@@ -169,9 +168,7 @@ def _result(call: exp.Expr, kind: str, alias: str, names: list[str], scope: Scop
         parts = [expressions.value(_call(inner), scope) for inner in call.args.get("rows_from") or ()]
         value = either(parts)
         if len(names) - bool(call.args.get("ordinality")) == len(parts):
-            return Relation(
-                [(n, part.through(TRANSFORMATION)) for n, part in zip(names, [*parts, value], strict=False)]
-            )
+            return Relation([(name, part.reshaped()) for name, part in zip(names, [*parts, value], strict=False)])
     else:
         value = expressions.value(call, scope)
     value = value.reshaped()
@@ -179,7 +176,7 @@ def _result(call: exp.Expr, kind: str, alias: str, names: list[str], scope: Scop
     if isinstance(named, exp.Anonymous) and not _SELF_CONTAINED.fullmatch(function_name(named)):
         session.problem(f"What the table function {named.name} reads is not known")
     defined = call.find_all(exp.ColumnDef, exp.JSONColumnDef, exp.OpenJSONColumnDef)
-    names = names or [expressions.name_of(column.this, scope) for column in defined if column.this]
+    names = names or [name_of(column.this, scope) for column in defined if column.this]
     if names:
         return Relation([(name, value) for name in names])
     if kind in _COLUMNS:

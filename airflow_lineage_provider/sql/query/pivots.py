@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 
 from sqlglot import exp
 
-from airflow_lineage_provider.sql.query import expressions, select_list, sources
+from airflow_lineage_provider.sql.query import expressions, select_list
 from airflow_lineage_provider.sql.query.scope import Scope, Source
+from airflow_lineage_provider.sql.query.spelling import column_names, name_of
 from airflow_lineage_provider.sql.relations import (
     CONDITIONAL,
     FILTER,
@@ -18,11 +19,11 @@ from airflow_lineage_provider.sql.relations import (
     SORT,
     STAR,
     UNLISTED,
-    WILDCARDS,
     Columns,
     Relation,
     Value,
     either,
+    grouped,
     through,
     without,
 )
@@ -32,7 +33,7 @@ def pivoted(node: exp.Expr, relation: Relation, outer: Scope, name: Sequence[str
     scope = Scope(outer.session, outer.parent)
     scope.add(Source(relation), name)
     columns = _unpivot(node, scope) if node.args.get("unpivot") else _pivot(node, scope)
-    return Relation(columns, scope.all_rows() | relation.stale()).renamed(sources.column_names(node, scope))
+    return Relation(columns, scope.all_rows() | relation.stale()).renamed(column_names(node, scope))
 
 
 def recognized(node: exp.Expr, relation: Relation, outer: Scope) -> Relation:
@@ -61,9 +62,7 @@ def _pivot(node: exp.Expr, scope: Scope) -> Columns:
         kept = [column for key in group.expressions for column in select_list.selected(key, 0, scope)]
     else:
         kept = without(scope.visible.columns, _mentioned([*keys, *aggregates]))
-    scope.rows |= through(
-        (origin for name, value in kept if name not in WILDCARDS for origin in value.origins), GROUP_BY
-    )
+    scope.rows |= grouped(kept)
     choices = [field.expressions if isinstance(field, exp.In) else [] for field in fields]
     if not all(choices) or any(isinstance(choice[0], (exp.PivotAny, exp.Query)) for choice in choices):
         scope.rows |= expressions.origins((field.args.get("query") for field in fields), scope, FILTER)
@@ -81,13 +80,13 @@ def _heading(combination: Sequence[exp.Expr], aggregate: exp.Expr, aggregates: i
     grammar, labels = scope.session.grammar, []
     for choice in combination:
         if isinstance(choice, exp.Alias):
-            labels.append(expressions.name_of(choice.args["alias"], scope))
+            labels.append(name_of(choice.args["alias"], scope))
         elif choice.is_string and grammar.is_a("snowflake", "oracle"):
             labels.append(f"'{choice.name}'")
         else:
-            labels += [expressions.name_of(part, scope) for part in choice.expressions or [choice]]
+            labels += [name_of(part, scope) for part in choice.expressions or [choice]]
     if aggregate.alias and (aggregates > 1 or not grammar.is_a("spark")):
-        alias = expressions.name_of(aggregate.args["alias"], scope)
+        alias = name_of(aggregate.args["alias"], scope)
         labels = [alias, *labels] if grammar.is_a("bigquery") else [*labels, alias]
     elif aggregates > 1:
         labels.append(aggregate.sql(grammar.dialect, comments=False).lower())
@@ -109,10 +108,10 @@ def _unpivot(node: exp.Expr, scope: Scope) -> Columns:
     ]
     cells = [cell for row in rows for cell in row]
     values = [
-        (expressions.name_of(target, scope), either([value.starless() for _, value in cells[at :: len(targets)]]))
+        (name_of(target, scope), either([value.starless() for _, value in cells[at :: len(targets)]]))
         for at, target in enumerate(targets)
     ]
-    labels = [(expressions.name_of(member, scope), NOTHING) for member in _members(label)]
+    labels = [(name_of(member, scope), NOTHING) for member in _members(label)]
     kept = without(scope.visible.columns, {name.lower() for name, _ in cells})
     values_first = scope.session.grammar.is_a("bigquery", "tsql")
     return kept + (values + labels if values_first else labels + values)

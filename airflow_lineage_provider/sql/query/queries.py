@@ -11,6 +11,7 @@ from sqlglot import exp
 from airflow_lineage_provider.model.composition import Effect
 from airflow_lineage_provider.sql.query import expressions, pivots, select_list, sources
 from airflow_lineage_provider.sql.query.scope import Scope, Source
+from airflow_lineage_provider.sql.query.spelling import column_names, output_name
 from airflow_lineage_provider.sql.relations import (
     BOUND,
     FILTER,
@@ -22,10 +23,10 @@ from airflow_lineage_provider.sql.relations import (
     WILDCARDS,
     Columns,
     GeneratedName,
-    Origin,
     Relation,
     Value,
     either,
+    grouped,
     through,
     without,
 )
@@ -77,7 +78,7 @@ def define(with_: exp.Expr, scope: Scope) -> None:
     any_order = with_.args.get("recursive") or scope.session.grammar.is_a("sqlite")
     for cte in _used_first(with_.expressions) if any_order else with_.expressions:
         name = scope.cte_key(cte.alias, cte.args["alias"].this.quoted)
-        body, names = cte.this, sources.column_names(cte, scope)
+        body, names = cte.this, column_names(cte, scope)
         if cte.args.get("scalar"):
             scope.scalars[name] = body
             continue
@@ -108,7 +109,7 @@ def restrict(node: exp.Expr, result: Relation, scope: Scope) -> None:
         if on := distinct.args.get("on"):
             _keys(on.expressions or [on], result, scope, GROUP_BY)
         else:
-            scope.rows |= _listed(result, GROUP_BY)
+            scope.rows |= grouped(result.columns)
     for clause in filter(None, map(args.get, ("order", "sort", "cluster", "distribute"))):
         _keys(clause.expressions, result, scope, SORT)
 
@@ -132,7 +133,7 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
     result = Relation()
     for at, item in enumerate(node.expressions):
         if scope.overrides and isinstance(item, exp.Alias) and item.alias.lower() in scope.overrides:
-            columns = [(select_list.output_name(item, at, scope), scope.column([item.alias]))]
+            columns = [(output_name(item, at, scope), scope.column([item.alias]))]
         else:
             columns = select_list.selected(item, at, scope)
         result.columns += columns
@@ -187,13 +188,6 @@ def _keys(keys: Iterable[exp.Expr], result: Relation, scope: Scope, effect: Effe
         scope.rows |= through(named.origins, effect) if named else expressions.origins([key], scope, effect)
 
 
-def _listed(relation: Relation, effect: Effect) -> set[Origin]:
-    """The origins of all named columns, after the effect."""
-    return through(
-        (origin for name, value in relation.columns if name not in WILDCARDS for origin in value.origins), effect
-    )
-
-
 def _ordered(node: exp.Expr, result: Relation, outer: Scope) -> Relation:
     """Apply the clauses that follow a set operation or a query in brackets."""
     if not any(map(node.args.get, ("order", "where", "limit"))):
@@ -242,7 +236,7 @@ def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
         scope.session.need(first.origins())
     result = Relation([(name, either(column)) for name, column in zip(names, branches, strict=True)], rows)
     if any(operation.args.get("distinct") for operation in operations):
-        rows |= _listed(result, GROUP_BY)
+        rows |= grouped(result.columns)
     return result
 
 

@@ -91,6 +91,11 @@ class Scope:
         for start in range(len(name)):
             self.qualifiers.setdefault(_key(name[start:]), source)
 
+    def consult(self, relation: Relation) -> Relation:
+        """For a subquery or table in an expression: what decides its rows bears on the rows here."""
+        self.rows |= relation.rows
+        return relation
+
     def all_rows(self, but: Sequence[Source] = ()) -> set[Origin]:
         return self.rows.union(*(source.relation.rows for source in self.sources if source not in but))
 

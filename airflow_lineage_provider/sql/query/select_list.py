@@ -11,19 +11,18 @@ from sqlglot import exp
 
 from airflow_lineage_provider.sql.query import expressions, functions
 from airflow_lineage_provider.sql.query.scope import Scope
+from airflow_lineage_provider.sql.query.spelling import dotted, name_of, output_name
 from airflow_lineage_provider.sql.relations import (
     FIELDS,
     STAR,
     TRANSFORMATION,
     WILDCARDS,
     Columns,
-    GeneratedName,
     Relation,
     Value,
     unknown,
     without,
 )
-from airflow_lineage_provider.sql.session import Session
 
 _PLAIN_REGEX = re.compile(r"(?:[^*+{]|(?<!\))[*+]){,100}")
 
@@ -33,9 +32,9 @@ def selected(node: exp.Expr, at: int, scope: Scope) -> Columns:
     if (columns := expanded(node, scope)) is not None:
         return columns
     if isinstance(node, exp.EQ) and scope.session.grammar.is_a("tsql"):  # name = value
-        return [(expressions.name_of(node.this, scope), expressions.value(node.expression, scope))]
+        return [(name_of(node.this, scope), expressions.value(node.expression, scope))]
     if isinstance(node, exp.Aliases):
-        names, star = [expressions.name_of(alias, scope) for alias in node.expressions], expanded(node.this, scope)
+        names, star = [name_of(alias, scope) for alias in node.expressions], expanded(node.this, scope)
         return Relation(star).renamed(names).columns if star else functions.columns(node.this, names, scope)
     spreads = isinstance(node, exp.Inline) or (isinstance(node, exp.Explode) and scope.session.grammar.is_a("duckdb"))
     if spreads and (fields := expressions.value(node.this, scope).fields):
@@ -44,7 +43,7 @@ def selected(node: exp.Expr, at: int, scope: Scope) -> Columns:
         return [(STAR, expressions.value(node, scope))]
     if isinstance(node, exp.QueryTransform):
         value, schema = expressions.value(node, scope), node.args.get("schema")
-        names = [expressions.name_of(column, scope) for column in schema.expressions] if schema else ["key", "value"]
+        names = [name_of(column, scope) for column in schema.expressions] if schema else ["key", "value"]
         return [(name, value) for name in names]
     if scope.session.grammar.is_a("duckdb") and (picker := node.find(exp.Columns)) and not picker.args.get("unpack"):
         columns = expanded(picker, scope) or []
@@ -64,7 +63,7 @@ def expanded(node: exp.Expr, scope: Scope) -> Columns | None:
     if isinstance(node, exp.Columns):
         return _matching(node.this, scope)
     if isinstance(node, exp.Column) and isinstance(node.this, exp.Star):
-        owner = (expressions.dotted(node, scope) or [])[:-1]
+        owner = (dotted(node, scope) or [])[:-1]
         source = scope.source(owner)
         if source and not source.table and scope.session.grammar.is_a("bigquery"):  # an unnested element's fields
             element = source.relation.known(owner[-1])
@@ -73,44 +72,6 @@ def expanded(node: exp.Expr, scope: Scope) -> Columns | None:
     if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Star):
         return _modified(node.expression, _fields(expressions.value(node.this, scope)), scope)
     return None
-
-
-def output_name(node: exp.Expr, at: int, scope: Scope) -> str:
-    """The name that the database gives to an item of the select list."""
-    session = scope.session
-    if isinstance(node, (exp.Alias, exp.Subquery)) and (alias := node.args.get("alias")):
-        return expressions.name_of(alias.this if isinstance(alias, exp.TableAlias) else alias, scope)
-    inner = node
-    while isinstance(inner, (exp.Paren, exp.Cast, exp.Window, exp.Filter, exp.Collate)):
-        inner = inner.this
-    if isinstance(inner, (exp.Column, exp.Parameter)):
-        return expressions.name_of(inner, scope)
-    if isinstance(inner, exp.Dot) and isinstance(inner.expression, exp.Identifier):
-        return expressions.name_of(inner.expression, scope)
-    if session.grammar.is_a("postgres"):
-        return GeneratedName(_postgres_name(inner, scope))
-    return GeneratedName(_default_name(node, inner, at, session))
-
-
-def _postgres_name(node: exp.Expr, scope: Scope) -> str:
-    if isinstance(node, exp.Subquery) and node.selects:
-        return output_name(node.selects[0], 0, scope)
-    if isinstance(node, (exp.Bracket, exp.WithinGroup)):
-        return output_name(node.this, 0, scope)
-    if isinstance(node, exp.Case) and isinstance(otherwise := node.args.get("default"), exp.Column):
-        return output_name(otherwise, 0, scope)
-    call = isinstance(node, exp.Func) and re.match(r"\w+(?=[(\[])|CASE\b", node.sql(scope.session.grammar.dialect))
-    return call[0].lower() if call else "?column?"
-
-
-def _default_name(node: exp.Expr, inner: exp.Expr, at: int, session: Session) -> str:
-    if isinstance(inner, exp.Explode) and session.grammar.is_a("hive"):
-        return "col"
-    if session.grammar.name == "hive":
-        return f"_c{at}"
-    if session.grammar.is_a("presto") or any(part.is_string or isinstance(part, exp.Query) for part in node.walk()):
-        return f"_col{at}"  # also in place of text that could hold a secret
-    return session.column_name(node.sql(session.grammar.dialect, comments=False))
 
 
 def _fields(value: Value) -> Relation:
@@ -122,7 +83,7 @@ def _modified(star: exp.Expr, relation: Relation, scope: Scope) -> Columns:
     scope.rows |= relation.stale()
     columns = relation.columns
     for name in _modified_names(star):  # they must exist, though their values go nowhere
-        scope.session.need(relation.column(expressions.name_of(name, scope)).origins)
+        scope.session.need(relation.column(name_of(name, scope)).origins)
     if pattern := star.args.get("ilike"):
         columns = _like(columns, pattern.name)
     if excluded := star.args.get("except_"):
@@ -135,7 +96,7 @@ def _modified(star: exp.Expr, relation: Relation, scope: Scope) -> Columns:
         old = item.this.name.lower()
         changes[old] = (
             output_name(item, 0, scope),
-            changes[old][1] if old in changes else relation.column(expressions.name_of(item.this, scope)),
+            changes[old][1] if old in changes else relation.column(name_of(item.this, scope)),
         )
     if not changes:
         return list(columns)

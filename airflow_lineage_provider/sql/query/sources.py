@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from airflow_lineage_provider.sql.query import expressions, functions, pivots, queries, select_list
 from airflow_lineage_provider.sql.query.scope import Scope, Source
+from airflow_lineage_provider.sql.query.spelling import column_names, name_of
 from airflow_lineage_provider.sql.relations import (
     JOIN,
     STAR,
@@ -84,11 +85,6 @@ def table(node: exp.Table, scope: Scope) -> Source:
     return named(_name(node), scope)
 
 
-def column_names(node: exp.Expr, scope: Scope) -> list[str]:
-    alias = node.args.get("alias")
-    return [expressions.name_of(column, scope) for column in alias.columns] if isinstance(alias, exp.TableAlias) else []
-
-
 def _name(node: exp.Table) -> Name:
     name: Name = []
     for part in (node.args.get("catalog"), node.args.get("db"), node.this):
@@ -163,7 +159,7 @@ def _attach(node: exp.Expr, start: int, scope: Scope) -> None:
 def _merge(join: exp.Join, start: int, middle: int, scope: Scope, same_keys: bool) -> None:
     """USING and NATURAL make one column of each pair that they compare."""
     columns = scope.visible.columns
-    names = [expressions.name_of(key, scope) for key in join.args.get("using") or ()]
+    names = [name_of(key, scope) for key in join.args.get("using") or ()]
     # If the join before put the same keys first, the rest need no second look, which keeps a long chain quick.
     settled = same_keys and names and names == [name for name, _ in columns[start : start + len(names)]]
     end = start + len(names) if settled else middle

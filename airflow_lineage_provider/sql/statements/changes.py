@@ -175,16 +175,18 @@ def _clauses(tokens: Tokens) -> tuple[Tokens, dict[str, Tokens]]:
     return head, {clause.word(0): clause for clause in reversed(clauses)}
 
 
-def _add(items: Tokens, scope: Scope) -> None:
-    if items:
-        sources.add_all(scope.session.grammar.parse("SELECT 1 FROM", items), scope)
+def _add(items: Tokens, scope: Scope) -> exp.Expr | None:
+    if not items:
+        return None
+    sources.add_all(select := scope.session.grammar.parse("SELECT 1 FROM", items), scope)
+    return select
 
 
 def _targets(head: Tokens, others: Tokens, scope: Scope) -> list[Source]:
     """Add a statement's tables, and return those that it may change. The head may only repeat names from the rest."""
     head = head.cut("ON CLUSTER", "IN PARTITION")[0]
     head = dropped(head, "WITH ()")
-    _add(others, scope)
+    joined = _add(others, scope)
     names = [item.name() for item in head.split() if item.starts("name end")]
     found = [scope.own([text for text, _ in name]) or _same(name, scope) for name in names if others]
     if found and all(found):
@@ -197,7 +199,8 @@ def _targets(head: Tokens, others: Tokens, scope: Scope) -> list[Source]:
     targets, scope.parent = list(scope.sources), parent
     if not targets:
         raise Unreadable("a name is missing")
-    _add(others, scope)
+    if joined:
+        sources.add_all(joined, scope)
     return targets
 
 
@@ -250,9 +253,7 @@ def _assigned(name: Tokens, scope: Scope, targets: Sequence[Source]) -> tuple[So
 def _tuple(tree: exp.Expr, count: int, scope: Scope) -> list[Value]:
     tree = tree.unnest()
     if isinstance(tree, exp.Query):
-        relation = queries.query(tree, scope)
-        scope.rows |= relation.rows
-        return relation.by_position([""] * count)
+        return scope.consult(queries.query(tree, scope)).by_position([""] * count)
     items = tree.expressions if isinstance(tree, (exp.Tuple, exp.Struct, exp.Anonymous)) and count > 1 else [tree]
     return [expressions.value(item, scope) for item in items]
 

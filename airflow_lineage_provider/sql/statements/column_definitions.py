@@ -23,9 +23,9 @@ def of_table(options: Tokens, scope: Scope) -> list[Field]:
     """The columns that a CREATE lists, with those that Hive lists as partitions."""
     listed = options[options.match("COPY GRANTS") or 0 :]
     fields = listed_in(listed.inside(), scope) if listed.starts("(") else []
-    partitions = options.after("PARTITIONED BY")
-    typed = [item for item in partitions.inside().split() if partitions.starts("(") and item.starts("word word")]
-    fields += [field for item in typed for field in listed_in(item, scope)]
+    if partitions := options.after("PARTITIONED BY"):
+        typed = [item for item in partitions.inside().split() if partitions.starts("(") and item.starts("word word")]
+        fields += [field for item in typed for field in listed_in(item, scope)]
     return [Field(STAR), *fields] if options.after("INHERITS") else fields
 
 
@@ -61,5 +61,5 @@ def is_constraint(item: Tokens) -> bool:
 
 def generated(options: Tokens, scope: Scope) -> frozenset[str]:
     marks = "IDENTITY|AS|ROWVERSION" if scope.session.grammar.is_a("tsql") else "MATERIALIZED|ALIAS"
-    items = (item for item in _definitions(options.inside()) if options.starts("(") and item[1:].cut(marks)[1])
-    return frozenset(field.name for item in items for field in listed_in(item, scope))
+    items = _definitions(options.inside()) if options.starts("(") else []
+    return frozenset(field.name for item in items if item[1:].cut(marks)[1] for field in listed_in(item, scope))

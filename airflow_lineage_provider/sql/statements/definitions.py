@@ -124,7 +124,7 @@ def _recursive(name: Name, options: Tokens, query: Tokens, grammar: Grammar) -> 
 
 def _original(options: Tokens, scope: Scope) -> Table | None:
     """The table that a new one is a copy of, in its rows or only in its shape."""
-    for place in (options, options.inside()):
+    for place in filter(None, (options, options.inside())):
         name = place.after("LIKE|CLONE") or (place[1:] if place.starts("COPY|AS name") else None)
         if name and not name.starts("GRANTS|FILE|'") and not name.starts("word ("):
             return sources.dataset(name[name.starts("AS") :].name(), scope)
@@ -142,7 +142,7 @@ def _with_names(data: Relation, fields: list[Field], scope: Scope) -> Relation:
 def _locations(options: Tokens) -> list[str]:
     """Where an external table's files are."""
     settings = (options, *(options.after(keyword).inside() for keyword in ("WITH", "OPTIONS")))
-    for place in settings:
+    for place in filter(None, settings):
         value = place.after("LOCATION|EXTERNAL_LOCATION|PATH|URIS|FILENAME =?")
         if value.starts("[|(? '"):
             return (value[1:].cut("]|)")[0] if value.starts("[|(") else value[:1]).strings()

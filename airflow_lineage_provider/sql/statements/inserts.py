@@ -108,11 +108,11 @@ def insert(tokens: Tokens, scope: Scope) -> Relation | None:
     head, output = head.cut(changes.OUTPUT)
     target, name = _target(head, overwrite or head.after("OVERWRITE").starts("ALL"), scope)
     body, ending = rest.cut(*_ENDINGS)
-    if body.starts("VALUE|VALUES|SET") and (alias := body.cut("AS word ()? end")[1]):  # MySQL's name for the new row
-        body = body[: -len(alias)]
-    else:
-        alias = EMPTY
+    # MySQL lets the new row have a name.
+    body, alias = body.cut("AS word ()? end") if body.starts("VALUE|VALUES|SET") else (body, EMPTY)
     proposed = target.fill(_rows(body, target, scope), scope)
+    if not (output or ending):
+        return None
     written = scope.inner()
     written.add(Source(target.table.relation(), target.table), name)
     for conflict in ending.sections("ON CONFLICT"):
@@ -145,15 +145,13 @@ def column_list(tokens: Tokens, scope: Scope) -> list[str]:
 
 def _head(cursor: Cursor) -> tuple[Tokens, Tokens]:
     """What names the target and its columns, and the rest."""
-    cursor.take("INTO")
-    cursor.take("TABLE")
+    cursor.take("INTO? TABLE?")
     start = cursor.at
     cursor.take("name|()")
-    head, rest = cursor.rest().cut(*_ROWS)
+    rest = cursor.rest().cut(*_ROWS)[1]
     if rest.starts("( VALUES|FROM|PIVOT|TABLE ,|)"):  # a column of that name
         rest = rest[rest.match("()") :].cut(*_ROWS)[1]
-        head = cursor.rest()[: len(cursor.rest()) - len(rest)]
-    return cursor.tokens[start : cursor.at] + head, rest
+    return cursor.tokens[start : len(cursor.tokens) - len(rest)], rest
 
 
 def _target(head: Tokens, overwrite: bool, scope: Scope) -> tuple[Target, list[str]]:
@@ -174,7 +172,13 @@ def _target(head: Tokens, overwrite: bool, scope: Scope) -> tuple[Target, list[s
     target, alias = Target(sources.dataset(name, scope), overwrite=overwrite), [text for text, _ in name]
     target.by_name = session.grammar.is_a("druid")
     while cursor:
-        if partition := cursor.take("PARTITION ()"):
+        if brackets := cursor.take("()"):
+            if brackets.starts("( word"):
+                target.columns = column_list(brackets, scope)
+            elif brackets.starts("( * EXCEPT () )"):
+                excluded = column_list(brackets.inside()[2:], scope)
+                target.columns = [name for name in target.table.names if name not in excluded]
+        elif partition := cursor.take("PARTITION ()"):
             _partition(partition[1:], target, scope)
         elif named := cursor.take("AS word"):
             alias = [named.items[1].text]
@@ -182,11 +186,6 @@ def _target(head: Tokens, overwrite: bool, scope: Scope) -> tuple[Target, list[s
             target.by_name = True
         elif cursor.take("REPLACE|OVERWRITE WHERE|USING|ON|ALL"):
             break
-        elif cursor.sees("( * EXCEPT () )"):
-            excluded = column_list(cursor.take("()").inside()[2:], scope)
-            target.columns = [name for name in target.table.names if name not in excluded]
-        elif cursor.sees("( word") and cursor.sees("()"):
-            target.columns = column_list(cursor.take("()"), scope)
         else:
             cursor.take("WITH|OPTIONS|SETTINGS ()") or cursor.take("any")
     return target, alias
@@ -206,13 +205,13 @@ def _partition(items: Tokens, target: Target, scope: Scope) -> None:
 
 def _rows(body: Tokens, target: Target, scope: Scope) -> Relation:
     grammar = scope.session.grammar
-    if body.starts("DEFAULT"):
+    if (verb := body.word(0)) == "DEFAULT":
         return Relation()
-    if body.starts("SET"):
+    if verb == "SET":
         assignments = [item.cut("=") for item in body[1:].split()]
         target.columns = [column_list(name, scope)[0] for name, _ in assignments]
         body = grammar.joined("VALUES (", *listed(value[1:] for _, value in assignments), ")")
-    if body.starts("EXEC|EXECUTE"):
+    if verb in ("EXEC", "EXECUTE"):
         scope.session.result = None
         script.statement(body, scope)
         return scope.session.result or Relation()
@@ -221,11 +220,11 @@ def _rows(body: Tokens, target: Target, scope: Scope) -> Relation:
         body = body[: -len(nested)] + grammar.joined('"changed rows"') + nested[nested.match("()") :]
     if body.starts("FROM? INFILE '"):
         return scope.session.file(body.strings()[0]).relation()
-    if not body or body.starts("FORMAT") or body.starts("VALUES end"):  # the rows follow outside the text
+    if not body or verb == "FORMAT" or body.starts("VALUES end"):  # the rows follow outside the text
         return Relation(rows=set(BOUND.origins))
-    if body.starts("VALUE|VALUES"):
+    if verb in ("VALUE", "VALUES", "SET"):
         return queries.values(body[1:], scope)
-    return queries.parsed(scope, body) if body.starts("MAP|REDUCE") else selects.rows(body, scope)
+    return queries.parsed(scope, body) if verb in ("MAP", "REDUCE") else selects.rows(body, scope)
 
 
 def _upsert(updates: Tokens, proposed: Relation, alias: Tokens, body: Tokens, scope: Scope) -> None:

@@ -42,11 +42,8 @@ def declare(tokens: Tokens, scope: Scope) -> None:
 
 def define(tokens: Tokens, scope: Scope) -> None:
     """To define a procedure reads and writes nothing. Its body counts if the script calls it."""
-    session, grammar, cursor = (
-        scope.session,
-        scope.session.grammar,
-        Cursor(tokens.after("PROCEDURE|PROC|FUNCTION|TASK|PIPE")),
-    )
+    session, grammar = scope.session, scope.session.grammar
+    cursor = Cursor(tokens.after("PROCEDURE|PROC|FUNCTION|TASK|PIPE"))
     cursor.take("IF NOT EXISTS")
     if (language := tokens.after("LANGUAGE")) and not language.starts("SQL|PLPGSQL|'"):
         return

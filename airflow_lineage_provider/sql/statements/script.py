@@ -84,9 +84,8 @@ def run_inside(body: str | Tokens, session: Session) -> None:
     session.spend(len(body))
     session.depth += 1
     try:
-        for one in splitting.statements(
-            session.grammar.tokens(body) if isinstance(body, str) else body, session.grammar
-        ):
+        tokens = session.grammar.tokens(body) if isinstance(body, str) else body
+        for one in splitting.statements(tokens, session.grammar):
             session.spend(20 + len(one))
             _attempt(one, session)
     finally:
@@ -132,7 +131,7 @@ def _on_object(tokens: Tokens, scope: Scope) -> None:
     cursor = Cursor(tokens, 1)
     while end := tokens.match_any(_MODIFIERS, cursor.at):
         cursor.at = end
-    if cursor.sees("word TEMP|TEMPORARY? TABLE|VIEW word") and not cursor.sees("TABLE|VIEW"):  # a modifier not listed
+    if not cursor.sees("TABLE|VIEW") and cursor.sees("word TEMP|TEMPORARY? TABLE|VIEW word"):  # a modifier not listed
         cursor.take("word TEMP|TEMPORARY?")
     if cursor.sees("TABLE FUNCTION word"):
         cursor.take("TABLE")

@@ -15,17 +15,13 @@ DML = "INSERT|UPDATE|DELETE|MERGE|REPLACE|UPSERT"
 
 
 def select(tokens: Tokens, scope: Scope) -> Relation | None:
-    if end := tokens.match("WITH XMLNAMESPACES () ,?"):
-        return script.statement(tokens[: tokens.word(end - 1) == ","] + tokens[end:], scope)
-    if tokens.starts("WITH FUNCTION|SESSION name =|(") and not tokens.starts("WITH word AS"):  # Trino's preambles
-        return script.statement(tokens[1:].cut("SELECT|WITH")[1], scope)
-    if tokens.starts("WITH") and matches(tokens, f"{DML}|CREATE word|[|#|@"):
-        return script.statement(_with(tokens, scope), scope)
-    if tokens.starts("FROM") and tokens.after("INSERT"):
+    if tokens.word(0) == "WITH" and (main := _after_preamble(tokens, scope)) is not None:
+        return script.statement(main, scope)
+    if tokens.word(0) == "FROM" and tokens.after("INSERT"):
         inserts.insert_each(tokens, scope)
     elif tokens.after("INTO") and not tokens.after("UNPIVOT word|(").after("INTO NAME"):
         _into(tokens, scope)
-    elif tokens.starts("SELECT DISTINCT? TOP? ()|0? @ word =|:=") or tokens.starts("SELECT @ word + ="):
+    elif "@" in tokens.words and tokens.match_any(("SELECT DISTINCT? TOP? ()|0? @ word =|:=", "SELECT @ word + =")):
         return _assignments(tokens, scope)
     else:
         return queries.parsed(scope, tokens)
@@ -35,6 +31,15 @@ def select(tokens: Tokens, scope: Scope) -> Relation | None:
 def rows(tokens: Tokens, scope: Scope) -> Relation:
     """What a query inside another statement gives. In PostgreSQL it may change tables on the way."""
     return script.statement(tokens, scope.inner()) or Relation()
+
+
+def _after_preamble(tokens: Tokens, scope: Scope) -> Tokens | None:
+    """The rest of a statement whose WITH clause is more than a query's CTEs."""
+    if end := tokens.match("WITH XMLNAMESPACES () ,?"):
+        return tokens[: tokens.word(end - 1) == ","] + tokens[end:]
+    if tokens.starts("WITH FUNCTION|SESSION name =|(") and not tokens.starts("WITH word AS"):  # Trino's
+        return tokens[1:].cut("SELECT|WITH")[1]
+    return _with(tokens, scope) if matches(tokens, f"{DML}|CREATE word|[|#|@") else None
 
 
 def _with(tokens: Tokens, scope: Scope) -> Tokens:

@@ -16,7 +16,7 @@ class Cursor:
         return self.at < len(self.tokens.words)
 
     def sees(self, pattern: str) -> bool:
-        return self.tokens.starts(pattern, self.at)
+        return self.tokens.match(pattern, self.at) is not None
 
     def take(self, pattern: str) -> Tokens:
         """Move past the pattern, and return it. The result is empty if the pattern is not next."""

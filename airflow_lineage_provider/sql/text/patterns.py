@@ -21,6 +21,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from airflow_lineage_provider.sql.text.tokens import Tokens
 
+_QUERY_VERBS = frozenset({"SELECT", "SEL", "VALUES", "FROM", "PIVOT", "UNPIVOT"})
+_CTES = ("WITH FUNCTION word (", "WITH RECURSIVE? any ()? AS NOT|MATERIALIZED|(")
+
 
 def is_word(word: str) -> bool:
     return word == '"' or word[:1] == "_" or (word != "0" and word.lstrip("#")[:1].isalnum())
@@ -56,22 +59,15 @@ def _name(tokens: Tokens, at: int) -> int | None:
 def _query(tokens: Tokens, start: int) -> int | None:
     """Nothing, at a place where a query starts."""
     at = start
-    while tokens.word(at) == "(":
+    while (word := tokens.word(at)) == "(":
         at += 1
-    if tokens.word(at) == "WITH":
-        # After AS or a bracket it can be nothing else. Elsewhere it may begin an option, such as WITH (TABLOCK).
-        found = (
-            at > start
-            or tokens.word(at - 1) in ("", "AS")
-            or tokens.starts("WITH FUNCTION word (", at)
-            or tokens.starts("WITH RECURSIVE? any ()? AS NOT|MATERIALIZED|(", at)
-        )
-        end = at if found else tokens.until("SELECT|WITH", at + 1)
-        found = found or tokens.starts("AS word SELECT", end - 2)  # ClickHouse's ``WITH expression AS name``
-        found = found and not tokens.starts("WITH ( word ,|)", at)
-    else:
-        found = tokens.starts("SELECT|SEL|VALUES|FROM|PIVOT|UNPIVOT", at) or tokens.starts("TABLE name", at)
-    return start if found else None
+    if word != "WITH":
+        return start if word in _QUERY_VERBS or (word == "TABLE" and _name(tokens, at + 1)) else None
+    # After AS or a bracket it can be nothing else. Elsewhere it may begin an option, such as WITH (TABLOCK).
+    found = at > start or tokens.word(at - 1) in ("", "AS") or tokens.match_any(_CTES, at)
+    # ClickHouse has ``WITH expression AS name``.
+    found = found or tokens.starts("AS word SELECT", tokens.until("SELECT|WITH", at + 1) - 2)
+    return start if found and not tokens.starts("WITH ( word ,|)", at) else None
 
 
 _Reader = Callable[["Tokens", int], int | None]
