@@ -7,7 +7,7 @@ rule works out the result's table from those of the arguments. Where there is no
 In the order of a frame's life:
 
 - ``readers``: ``track`` and ``read_*`` give a frame its first table. ``locations`` names the dataset.
-- ``traces`` and ``tables``: what is kept on a frame.
+- ``traces`` and ``tables``: what is kept on a frame. ``history`` adds each step to it.
 - ``intercept/``: sees each call into pandas. ``call_stack`` tells the user's calls from pandas' own.
 - ``rules/``: what each operation does to a table. To follow one more, add it here.
 - ``plain_values/``: numbers, arrays and conditions, which pass through the user's code with no table on them.

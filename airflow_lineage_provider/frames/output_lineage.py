@@ -6,8 +6,9 @@ from collections.abc import Hashable, Iterable, Iterator
 
 import attrs
 
+from airflow_lineage_provider.frames.history import types_of
 from airflow_lineage_provider.frames.locations import column_name
-from airflow_lineage_provider.frames.tables import Table, types_of
+from airflow_lineage_provider.frames.tables import Table
 from airflow_lineage_provider.frames.traces import UNNAMED, Trace
 from airflow_lineage_provider.model import WHOLE, Column, ColumnEdge, DatasetId, Field, Gap, Lineage, Schema, merge
 

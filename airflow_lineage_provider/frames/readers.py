@@ -15,19 +15,9 @@ import pandas as pd
 from airflow_lineage_provider.datasets import Dataset
 from airflow_lineage_provider.frames import locations
 from airflow_lineage_provider.frames.call_stack import unfollowed
+from airflow_lineage_provider.frames.history import node_for, types_of
 from airflow_lineage_provider.frames.intercept import shared_memory
-from airflow_lineage_provider.frames.tables import (
-    PANDAS,
-    Node,
-    Source,
-    Table,
-    attach,
-    axes,
-    is_tracked,
-    node_for,
-    types_of,
-    uniform,
-)
+from airflow_lineage_provider.frames.tables import PANDAS, Node, Source, Table, attach, axes, is_tracked, uniform
 from airflow_lineage_provider.frames.traces import IDENTITY, NOTHING, Input, Trace, unknown
 from airflow_lineage_provider.integration import running
 from airflow_lineage_provider.model import WHOLE, Column, DatasetId, Lineage, Query, Receiver

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import operator
 import os
 import sys
 from collections.abc import Hashable, Mapping
@@ -14,10 +13,11 @@ import attrs
 from airflow_lineage_provider.datasets import Dataset
 from airflow_lineage_provider.frames import locations
 from airflow_lineage_provider.frames.call_stack import unfollowed
+from airflow_lineage_provider.frames.history import ancestry, node_for, types_of
 from airflow_lineage_provider.frames.output_lineage import columns_of, levels_of, lineage_of, note_on
 from airflow_lineage_provider.frames.plain_values import decisions
 from airflow_lineage_provider.frames.plain_values.caller import Caller
-from airflow_lineage_provider.frames.tables import PANDAS, Node, axes, node_for, table_of, types_of
+from airflow_lineage_provider.frames.tables import PANDAS, Node, axes, table_of
 from airflow_lineage_provider.model import DatasetId, Field, Lineage
 
 _IN_MEMORY = DatasetId("pandas", "output")
@@ -98,7 +98,7 @@ def _recipe(data: Any, named: DatasetId | None, caller: Caller) -> TransformReci
         return Field(locations.column_name(dataset or _IN_MEMORY, label), kind or None)
 
     fields: dict[tuple[int, int], tuple[Field, ...]] = {}  # nodes share their labels and types, so frames do too
-    for node in _history(last):
+    for node in ancestry([last]):
         if (key := (id(node.labels), id(node.types))) not in fields:
             fields[key] = tuple(map(functools.partial(field, node.dataset), node.labels, node.types))
         if node is last:
@@ -118,12 +118,3 @@ def _recipe(data: Any, named: DatasetId | None, caller: Caller) -> TransformReci
         origins={label: frozenset(Origin(one.dataset, one.name) for one in t.inputs) for label, t in traces.items()},
         notes={label: note for label, trace in traces.items() if (note := note_on(trace, table.rows))},
     )
-
-
-def _history(last: Node) -> list[Node]:
-    found, waiting = {last}, [last]
-    while waiting:
-        new = [parent for parent in waiting.pop().parents if parent not in found]
-        found.update(new)
-        waiting += new
-    return sorted(found, key=operator.attrgetter("serial"))

@@ -7,16 +7,9 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 from airflow_lineage_provider.frames.call_stack import unfollowed
+from airflow_lineage_provider.frames.history import as_one_step
 from airflow_lineage_provider.frames.intercept.methods import safely
-from airflow_lineage_provider.frames.tables import (
-    Table,
-    as_one_step,
-    attach,
-    frames_in,
-    is_tracked,
-    next_serial,
-    table_of,
-)
+from airflow_lineage_provider.frames.tables import Table, attach, frames_in, is_tracked, next_serial, table_of
 from airflow_lineage_provider.frames.traces import NOTHING, TRANSFORMATION, Trace, union, unknown
 
 P = ParamSpec("P")

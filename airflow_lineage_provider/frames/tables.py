@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from typing import Any, TypeVar
 
 import attrs
-import numpy as np
 import pandas as pd
 
 from airflow_lineage_provider.frames.traces import NOTHING, UNSEEN, Trace, union, unknown
@@ -19,7 +18,6 @@ SLOT = "_lineage"
 """The key in an object's ``__dict__``. It is not in ``_metadata``, so pandas never copies it to another object."""
 
 UNTRACKED = unknown("its values come from a frame or series that is not tracked")
-_MOST_NODES = 8
 T = TypeVar("T")
 next_serial = itertools.count().__next__
 
@@ -97,10 +95,6 @@ class Table:
         """The trace of the index as a whole."""
         return self.index[0] if len(self.index) == 1 else union(self.index)
 
-    @property
-    def everything(self) -> Trace:
-        return self.values | self.keys | self.rows | self.header
-
     def named(self, name: Hashable) -> Trace:
         """The column, or else the index level, of this name."""
         if self.ndim == 2 and name in self.columns:
@@ -132,10 +126,6 @@ def frames_in(value: object, limit: int | None = None) -> list[Any]:
     """The frames and series that a value is, or that it holds as a list, tuple or dict."""
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else [value]
     return [item for item in itertools.islice(items, limit) if isinstance(item, PANDAS)]
-
-
-def plain_class(value: object) -> Any:
-    return type(value).__mro__[1] if is_tracked(value) else type(value)
 
 
 def attach(value: Any, held: object) -> Any:
@@ -183,7 +173,7 @@ def uniform(data: Any, trace: Trace, like: Table | None = None) -> Table:
     if not isinstance(data, PANDAS):
         return Table(traces=(trace,), rows=rows)
     index, columns = axes(data)
-    labels = labels_of(data)
+    labels = labels_of(data, like)
     counted = isinstance(index, pd.RangeIndex) and index.name is None
     return Table(
         ndim=data.ndim,
@@ -218,68 +208,3 @@ def table_of(data: Any) -> Table:
         table = table.but(names=names, labels=labels_of(data, table))
     data.__dict__[SLOT] = table
     return table
-
-
-def with_step(
-    step: str,
-    data: Any,
-    table: Table,
-    used: Sequence[Table],
-    *,
-    always: bool = False,
-    types: tuple[str, ...] | None = None,
-) -> Table:
-    """``table``, with the step that made ``data`` out of ``used`` added to its history."""
-    nodes, sources = used[0].nodes if used else (), used[0].sources if used else table.sources
-    for one in used[1:]:
-        if one.nodes and one.nodes != nodes:
-            nodes = tuple(dict.fromkeys(nodes + one.nodes))
-        if not one.sources <= sources:
-            sources |= one.sources
-    # Series and scalars are parts of an expression: they show up in the step that puts them in a frame.
-    if table.ndim == 2 or always or len(nodes) > _MOST_NODES:
-        nodes = (node_for(step, table, types or types_of(data), nodes),)
-    unchanged = nodes is table.nodes and sources is table.sources and table.written is None
-    return table if unchanged else table.but(nodes=nodes, sources=sources, written=None)
-
-
-def as_one_step(step: str, data: Any, table: Table, used: Sequence[Table], since: int) -> Table:
-    """``table``, with all the steps from the serial number ``since`` on replaced by one."""
-    earlier: dict[Node, None] = {}
-    waiting, seen = list(table.nodes), set()
-    while waiting:
-        node = waiting.pop()
-        if node.serial < since or node.dataset:
-            earlier[node] = None
-        elif node not in seen:
-            seen.add(node)
-            waiting += node.parents
-    return with_step(step, data, table, [*used, table.but(nodes=tuple(earlier))], always=True)
-
-
-def node_for(
-    step: str, table: Table, types: tuple[str, ...], parents: tuple[Node, ...], dataset: DatasetId | None = None
-) -> Node:
-    if not parents:
-        return Node(step, parents, table.labels, types, dataset)
-    return Node(step, parents, _shared(table.labels, parents[0].labels), _shared(types, parents[0].types), dataset)
-
-
-def _shared(new: T, old: T) -> T:
-    """Steps share what did not change, so that a long loop over a wide frame stays small."""
-    return old if new is old or new == old else new
-
-
-def types_of(data: Any) -> tuple[str, ...]:
-    # By name: a categorical type holds the values themselves.
-    if not isinstance(data, PANDAS):
-        return (type(data).__name__,)
-    names = [type_name(block.dtype) for block in data._mgr.blocks]
-    return tuple(map(names.__getitem__, data._mgr.blknos.tolist())) if data.ndim == 2 else tuple(names)
-
-
-def type_name(dtype: Any) -> str:
-    return _numpy_name(dtype) if isinstance(dtype, np.dtype) else str(dtype.name)
-
-
-_numpy_name: Callable[[Any], str] = functools.cache(lambda dtype: dtype.name)  # NumPy is slow to spell it

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import attrs
 import pandas as pd
 
+from airflow_lineage_provider.datasets import Dataset
 from airflow_lineage_provider.frames import locations
 from airflow_lineage_provider.frames.output_lineage import OutputColumn, columns_of, levels_of, lineage_of
 from airflow_lineage_provider.frames.plain_values import decisions
@@ -18,25 +17,14 @@ from airflow_lineage_provider.model import Change, Gap, Lineage, merge
 FORMATS = {"to_csv", "to_excel", "to_feather", "to_json", "to_orc", "to_parquet", "to_pickle", "to_sql"}
 
 
-def record(call: Call, data: Any) -> bool:
+def record(call: Call) -> bool:
     """Record a write. False if it went to no dataset, as when ``to_csv()`` returns its text."""
-    if call.name == "to_sql":
-        try:
-            target = locations.database_of(call.take("con")).table(call.take("name"), call.take("schema"))
-        except LookupError as error:
-            running.add_lineage(Lineage(gaps=(Gap(f"A frame was written to a table, but {error}"),)))
-            return False
-    elif not (file := locations.file_at(call.take("path_or_buf", call.take("path", call.take("excel_writer"))))):
+    if not (target := _target(call)):
         return False
-    else:
-        target = file
-    data.__dict__[SLOT] = call.subject.but(written=target.id)
+    call.owner.__dict__[SLOT] = call.subject.but(written=target.id)
     if running.attempt:
-        lineage = lineage_of(
-            call.subject.but(rows=call.subject.rows | decisions.picks(call.caller)),
-            _written(call, data),
-            target.id,
-        )
+        table = call.subject.but(rows=call.subject.rows | decisions.picks(call.caller))
+        lineage = lineage_of(table, _written(call), target.id)
         if call.take("if_exists") in ("append", "delete_rows") or "a" in call.take("mode", "w"):
             lineage = attrs.evolve(lineage, schemas={d: s for d, s in lineage.schemas.items() if d != target.id})
         elif call.name == "to_sql":  # otherwise pandas has just created the table
@@ -45,10 +33,20 @@ def record(call: Call, data: Any) -> bool:
     return True
 
 
-def _written(call: Call, data: Any) -> list[OutputColumn]:
+def _target(call: Call) -> Dataset | None:
+    if call.name != "to_sql":
+        return locations.file_at(call.take("path_or_buf", call.take("path", call.take("excel_writer"))))
+    try:
+        return locations.database_of(call.take("con")).table(call.take("name"), call.take("schema"))
+    except LookupError as error:
+        running.add_lineage(Lineage(gaps=(Gap(f"A frame was written to a table, but {error}"),)))
+        return None
+
+
+def _written(call: Call) -> list[OutputColumn]:
     """The columns that reached the dataset, under the names that they have there."""
-    table, index = call.subject, axes(data)[0]
-    columns = columns_of(data, table)
+    table, index = call.subject, axes(call.owner)[0]
+    columns = columns_of(call.owner, table)
     if (chosen := call.take("columns")) is not None and table.ndim == 2:
         columns = [column for label in chosen for column in columns if column.label == label]
     if pd.api.types.is_list_like(header := call.take("header")):

@@ -13,20 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from airflow_lineage_provider.frames.history import type_name, with_step
 from airflow_lineage_provider.frames.intercept import shared_memory
 from airflow_lineage_provider.frames.plain_values import decisions, origins
 from airflow_lineage_provider.frames.plain_values.caller import Caller
-from airflow_lineage_provider.frames.tables import (
-    SLOT,
-    Table,
-    attach,
-    axes,
-    is_tracked,
-    replaced,
-    table_of,
-    type_name,
-    with_step,
-)
+from airflow_lineage_provider.frames.tables import SLOT, Table, attach, axes, is_tracked, replaced, table_of
 from airflow_lineage_provider.frames.traces import TRANSFORMATION, Trace
 
 _NAMES = ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "eq", "ne", "lt", "le", "gt", "ge", "and", "or")
@@ -89,8 +80,8 @@ def _write(data: Any, table: Table, place: int, label: str, value: Table, condit
     changed = table.but(labels=replaced(table.labels, place, label), traces=traces, axis=axes(data)[1], by_row=None)
     known = len(table.nodes) == 1 and (table.nodes[0].labels is table.labels or table.nodes[0].labels == table.labels)
     kind = type_name(data._mgr.blocks[data._mgr.blknos[place]].dtype)
-    types = replaced(table.nodes[0].types, place, kind) if known else None
-    data.__dict__[SLOT] = with_step("set", data, changed, [table, value], types=types)
+    types = replaced(table.nodes[0].types, place, kind) if known else ()
+    data.__dict__[SLOT] = with_step("set", data, changed, [table, value], types)
 
 
 def _series(table: Table, result: Any, trace: Trace) -> Table:

@@ -22,7 +22,7 @@ from airflow_lineage_provider.frames.intercept.methods import apply_rule, mark_u
 from airflow_lineage_provider.frames.plain_values import escapes
 from airflow_lineage_provider.frames.plain_values.caller import Caller
 from airflow_lineage_provider.frames.rules.call import Call
-from airflow_lineage_provider.frames.tables import PANDAS, SLOT, Table, attach, is_tracked
+from airflow_lineage_provider.frames.tables import PANDAS, SLOT, Table, attach, frames_in, is_tracked
 from airflow_lineage_provider.frames.traces import TRANSFORMATION
 
 _KEY = "<lineage>"
@@ -124,16 +124,9 @@ def _begin(entry: FrameType, variables: dict[str, Any]) -> Call | None:
     call.release()
     if name == "__setitem__":
         _track_later(call, target)
-    elif name in _COMBINERS and not _all_tracked(given[parameters[0]]):
+    elif name in _COMBINERS and not ((first := frames_in(given[parameters[0]])) and all(map(is_tracked, first))):
         _track_on_return(call, entry)
     return call
-
-
-def _all_tracked(operand: Any) -> bool:
-    parts = (
-        operand.values() if isinstance(operand, dict) else operand if isinstance(operand, list | tuple) else [operand]
-    )
-    return all(map(is_tracked, parts))
 
 
 def _default(entry: FrameType, name: str, value: object) -> bool:

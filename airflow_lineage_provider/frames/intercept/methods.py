@@ -14,22 +14,12 @@ from pandas.core.common import apply_if_callable  # type: ignore[import-not-foun
 
 from airflow_lineage_provider.frames import rules, writers
 from airflow_lineage_provider.frames.call_stack import stand_in, thread, unfollowed
+from airflow_lineage_provider.frames.history import as_one_step, with_step
 from airflow_lineage_provider.frames.intercept import fast_path, shared_memory
 from airflow_lineage_provider.frames.plain_values import branches, decisions, escapes
 from airflow_lineage_provider.frames.plain_values.caller import Caller
 from airflow_lineage_provider.frames.rules.call import Call, Helper, by_name
-from airflow_lineage_provider.frames.tables import (
-    PANDAS,
-    SLOT,
-    Table,
-    as_one_step,
-    attach,
-    axes,
-    is_tracked,
-    next_serial,
-    table_of,
-    with_step,
-)
+from airflow_lineage_provider.frames.tables import PANDAS, SLOT, Table, attach, axes, is_tracked, next_serial, table_of
 from airflow_lineage_provider.frames.traces import CONDITIONAL, UNSEEN, union
 
 log = logging.getLogger(__name__)
@@ -54,9 +44,8 @@ def follow(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: 
         args, kwargs = _call_functions(name, owner, args, kwargs)
     was, thread.busy = thread.busy, True
     try:
-        quick = (
-            None if helper or kwargs or name not in fast_path.NAMES else safely(fast_path.find, name, self, args, frame)
-        )
+        usual = name in fast_path.NAMES and not helper and not kwargs
+        quick = safely(fast_path.find, name, self, args, frame) if usual else None
         call = None if quick else safely(_begin, name, helper, owner, by_name(method, args, kwargs), frame)
         if name in _OWN_FRAMES:
             kwargs = {**kwargs, "level": kwargs.get("level", 0) + _OWN_FRAMES[name]}
@@ -77,8 +66,8 @@ def follow(name: str, method: Callable[..., Any], self: Any, args: Any, kwargs: 
                 mark_unknown(owner)
             return result
         if (helper.kind if helper else None, name) in rules.ITERATORS:
-            return _track_each(call, owner, iter(result))
-        safely(_end, call, owner, result, changes, (*args, *kwargs.values()))
+            return _track_each(call, iter(result))
+        safely(_end, call, result, changes, (*args, *kwargs.values()))
         return result
     finally:
         thread.busy = was
@@ -119,7 +108,7 @@ def _complete(call: Call, rule: rules.Rule) -> Table | Helper | None:
 
 def _begin(name: str, helper: Helper | None, owner: Any, arguments: dict[str, Any], frame: FrameType) -> Call:
     call = Call(name, Caller(frame), helper)
-    call.subject, call.index = call.resolve(owner), axes(owner)[0]
+    call.owner, call.subject, call.index = owner, call.resolve(owner), axes(owner)[0]
     if helper and helper.used:
         call.subject = rules.subject_of(helper, call.subject)
         call.used += helper.used
@@ -137,9 +126,9 @@ def _failed(call: Call | None, owner: Any, error: Exception, frame: FrameType) -
     escapes.record_error(told.via(CONDITIONAL).doubted(), frame)
 
 
-def _end(call: Call, owner: Any, result: Any, changes: bool, arguments: tuple[Any, ...]) -> None:
-    rule = rules.find(call)
-    if call.name in writers.FORMATS and not call.helper and writers.record(call, owner):
+def _end(call: Call, result: Any, changes: bool, arguments: tuple[Any, ...]) -> None:
+    rule, owner = rules.find(call), call.owner
+    if call.name in writers.FORMATS and not call.helper and writers.record(call):
         return
     if call.name in ("__array_function__", "__array_ufunc__"):
         for target in rules.numpy_targets(call.name, result, arguments):
@@ -147,17 +136,17 @@ def _end(call: Call, owner: Any, result: Any, changes: bool, arguments: tuple[An
     if call.name == "apply" and owner.ndim == 2 and shared_memory.changes_its_argument(call.arguments.get("func")):
         mark_unknown(owner)
     if call.name == "pop":
-        _track_result(call.copy_for(result), rules.pop, owner)
+        _track_result(call.copy_for(result), rules.pop)
     if changes or (result is None and not rule and not call.name.startswith("to_")):
         owner.__dict__[SLOT] = apply_rule(call.set_result(owner), rule)
         if call.name != "__setitem__" or call.helper or owner.ndim == 1 or call.in_place:
             shared_memory.pass_on_write(owner, call.subject.traces)
     elif result is not NotImplemented and not (isinstance(result, PANDAS) and any(result is one for one in arguments)):
-        _track_result(call.set_result(result), rule, owner)
+        _track_result(call.set_result(result), rule)
 
 
-def _track_result(call: Call, rule: rules.Rule | None, owner: Any) -> None:
-    found, result = apply_rule(call, rule), call.result
+def _track_result(call: Call, rule: rules.Rule | None) -> None:
+    found, result, owner = apply_rule(call, rule), call.result, call.owner
     if isinstance(found, Helper):
         attach(result, attrs.evolve(found, owner=owner))
     elif not isinstance(result, PANDAS):
@@ -174,7 +163,7 @@ def _track_result(call: Call, rule: rules.Rule | None, owner: Any) -> None:
         shared_memory.add_view(result, owner)
 
 
-def _track_each(call: Call, owner: Any, pairs: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
+def _track_each(call: Call, pairs: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
     """Track the frames or series that an iterator yields, each under a key."""
     rule = rules.ITERATORS[call.helper.kind if call.helper else None, call.name]
     keys = rules.iteration_keys(call)
@@ -188,7 +177,7 @@ def _track_each(call: Call, owner: Any, pairs: Iterator[tuple[Any, Any]]) -> Ite
             if isinstance(pair[1], PANDAS):
                 one = call.copy_for(pair[1])
                 one.arguments["position"] = position
-                unfollowed(safely, _track_result, one, rule, owner)
+                unfollowed(safely, _track_result, one, rule)
             yield pair
 
     return generate()

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from airflow_lineage_provider.frames.history import with_step
 from airflow_lineage_provider.frames.plain_values.caller import IMMUTABLE, Caller
 from airflow_lineage_provider.frames.plain_values.source_code import function_of
-from airflow_lineage_provider.frames.tables import SLOT, is_tracked, table_of, with_step
+from airflow_lineage_provider.frames.tables import SLOT, is_tracked, table_of
 from airflow_lineage_provider.frames.traces import Trace, union, unknown
 
 _VIEWS = "_lineage_views"

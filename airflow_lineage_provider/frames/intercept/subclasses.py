@@ -17,7 +17,7 @@ import pandas as pd
 
 from airflow_lineage_provider.frames.call_stack import FORWARDERS, role, thread, unfollowed, user_frame
 from airflow_lineage_provider.frames.intercept import functions, methods
-from airflow_lineage_provider.frames.tables import PANDAS, SLOT, Tracked, is_tracked, plain_class
+from airflow_lineage_provider.frames.tables import PANDAS, SLOT, Tracked, is_tracked
 
 _UNTOUCHED = {
     *("__class__", "__class_getitem__", "__delattr__", "__getattr__", "__getattribute__", "__init__", "__new__"),
@@ -96,7 +96,7 @@ def _as_plain(build: Callable[..., Any]) -> Callable[..., Any]:
 def _reduce(self: Any, protocol: int) -> tuple[Any, ...]:
     """Pickle as the plain object: lineage belongs to the process that saw it happen."""
     state = self.__getstate__() if isinstance(self, PANDAS) else {k: v for k, v in vars(self).items() if k != SLOT}
-    return copyreg._reconstructor, (plain_class(self), object, None), state  # type: ignore[attr-defined]
+    return copyreg._reconstructor, (type(self).__mro__[1], object, None), state  # type: ignore[attr-defined]
 
 
 def _array_function(self: Any, func: Any, types: Any, args: Any, kwargs: Any) -> Any:

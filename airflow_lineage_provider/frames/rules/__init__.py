@@ -98,7 +98,7 @@ _METHODS = _by_name(
         summaries.correlate: "corr cov",
         summaries.dot: "dot __matmul__",
         summaries.unique: "factorize unique",
-        summaries.value_counts: "value_counts",
+        groups.value_counts: "value_counts",
     }
 )
 _GROUPED = _by_name(

@@ -15,17 +15,7 @@ import pandas as pd
 
 from airflow_lineage_provider.frames.plain_values import decisions, escapes, origins
 from airflow_lineage_provider.frames.plain_values.caller import Caller
-from airflow_lineage_provider.frames.tables import (
-    CONSTANT,
-    PANDAS,
-    Table,
-    axes,
-    is_tracked,
-    labels_of,
-    names_of,
-    table_of,
-    uniform,
-)
+from airflow_lineage_provider.frames.tables import CONSTANT, PANDAS, Table, axes, is_tracked, table_of, uniform
 from airflow_lineage_provider.frames.traces import IDENTITY, JOIN, NOTHING, UNSEEN, Trace, union, unknown
 
 FUNCTION = unknown("its values passed through a Python function")
@@ -39,7 +29,7 @@ class Helper:
     """What is kept on one of pandas' helper objects, such as ``df.loc`` or a group-by, in place of a table."""
 
     kind: str
-    owner: Any
+    owner: Any = None
     keys: tuple[Trace, ...] = ()
     names: tuple[Hashable, ...] = ()
     as_index: bool = True
@@ -60,6 +50,8 @@ class Call:
     name: str
     caller: Caller
     helper: Helper | None = None
+    owner: Any = None
+    """The frame or series whose method or helper was called."""
     subject: Table = CONSTANT
     arguments: dict[str, Any] = attrs.field(factory=dict)
     """Those that no rule has taken yet. Keywords that the signature does not name are under "kwargs"."""
@@ -67,10 +59,11 @@ class Call:
     conditions: Trace | None = None
     """What may have decided that the call was made at all. None until it is needed."""
     result: Any = None
+    blank: Table = CONSTANT
     ndim: int = 0
     labels: tuple[Hashable, ...] = (None,)
     names: tuple[Hashable, ...] = ()
-    """The result's dimensions, columns and index levels."""
+    """The result, a table of its shape with no lineage, and its dimensions, columns and index levels."""
     index: Any = None
     """The subject's index before the call."""
     recalled: dict[int, tuple[object, Table]] = attrs.field(factory=dict)
@@ -117,11 +110,8 @@ class Call:
         return attrs.evolve(self, arguments=dict(self.arguments), used=list(self.used)).set_result(result)
 
     def set_result(self, result: Any) -> Call:
-        self.result = result
-        if isinstance(result, PANDAS):
-            index, columns = axes(result)
-            self.ndim = 1 if columns is None else 2
-            self.labels, self.names = labels_of(result, self.subject), names_of(index)
+        self.result, self.blank = result, uniform(result, NOTHING, self.subject)
+        self.ndim, self.labels, self.names = self.blank.ndim, self.blank.labels, self.blank.names
         return self
 
     def take(self, name: str, default: Any = None) -> Any:
@@ -163,6 +153,10 @@ class Call:
         self.used.append(self.recall(value))
         return self.trace(self.used[-1])
 
+    def key(self, value: Any, side: Table | None = None) -> Trace:
+        """An argument that is either the label of a column or level, of the subject's by default, or its values."""
+        return (side or self.subject).named(value) if value is not None and is_label(value) else self.trace(value)
+
     def _function(self, function: Any) -> Trace:
         if isinstance(function, functools.partial):
             return self.trace(self.resolve([function.func, *function.args, *function.keywords.values()]))
@@ -194,13 +188,13 @@ class Call:
     def along_columns(self) -> bool:
         return self.take("axis") in (1, "columns") and self.subject.ndim == 2
 
-    def kept(self) -> Sequence[Trace]:
-        """For each of the result's columns, the trace of the subject's column of that name."""
+    def kept(self, new: Trace = UNSEEN) -> Sequence[Trace]:
+        """For each of the result's columns, the trace of the subject's column of that name, or else ``new``."""
         if self.subject.ndim < 2 or self.ndim < 2:
             return [self.subject.values] * len(self.labels)
         if self.labels == self.subject.labels:
             return self.subject.traces
-        return [self.subject.columns.get(label, UNSEEN) for label in self.labels]
+        return [self.subject.columns.get(label, new) for label in self.labels]
 
     def table(
         self,
@@ -218,27 +212,14 @@ class Call:
         index = subject.index if index is None else index
         if len(index) != len(names):
             index = [subject.named(name) if name is not None else union(index) for name in names]
-        rows_axis, columns = axes(self.result) if self.ndim else (None, None)
-        return Table(
-            ndim=self.ndim,
-            labels=self.labels,
-            traces=traces,
-            names=names,
-            index=tuple(index),
-            index_id=getattr(rows_axis, "_id", None),
-            rows=subject.rows | rows,
-            header=subject.header if header is None else header,
-            parts=parts,
-            axis=columns,
-            boolean=self.ndim == 1 and self.result._mgr.dtype.kind == "b",
-        )
+        header = subject.header if header is None else header
+        return self.blank.but(traces=traces, index=tuple(index), rows=subject.rows | rows, header=header, parts=parts)
 
     def unknown(self, why: str) -> Table:
         """The result's table when nothing is known of it. A plain value is at least made of what went in."""
         note = unknown(why)
         if self.ndim:
-            table = uniform(self.result, note, self.subject)
-            return table.but(index=(note,) * len(table.index))
+            return self.blank.but(traces=(note,) * len(self.labels), index=(note,) * len(self.names))
         traces = [trace | note for table in self.used for trace in (*table.traces, table.keys | table.header) if trace]
         return Table(labels=(None,) * len(traces), traces=tuple(traces), rows=union(t.rows for t in self.used))
 
@@ -262,6 +243,11 @@ def listed(value: Any) -> list[Any]:
     if value is None:
         return []
     return list(value) if isinstance(value, list | set | range | pd.Index | np.ndarray) else [value]
+
+
+def each(value: Any) -> list[Any]:
+    """An argument that may be one key or a list of them, as a list. A key may be an array or a tuple."""
+    return value if type(value) is list else [value]
 
 
 @functools.cache

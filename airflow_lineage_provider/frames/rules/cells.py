@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from airflow_lineage_provider.frames.plain_values import origins
-from airflow_lineage_provider.frames.rules.call import Call, Helper
+from airflow_lineage_provider.frames.rules.call import Call, Helper, each
+from airflow_lineage_provider.frames.rules.summaries import per_column
 from airflow_lineage_provider.frames.tables import Table, axes
 from airflow_lineage_provider.frames.traces import (
     AGGREGATION,
@@ -31,18 +32,12 @@ _NUMPY_WRITES = {"copyto", "fill_diagonal", "place", "put", "put_along_axis", "p
 
 def _columnwise(call: Call, work: Callable[[Hashable, Trace], Trace], rows: Trace = NOTHING) -> Table:
     """Apply ``work`` to each column, and to each label of a series that runs across a frame's columns."""
-    subject = call.subject
-    if call.ndim == subject.ndim == 2:  # lining up two frames may add columns
-        own = (
-            subject.traces if call.labels == subject.labels else [subject.columns.get(c, NOTHING) for c in call.labels]
-        )
-    else:
-        own = [subject.values] * len(call.labels)
-    across = subject.parts if subject.parts is not None and call.ndim == 1 else {}
+    across = call.subject.parts if call.subject.parts is not None and call.ndim == 1 else {}
     parts = {label: work(label, trace) for label, trace in across.items()}
     if parts and len(parts) == len(call.result):
         return call.table([union(parts.values())], rows=rows, parts=parts)
-    return call.table(map(work, call.labels if not parts else [_ANY], own), rows=rows)
+    # Lining two frames up may add columns.
+    return call.table(map(work, call.labels if not parts else [_ANY], call.kept(NOTHING)), rows=rows)
 
 
 def _given(call: Call, values: Sequence[Any], across: bool) -> Callable[[Hashable], Trace]:
@@ -135,11 +130,9 @@ def case_when(call: Call) -> Table:
 def look_up(call: Call) -> Table:
     """The argument is a table to look values up in, so its rows are not lined up with the subject's."""
     values = _take_all(call)
-    tables = [value for value in values if isinstance(value, Table)]
     found = union(_entries(call, value) for value in values)
-    if call.name == "isin" and call.subject.ndim == 1:
-        return _columnwise(call, lambda _, own: (own | found).via(TRANSFORMATION))
-    found |= union(table.keys for table in tables).via(JOIN)
+    if call.name != "isin" or call.subject.ndim == 2:
+        found |= union(value.keys for value in values if isinstance(value, Table)).via(JOIN)
     return _columnwise(call, lambda _, own: (own | found).via(TRANSFORMATION))
 
 
@@ -172,8 +165,7 @@ def apply(call: Call) -> Table | None:
     if by_row:  # a Python function may read any of the row's columns, so none is named
         return call.table([(given if given.notes else given | subject.values).via(TRANSFORMATION)] * len(call.labels))
     if subject.ndim == 2 and call.ndim == 1:
-        parts = {label: (own | given).via(AGGREGATION) for label, own in subject.columns.items()}
-        return call.table([union(parts.values())], index=[subject.header], parts=parts)
+        return per_column(call, {label: (own | given).via(AGGREGATION) for label, own in subject.columns.items()})
     traces = [(own | given).via(TRANSFORMATION) for own in call.kept()]
     if not call.ndim or axes(call.result)[0].equals(call.index):
         return call.table(traces)
@@ -182,14 +174,13 @@ def apply(call: Call) -> Table | None:
 
 
 def accessor(call: Call) -> Helper:
-    return Helper("accessor", None, used=(call.subject,))
+    return Helper("accessor", used=(call.subject,))
 
 
 def access(call: Call) -> Table:
     """Anything under ``.str``, ``.dt`` or ``.cat``."""
     others = call.take("others")
-    several = others if type(others) is list else [others]
-    lined_up = union(call.aligned(other, _ANY) for other in several if isinstance(other, Table))
+    lined_up = union(call.aligned(other, _ANY) for other in each(others) if isinstance(other, Table))
     trace = call.subject.values | lined_up | call.trace(others)
     trace = (trace | call.rest()).via(TRANSFORMATION)
     index = [*call.subject.index, trace] if call.name == "extractall" else None

@@ -54,8 +54,7 @@ def _read(call: Call, node: ast.AST, columns: dict[Hashable, Trace]) -> Trace:
 
 def _usual(call: Call) -> bool:
     """Whether names mean what they do by default."""
-    options = {**call.arguments, **call.arguments.get("kwargs", {})}
-    return not any(options.get(name) for name in ("local_dict", "global_dict", "resolvers", "level", "target"))
+    return not any(call.take(name) for name in ("local_dict", "global_dict", "resolvers", "level", "target"))
 
 
 def evaluate(call: Call) -> Table | None:

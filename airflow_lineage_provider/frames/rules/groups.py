@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from airflow_lineage_provider.frames.rules.call import Call, Helper, is_label, listed
+from airflow_lineage_provider.frames.rules.call import Call, Helper, each, is_label, listed
 from airflow_lineage_provider.frames.rules.summaries import RUNNING, by_function
 from airflow_lineage_provider.frames.tables import Table
 from airflow_lineage_provider.frames.traces import (
@@ -39,10 +39,10 @@ def subject_of(helper: Helper, now: Table) -> Table:
 
 
 def _helper(call: Call) -> Helper:
-    return call.helper or Helper("", None)
+    return call.helper or Helper("")
 
 
-def _key(call: Call, by: Any) -> tuple[Hashable, Trace]:
+def group_key(call: Call, by: Any) -> tuple[Hashable, Trace]:
     """The name and trace of one key to group by."""
     subject = call.subject
     if isinstance(by, pd.Grouper):
@@ -53,9 +53,7 @@ def _key(call: Call, by: Any) -> tuple[Hashable, Trace]:
         return by.labels[0], call.aligned(by, None)
     if callable(by) or isinstance(by, dict):
         return None, (subject.keys | call.trace(by)).via(TRANSFORMATION)
-    if is_label(by):
-        return by, subject.named(by)
-    return None, call.trace(by)
+    return by if is_label(by) else None, call.key(by)
 
 
 def group_by(call: Call) -> Helper | None:
@@ -65,17 +63,17 @@ def group_by(call: Call) -> Helper | None:
     if by is None:
         keys = [(subject.names[position], subject.index[position]) for position in subject.levels(level)]
     else:
-        keys = [_key(call, one) for one in (by if type(by) is list else [by])]
+        keys = [group_key(call, one) for one in each(by)]
     names, traces = zip(*keys, strict=True)
     as_index, group_keys = call.take("as_index", True), bool(call.arguments.get("group_keys", True))
     return Helper("groupby", None, traces, names, as_index, group_keys, extent=call.rest(), used=tuple(call.used))
 
 
 def resample(call: Call) -> Helper | None:
-    subject, helper, on = call.subject, _helper(call), call.take("on")
+    helper, on = _helper(call), call.take("on")
     if call.along_columns():
         return None
-    time = subject.named(on) if on is not None else union(subject.index[n] for n in subject.levels(call.take("level")))
+    _, time = group_key(call, pd.Grouper(key=on, level=call.take("level")))
     keys, names = (*helper.keys, (time | call.rest()).via(TRANSFORMATION)), (*helper.names, on)
     return attrs.evolve(helper, kind="resample", keys=keys, names=names, used=tuple(call.used))
 
@@ -177,7 +175,8 @@ def value_counts(call: Call) -> Table:
     helper, subject = _helper(call), call.subject
     counted = listed(call.take("subset")) or helper.selection or [c for c in subject.labels if c not in helper.names]
     levels = subject.traces if subject.ndim == 1 else tuple(map(subject.named, counted))
-    return _summary(call, [(union(levels) | call.rest()).via(AGGREGATION)], levels)
+    rest = call.rest()  # such as bins, which make the rows
+    return _summary(call, [(union(levels) | rest).via(AGGREGATION)], tuple(level | rest for level in levels))
 
 
 def transform(call: Call) -> Table | None:
@@ -207,8 +206,7 @@ def nth(call: Call) -> Helper:
 def pick(call: Call) -> Table:
     """Some of the rows of each group, or one group."""
     call.take("position")
-    weights = call.arguments.get("weights")
-    by = _grouping(call) | (call.subject.named(weights) if isinstance(weights, str) else NOTHING) | call.rest()
+    by = _grouping(call) | call.key(call.take("weights")) | call.rest()
     return call.table([_selected(call)] if call.ndim == 1 else call.kept(), rows=by.via(FILTER))
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from airflow_lineage_provider.frames.plain_values import decisions
 from airflow_lineage_provider.frames.rules.call import Call
+from airflow_lineage_provider.frames.rules.rows import chosen
 from airflow_lineage_provider.frames.tables import CONSTANT, Table, axes
 from airflow_lineage_provider.frames.traces import CONDITIONAL, FILTER, NOTHING, Trace, union
 
@@ -83,8 +84,8 @@ def read(call: Call) -> Table | None:
         )
     by = _selector(call, rows).via(FILTER)
     if isinstance(columns, Table):
-        chosen = subject.header | call.trace(columns).via(CONDITIONAL).doubted()
-        return call.table(call.kept(), rows=by, header=chosen) if call.ndim == 2 else None
+        header = subject.header | call.trace(columns).via(CONDITIONAL).doubted()
+        return call.table(call.kept(), rows=by, header=header) if call.ndim == 2 else None
     found = _positions(call, columns, subject.axis, subject.labels)
     if isinstance(found, int):
         return call.table([subject.traces[found] | decisions.label(call.caller, columns)], rows=by)
@@ -110,9 +111,8 @@ def _read_series(call: Call, key: Any) -> Table:
     subject, parts = call.subject, call.subject.parts
     if parts is not None and call.ndim == 0 and not _positional(call) and key in parts:
         return call.table([parts[key]])
-    if parts is not None and call.ndim == 1 and all(label in parts for label in call.result.index):
-        kept = {label: parts[label] for label in call.result.index}
-        return call.table([union(kept.values())], rows=_selector(call, key).via(FILTER), parts=kept)
+    if parts is not None and call.ndim == 1:
+        return chosen(call, _selector(call, key).via(FILTER))
     return call.table([subject.values], rows=_selector(call, key).via(FILTER))
 
 
@@ -129,18 +129,14 @@ def write(call: Call) -> Table | None:
     selector = (NOTHING if by_cell else _selector(call, rows)) | call.rest()
     grew = call.index is None or len(call.index) != len(axes(call.result)[0])
     call.in_place = not _whole(rows) or isinstance(key, slice)
+    one_row = not isinstance(found, int) and bool(call.helper)
     for place, target in enumerate(targets):
         label = call.labels[target]
-        new = _assigned(
-            call, value, label, place, len(targets), one_row=not isinstance(found, int) and bool(call.helper)
-        )
-        condition = (selector - subject.keys if grew else selector) | (
-            call.aligned(rows, label) if by_cell else NOTHING
-        )
+        condition = selector - subject.keys if grew else selector
+        condition |= call.aligned(rows, label) if by_cell else NOTHING
+        new = _assigned(call, value, label, place, len(targets), one_row) | condition.via(CONDITIONAL)
         # The rows that a key leaves out keep what they had.
-        traces[target] = (NOTHING if _whole(rows) else traces[target]) | (
-            (new | condition.via(CONDITIONAL)) - subject.rows
-        )
+        traces[target] = (NOTHING if _whole(rows) else traces[target]) | (new - subject.rows)
     if not grew:
         return call.table(traces)
     if isinstance(value, Table) and value.ndim and _whole(rows):  # an empty frame takes its rows from the value

@@ -11,10 +11,6 @@ from airflow_lineage_provider.frames.tables import Table
 from airflow_lineage_provider.frames.traces import JOIN, NOTHING, UNSEEN, Trace, union
 
 
-def _keys(call: Call, side: Table, given: list[Any]) -> list[Trace]:
-    return [side.named(key) if is_label(key) else call.trace(key) for key in given]
-
-
 def _several(keys: Any) -> list[Any]:
     return list(keys) if isinstance(keys, list | tuple) else [] if keys is None else [keys]
 
@@ -37,19 +33,13 @@ def merge(call: Call) -> Table | None:
     left_index, right_index = call.take("left_index", False), call.take("right_index", False)
     if not (left_on or right_on or left_index or right_index) and call.arguments.get("how") != "cross":
         left_on = right_on = [label for label in left.labels if label in right.columns]
-    if right.ndim == 1:
-        right = Table(
-            ndim=2, labels=right.labels, traces=right.traces, names=right.names, index=right.index, rows=right.rows
-        )
-    lefts = list(left.index) if left_index else _keys(call, left, left_on)
-    rights = list(right.index) if right_index else _keys(call, right, right_on)
+    right = right.but(ndim=2)  # a series counts as a frame, and a frame that is merged with itself as another
+    lefts = list(left.index) if left_index else [call.key(key) for key in left_on]
+    rights = list(right.index) if right_index else [call.key(key, right) for key in right_on]
     left_by, right_by = (_several(call.take(name)) or by for name in ("left_by", "right_by"))
-    pairs = [
-        *zip(
-            left.names if left_index else left_on, right.names if right_index else right_on, lefts, rights, strict=False
-        ),
-        *zip(left_by, right_by, _keys(call, left, left_by), _keys(call, right, right_by), strict=True),
-    ]
+    names = left.names if left_index else left_on, right.names if right_index else right_on
+    pairs = list(zip(*names, lefts, rights, strict=False))
+    pairs += [(one, other, call.key(one), call.key(other, right)) for one, other in zip(left_by, right_by, strict=True)]
     how, suffixes, indicator = call.take("how", "inner"), call.take("suffixes", ("_x", "_y")), call.take("indicator")
     matched = (union(one | other for _, _, one, other in pairs) | call.rest()).via(JOIN)
     shared: dict[Hashable, Trace] = {}
@@ -67,12 +57,8 @@ def merge(call: Call) -> Table | None:
     index = [shared.get(name, kept) for name in call.names]
     if left_index and right_index and len(left.index) == len(right.index) == len(index):
         index = [one | other for one, other in zip(left.index, right.index, strict=True)]
-    traces = _columns(call, [left, _distinct(right, left)], suffixes, shared)
+    traces = _columns(call, [left, right], suffixes, shared)
     return call.table(traces, rows=right.rows | matched, index=index, header=left.header | right.header)
-
-
-def _distinct(right: Table, left: Table) -> Table:
-    return Table(labels=right.labels, traces=right.traces) if right is left else right
 
 
 def join(call: Call) -> Table | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from airflow_lineage_provider.frames.rules.call import Call, is_label, listed
+from airflow_lineage_provider.frames.rules.call import Call, each, listed
 from airflow_lineage_provider.frames.rules.cells import export
 from airflow_lineage_provider.frames.rules.rows import chosen
 from airflow_lineage_provider.frames.tables import Table
@@ -37,9 +37,8 @@ def relabel(call: Call) -> Table:
         call.arguments.clear()
         return call.table(subject.traces, header=header, parts=subject.parts if naming else None)
     given = call.rest()
-    return call.table(
-        subject.traces, header=header, index=[(level | given).via(TRANSFORMATION) for level in subject.index]
-    )
+    index = [(level | given).via(TRANSFORMATION) for level in subject.index]
+    return call.table(subject.traces, header=header, index=index)
 
 
 def set_axis(call: Call) -> Table:
@@ -50,11 +49,7 @@ def set_axis(call: Call) -> Table:
 
 
 def set_index(call: Call) -> Table:
-    subject, keys = call.subject, call.take("keys")
-    levels = [
-        subject.named(key) if is_label(key) else call.trace(key) for key in (keys if type(keys) is list else [keys])
-    ]
-    index = [*(subject.index if call.take("append") else ()), *levels]
+    index = [*(call.subject.index if call.take("append") else ()), *map(call.key, each(call.take("keys")))]
     call.arguments.clear()
     return call.table(call.kept(), index=index if len(index) == len(call.names) else [union(index)] * len(call.names))
 
@@ -96,8 +91,5 @@ def header(call: Call) -> Table:
         return Table(traces=(call.subject.header,))
     if call.name != "__iter__":
         return index(call)
-    return (
-        call.table([call.subject.values])
-        if call.subject.parts is None and call.caller.statement.unpacks()
-        else export(call)
-    )
+    unpacked = call.subject.parts is None and call.caller.statement.unpacks()
+    return call.table([call.subject.values]) if unpacked else export(call)

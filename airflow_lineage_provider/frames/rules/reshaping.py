@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from airflow_lineage_provider.frames.rules.call import Call, listed
+from airflow_lineage_provider.frames.rules.call import Call, each, listed
+from airflow_lineage_provider.frames.rules.groups import group_key
 from airflow_lineage_provider.frames.rules.summaries import by_function
 from airflow_lineage_provider.frames.tables import Table
 from airflow_lineage_provider.frames.traces import (
@@ -44,7 +45,7 @@ def melt(call: Call) -> Table | None:
 def pivot(call: Call) -> Table | None:
     subject = call.subject
     down, along, values = (call.take_labels(name) for name in ("index", "columns", "values"))
-    rows, columns = ([_key(call, key) for key in keys] for keys in (down, along))
+    rows, columns = ([group_key(call, key)[1] for key in keys] for keys in (down, along))
     if call.name == "pivot" and not down:
         rows = list(subject.index)
     if not rows:
@@ -66,26 +67,15 @@ def pivot(call: Call) -> Table | None:
         return cell | header.via(CONDITIONAL)
 
     # Rows with no value are dropped, and totals are of the rows that have them all.
-    present = (
-        union(map(subject.named, values)).via(FILTER) if call.name == "pivot_table" and plan != "size" else NOTHING
-    )
+    dropping = call.name == "pivot_table" and plan != "size"
+    present = union(map(subject.named, values)).via(FILTER) if dropping else NOTHING
     grouping = (union(rows) | header).via(GROUP_BY) | present
     return call.table(map(trace, call.labels), rows=grouping, index=rows, header=header)
 
 
-def _key(call: Call, key: Any) -> Trace:
-    if isinstance(key, Table):
-        return call.aligned(key, None)
-    name = getattr(key, "key", key)  # of a Grouper
-    return call.subject.named(name) if isinstance(name, str | int | tuple) else UNSEEN
-
-
 def crosstab(call: Call) -> Table:
-    down, along = (call.take(name) for name in ("index", "columns"))
-    rows, columns = (
-        [call.trace(key) for key in keys] if type(keys) is list else [call.trace(keys)]
-        for keys in (down or call.subject, along)
-    )
+    down, along = call.take("index") or call.subject, call.take("columns")
+    rows, columns = ([call.trace(key) for key in each(keys)] for keys in (down, along))
     values, header = call.take("values"), union(columns)
     counted = union(rows) | header if values is None else call.trace(values)
     cell = (counted | by_function(call, call.take("aggfunc"))).via(AGGREGATION) | header.via(CONDITIONAL)

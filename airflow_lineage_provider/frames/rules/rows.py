@@ -10,16 +10,16 @@ from airflow_lineage_provider.frames.traces import FILTER, NOTHING, SORT, TRANSF
 def chosen(call: Call, by: Trace) -> Table:
     """The subject's columns, in rows that depend on ``by`` and on the arguments left over."""
     index = [NOTHING] if call.take("ignore_index") else None
-    parts = call.subject.parts if call.ndim == 1 else None
-    if parts is not None:
-        parts = {label: parts[label] for label in call.result.index if label in parts}
-        parts = parts if len(parts) == len(call.result) else None
-    return call.table(call.kept(), rows=by | call.rest().via(FILTER), index=index, parts=parts)
+    parts, traces = None, call.kept()
+    whole = call.subject.parts if call.ndim == 1 and not index else None
+    if whole and all(label in whole for label in call.result.index):
+        parts = {label: whole[label] for label in call.result.index}
+        traces = [union(parts.values())]
+    return call.table(traces, rows=by | call.rest().via(FILTER), index=index, parts=parts)
 
 
 def by_position(call: Call) -> Table:
-    weights = call.arguments.get("weights")
-    return chosen(call, call.subject.named(weights).via(FILTER) if isinstance(weights, str) else NOTHING)
+    return chosen(call, call.key(call.take("weights")).via(FILTER))
 
 
 def by_label(call: Call) -> Table | None:
@@ -39,9 +39,8 @@ def by_label(call: Call) -> Table | None:
     fill = call.trace(call.take("fill_value"))
     other = call.take("other")
     labels = call.rest() | (other.keys | other.rows if other else NOTHING)
-    own = call.kept() if subject.ndim == 1 else [subject.columns.get(label, NOTHING) for label in call.labels]
     index = [level | labels for level in subject.index] if len(call.names) == len(subject.index) else None
-    return call.table((trace | fill for trace in own), rows=by | labels.via(FILTER), index=index)
+    return call.table((trace | fill for trace in call.kept(NOTHING)), rows=by | labels.via(FILTER), index=index)
 
 
 def _named(call: Call, *parameters: str) -> Trace:

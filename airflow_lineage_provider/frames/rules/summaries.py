@@ -5,18 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any
 
-from airflow_lineage_provider.frames.rules.call import Call, listed
+from airflow_lineage_provider.frames.rules.call import Call
 from airflow_lineage_provider.frames.tables import Table
-from airflow_lineage_provider.frames.traces import (
-    AGGREGATION,
-    FILTER,
-    GROUP_BY,
-    NOTHING,
-    TRANSFORMATION,
-    Trace,
-    union,
-    unknown,
-)
+from airflow_lineage_provider.frames.traces import AGGREGATION, FILTER, NOTHING, TRANSFORMATION, Trace, union, unknown
 
 SUMMARIES = (
     "all any count idxmax idxmin kurt kurtosis max mean median min nunique prod product quantile sem skew std sum var"
@@ -37,7 +28,7 @@ def by_function(call: Call, function: Any) -> Trace:
     return own | call.subject.keys if name.startswith("idx") else own
 
 
-def _per_column(call: Call, traces: dict[Hashable, Trace]) -> Table:
+def per_column(call: Call, traces: dict[Hashable, Trace]) -> Table:
     """A result that has one value, or one column, for each of the subject's columns."""
     if call.ndim == 2:
         return call.table([traces[label] for label in call.labels], index=[NOTHING] * len(call.names))
@@ -53,7 +44,7 @@ def summarise(call: Call) -> Table:
         call.take("numeric_only")
         return call.table([(subject.values | subject.header).via(TRANSFORMATION)] * len(call.labels))
     extra = (subject.keys if call.name.startswith("idx") else NOTHING) | call.rest()
-    return _per_column(call, {label: (own | extra).via(AGGREGATION) for label, own in subject.columns.items()})
+    return per_column(call, {label: (own | extra).via(AGGREGATION) for label, own in subject.columns.items()})
 
 
 def aggregate(call: Call) -> Table | None:
@@ -63,9 +54,7 @@ def aggregate(call: Call) -> Table | None:
     if plan is None or (subject.ndim == 1 and (isinstance(plan, dict) or call.ndim == 2)):
         return None
     plans = plan if isinstance(plan, dict) else dict.fromkeys(subject.labels, plan)
-    return _per_column(
-        call, {c: (subject.columns[c] | by_function(call, f)).via(AGGREGATION) for c, f in plans.items()}
-    )
+    return per_column(call, {c: (subject.columns[c] | by_function(call, f)).via(AGGREGATION) for c, f in plans.items()})
 
 
 def describe(call: Call) -> Table | None:
@@ -94,10 +83,3 @@ def correlate(call: Call) -> Table:
 
 def unique(call: Call) -> Table:
     return call.table([call.subject.values])
-
-
-def value_counts(call: Call) -> Table:
-    subject = call.subject
-    keys = [subject.named(name) for name in listed(call.take("subset"))] or list(subject.traces)
-    counted = union(keys) | call.rest()
-    return call.table([counted.via(AGGREGATION)], index=keys, rows=counted.via(GROUP_BY))
