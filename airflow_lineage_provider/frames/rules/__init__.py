@@ -48,8 +48,8 @@ WRITES = {*f"__setitem__ __delitem__ columns= index= insert isetitem pop update 
 _METHODS = _by_name(
     {
         cells.combine: f"{_ARITHMETIC} {_IN_PLACE} {_COMPARISONS} div rdiv divide multiply subtract combine_first",
-        cells.transform: """__abs__ __invert__ __neg__ __pos__ __round__ abs between clip isna isnull notna notnull
-            update""",
+        cells.transform: "__abs__ __invert__ __neg__ __pos__ __round__ abs between isna isnull notna notnull update",
+        cells.spread: "clip",
         cells.convert: "astype fillna replace round",
         cells.choose: "where mask",
         cells.case_when: "case_when",

@@ -188,6 +188,14 @@ class Call:
     def along_columns(self) -> bool:
         return self.take("axis") in (1, "columns") and self.subject.ndim == 2
 
+    def summed(self) -> Mapping[Hashable, Trace]:
+        """The subject's columns, but for those that ``numeric_only`` or ``bool_only`` leaves out."""
+        numeric, boolean, columns = self.take("numeric_only"), self.take("bool_only"), self.subject.columns
+        if self.subject.ndim < 2 or not (numeric or boolean):
+            return columns
+        data = self.owner._get_numeric_data() if numeric else self.owner._get_bool_data()
+        return {label: columns[label] for label in data.columns}
+
     def kept(self, new: Trace = UNSEEN) -> Sequence[Trace]:
         """For each of the result's columns, the trace of the subject's column of that name, or else ``new``."""
         if self.subject.ndim < 2 or self.ndim < 2:

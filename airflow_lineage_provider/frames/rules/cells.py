@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
@@ -75,15 +76,23 @@ def transform(call: Call) -> Table:
     return _columnwise(call, work)
 
 
+def spread(call: Call) -> Table:
+    """As ``transform``, for the operations that give each of a frame's columns its own item of a list or dict."""
+    subject = call.subject
+    for name in ("other", "lower", "upper") if subject.ndim == 2 else ():
+        items: Any = call.arguments.get(name)
+        if type(items) in (list, tuple, dict) and call.arguments.get("axis") not in (0, "index"):
+            given = items if type(items) is dict else dict(zip(subject.labels, items, strict=False))
+            parts = {label: call.trace(value) for label, value in given.items()}
+            if len(parts) == len(subject.labels):
+                call.arguments[name] = Table(ndim=1, traces=(union(parts.values()),), parts=parts)
+    return transform(call)
+
+
 def combine(call: Call) -> Table:
     """Arithmetic and its kin, whose result has the rows and columns of both sides."""
     subject, other = call.subject, call.arguments.get("other")
-    if subject.ndim == 2 and call.arguments.get("axis") not in (0, "index") and type(other) in (list, tuple, dict):
-        given = other if type(other) is dict else dict(zip(subject.labels, other, strict=False))  # type: ignore[arg-type]
-        parts = {label: call.trace(value) for label, value in given.items()}
-        if len(parts) == len(subject.labels):
-            call.arguments["other"] = Table(ndim=1, traces=(union(parts.values()),), parts=parts)
-    table = transform(call)
+    table = spread(call)
     if not isinstance(other, Table) or other.ndim != subject.ndim or other.index_id is subject.index_id:
         return table.but(header=table.header | other.header) if isinstance(other, Table) else table
 
@@ -98,12 +107,14 @@ def combine(call: Call) -> Table:
     return table.but(traces=traces, index=index, rows=table.rows | rows, header=table.header | other.header)
 
 
-def convert(call: Call) -> Table:
+def convert(call: Call) -> Table | None:
     """Operations that take a dict to say what to do to which column."""
     name = next((name for name in ("to_replace", "value", "dtype", "decimals") if name in call.arguments), "")
     plan = call.arguments.get(name)
-    if call.arguments.get("method") or (call.name == "fillna" and call.arguments.get("axis") in (1, "columns")):
+    if call.arguments.get("method"):
         return carry(call)
+    if call.name == "fillna" and call.along_columns() and isinstance(plan, dict | Table):
+        return None
     if call.subject.ndim < 2 or not isinstance(plan, dict):
         return transform(call)
     if name == "to_replace" and "value" not in call.arguments and not all(isinstance(v, dict) for v in plan.values()):
@@ -130,8 +141,11 @@ def case_when(call: Call) -> Table:
 def look_up(call: Call) -> Table:
     """The argument is a table to look values up in, so its rows are not lined up with the subject's."""
     values = _take_all(call)
+    if call.name == "isin" and call.ndim == 2 and isinstance(given := values[0], dict | Table):  # column by column
+        wanted = given.get if isinstance(given, dict) else lambda _: given
+        return _columnwise(call, lambda c, own: (own | call.aligned(wanted(c), c)).via(TRANSFORMATION))
     found = union(_entries(call, value) for value in values)
-    if call.name != "isin" or call.subject.ndim == 2:
+    if call.name != "isin":
         found |= union(value.keys for value in values if isinstance(value, Table)).via(JOIN)
     return _columnwise(call, lambda _, own: (own | found).via(TRANSFORMATION))
 
@@ -145,12 +159,27 @@ def _entries(call: Call, value: Any) -> Trace:
     return (table.values | table.rows) - EXPORTED
 
 
-def carry(call: Call) -> Table:
+def carry(call: Call) -> Table | None:
     """Operations that carry values along an axis."""
-    subject = call.subject
     timed = call.arguments.get("freq") or (call.name == "interpolate" and call.arguments.get("method"))
-    extra = (subject.keys.via(WINDOW) if timed else NOTHING) | (subject.values if call.along_columns() else NOTHING)
-    return call.table((own | extra).via(TRANSFORMATION) for own in call.kept())
+    extra = call.subject.keys.via(WINDOW) if timed else NOTHING
+    traces = _carried_across(call) if call.along_columns() else call.kept()
+    return None if traces is None else call.table((own | extra).via(TRANSFORMATION) for own in traces)
+
+
+def _carried_across(call: Call) -> Sequence[Trace] | None:
+    """What each column reads of the others in its row."""
+    own, name, periods = call.kept(), call.name, call.arguments.get("periods", 1)
+    if name in ("rank", "interpolate"):
+        return [union(own)] * len(own)
+    unusual = call.arguments.keys() & {"fill_value", "freq", "limit", "method"}
+    if unusual or name == "pct_change" or not isinstance(periods, int):
+        return None
+    if name in ("shift", "diff"):
+        moved = [own[n - periods] if 0 <= n - periods < len(own) else NOTHING for n in range(len(own))]
+        return moved if name == "shift" else [other and one | other for one, other in zip(own, moved, strict=True)]
+    order = -1 if name in ("bfill", "backfill") else 1
+    return list(itertools.accumulate(own[::order], Trace.__or__))[::order]
 
 
 def apply(call: Call) -> Table | None:

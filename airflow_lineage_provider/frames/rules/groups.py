@@ -206,7 +206,8 @@ def nth(call: Call) -> Helper:
 def pick(call: Call) -> Table:
     """Some of the rows of each group, or one group."""
     call.take("position")
-    by = _grouping(call) | call.key(call.take("weights")) | call.rest()
+    complete = _selected(call) if call.take("dropna") else NOTHING
+    by = _grouping(call) | complete | call.key(call.take("weights")) | call.rest()
     return call.table([_selected(call)] if call.ndim == 1 else call.kept(), rows=by.via(FILTER))
 
 

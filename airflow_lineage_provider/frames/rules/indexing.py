@@ -109,8 +109,8 @@ def _across(call: Call, traces: Any, by: Trace = NOTHING) -> Table:
 
 def _read_series(call: Call, key: Any) -> Table:
     subject, parts = call.subject, call.subject.parts
-    if parts is not None and call.ndim == 0 and not _positional(call) and key in parts:
-        return call.table([parts[key]])
+    if parts is not None and call.ndim == 0 and (label := call.index[key] if _positional(call) else key) in parts:
+        return call.table([parts[label]], rows=call.trace(key).via(FILTER) if _positional(call) else NOTHING)
     if parts is not None and call.ndim == 1:
         return chosen(call, _selector(call, key).via(FILTER))
     return call.table([subject.values], rows=_selector(call, key).via(FILTER))

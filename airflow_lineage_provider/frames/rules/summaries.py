@@ -38,29 +38,30 @@ def per_column(call: Call, traces: dict[Hashable, Trace]) -> Table:
     return call.table([union(parts.values())], index=[call.subject.header] * len(call.names), parts=parts)
 
 
-def summarise(call: Call) -> Table:
-    subject = call.subject
+def summarise(call: Call) -> Table | None:
+    if call.arguments.get("method") == "table":  # quantiles of whole rows
+        return None
+    subject, columns = call.subject, call.summed()
     if call.along_columns():
-        call.take("numeric_only")
-        return call.table([(subject.values | subject.header).via(TRANSFORMATION)] * len(call.labels))
+        return call.table([(union(columns.values()) | subject.header).via(TRANSFORMATION)] * len(call.labels))
     extra = (subject.keys if call.name.startswith("idx") else NOTHING) | call.rest()
-    return per_column(call, {label: (own | extra).via(AGGREGATION) for label, own in subject.columns.items()})
+    return per_column(call, {label: (own | extra).via(AGGREGATION) for label, own in columns.items()})
 
 
 def aggregate(call: Call) -> Table | None:
-    subject, plan = call.subject, call.take("func")
+    subject, plan, columns = call.subject, call.take("func"), call.summed()
     if call.along_columns():
-        return call.table([(subject.values | by_function(call, plan)).via(TRANSFORMATION)] * len(call.labels))
+        trace = union(columns.values()) | by_function(call, plan)
+        return call.table([trace.via(TRANSFORMATION)] * len(call.labels))
     if plan is None or (subject.ndim == 1 and (isinstance(plan, dict) or call.ndim == 2)):
         return None
-    plans = plan if isinstance(plan, dict) else dict.fromkeys(subject.labels, plan)
+    plans = plan if isinstance(plan, dict) else dict.fromkeys(columns, plan)
     return per_column(call, {c: (subject.columns[c] | by_function(call, f)).via(AGGREGATION) for c, f in plans.items()})
 
 
 def describe(call: Call) -> Table | None:
-    if call.along_columns():
+    if call.along_columns() or not (table := summarise(call)):
         return None
-    table = summarise(call)
     # Every column is as long as the one with most modes.
     return table.but(rows=table.rows | table.values.via(FILTER)) if call.name == "mode" and call.ndim == 2 else table
 
