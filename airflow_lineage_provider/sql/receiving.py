@@ -41,11 +41,6 @@ def _as_reported(rows: Relation, names: Sequence[str], session: Session) -> Rela
 
 def _respelt(rows: Relation, table: Table, platform: naming.Platform) -> Relation:
     """Under the query's own names, as the table or else its platform spells them."""
-    spellings = {name.lower(): name for name in table.names}
-
-    def respelt(name: str) -> str:
-        if name in WILDCARDS or isinstance(name, GeneratedName):
-            return name
-        return spellings.get(name.lower()) or platform.fold(name, column=True)
-
-    return Relation([(respelt(name), value) for name, value in rows.columns], rows.rows)
+    names = [n for n, _ in rows.columns if n not in WILDCARDS and not isinstance(n, GeneratedName)]
+    own = dict(zip(names, table.spelled(platform.fold(name, column=True) for name in names), strict=True))
+    return Relation([(own.get(name, name), value) for name, value in rows.columns], rows.rows)

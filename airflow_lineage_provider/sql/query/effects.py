@@ -72,18 +72,14 @@ def function_name(node: exp.Expr) -> str:
     return name.lower().replace("_", "")
 
 
-def effect_of(node: exp.Expr) -> Effect:
-    return _effect(node, function_name(node))
-
-
-def _effect(node: exp.Expr, name: str) -> Effect:
+def effect_of(node: exp.Expr, name: str) -> Effect:
     return _EFFECTS.get(name) or (AGGREGATION if isinstance(node, exp.AggFunc) else TRANSFORMATION)
 
 
 def operands(node: exp.Expr, scope: Scope) -> Iterator[tuple[exp.Expr, Effect]]:
     """Each child, with what the node does to it."""
     name = function_name(node)
-    usual = _effect(node, name)
+    usual = effect_of(node, name)
     special = _ARGUMENTS.get(node.key, {})
     if isinstance(node, exp.WithinGroup):
         measured = function_name(node.this).startswith(_ORDERED_SETS)

@@ -12,7 +12,7 @@ from airflow_lineage_provider.model.composition import Effect, then
 from airflow_lineage_provider.sql.query import queries, select_list, sources
 from airflow_lineage_provider.sql.query.effects import COUNTED, KEEPS_FIELDS, effect_of, function_name, operands
 from airflow_lineage_provider.sql.query.scope import Scope, Source
-from airflow_lineage_provider.sql.query.spelling import dotted, name_of, parts_of
+from airflow_lineage_provider.sql.query.spelling import dotted, name_of, parts_of, table_name
 from airflow_lineage_provider.sql.relations import (
     BOUND,
     CONDITIONAL,
@@ -112,7 +112,7 @@ def _at(relation: Relation, position: str) -> Value:
 def _star(node: exp.Expr, scope: Scope) -> Value:
     if scope.picked and isinstance(node, exp.Columns):
         return scope.picked
-    counted = isinstance(node.parent, exp.Func) and effect_of(node.parent) == COUNTED
+    counted = isinstance(node.parent, exp.Func) and effect_of(node.parent, function_name(node.parent)) == COUNTED
     return NOTHING if counted else Relation(select_list.expanded(node, scope) or []).whole()
 
 
@@ -216,7 +216,7 @@ def _lambda(node: exp.Lambda, scope: Scope) -> Value:
 
 def _table(node: exp.Table, scope: Scope) -> Value:
     """A table that is passed to a function."""
-    return scope.consult(sources.table(node, scope).relation).whole()
+    return scope.consult(sources.named(table_name(node), scope).relation).whole()
 
 
 def _in(node: exp.In, scope: Scope) -> Value:

@@ -17,6 +17,7 @@ from airflow_lineage_provider.sql.relations import (
     FILTER,
     GROUP_BY,
     JOIN,
+    NOTHING,
     PROGRAM,
     SORT,
     STAR,
@@ -168,11 +169,9 @@ def _note_qualified(select: exp.Select, scope: Scope) -> None:
 
 def _without_repeated_wildcards(columns: Columns) -> Columns:
     """Self-joins would otherwise double the unlisted columns at each step."""
-    last = {column: at for at, column in enumerate(columns) if column[0] in WILDCARDS}
-    first = {columns[at]: at for at in reversed(range(len(columns))) if columns[at][0] in WILDCARDS}
-    return [
-        column for at, column in enumerate(columns) if column[0] not in WILDCARDS or at in (first[column], last[column])
-    ]
+    wildcards = [(column, at) for at, column in enumerate(columns) if column[0] in WILDCARDS]
+    first_and_last = {*dict(reversed(wildcards)).values(), *dict(wildcards).values()}
+    return [column for at, column in enumerate(columns) if column[0] not in WILDCARDS or at in first_and_last]
 
 
 def _keys(keys: Iterable[exp.Expr], result: Relation, scope: Scope, effect: Effect) -> None:
@@ -217,14 +216,10 @@ def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
             continue
         if operation.args.get("by_name"):
             new = [name for name, _ in branch.listed() if name.lower() not in map(str.lower, names)]
-            branches += [[first.possible(name, STAR) or Value()] for name in new]
+            branches += [[first.possible(name, STAR) or NOTHING] for name in new]
             names += new
-            matched = [
-                either(list(branch.wildcards(STAR)))
-                if n == STAR
-                else branch.known(n) or branch.possible(n, STAR) or Value()
-                for n in names
-            ]
+            unlisted = either(list(branch.wildcards(STAR)))
+            matched = [unlisted if n == STAR else branch.known(n) or branch.possible(n, STAR) or NOTHING for n in names]
         else:
             scope.session.need(branch.origins())  # to lose a column would put the branches out of step
             # The same stars in the same places need no assumption.

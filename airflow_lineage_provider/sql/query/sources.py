@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from airflow_lineage_provider.sql.query import expressions, functions, pivots, queries, select_list
 from airflow_lineage_provider.sql.query.scope import Scope, Source
-from airflow_lineage_provider.sql.query.spelling import column_names, name_of
+from airflow_lineage_provider.sql.query.spelling import column_names, name_of, table_name
 from airflow_lineage_provider.sql.relations import (
     JOIN,
     STAR,
@@ -21,7 +21,7 @@ from airflow_lineage_provider.sql.relations import (
     through,
     without,
 )
-from airflow_lineage_provider.sql.text.tokens import UNKNOWN, Name
+from airflow_lineage_provider.sql.text.tokens import Name
 
 _FORMATS = frozenset({"delta", "parquet", "csv", "json", "orc", "avro", "text", "binaryfile", "iceberg", "hudi"})
 _EXTENSIONS = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".gz", ".zst", ".xlsx")
@@ -81,30 +81,6 @@ def file(name: Name, scope: Scope) -> Table | None:
     return None
 
 
-def table(node: exp.Table, scope: Scope) -> Source:
-    return named(_name(node), scope)
-
-
-def _name(node: exp.Table) -> Name:
-    name: Name = []
-    for part in (node.args.get("catalog"), node.args.get("db"), node.this):
-        if part is not None:
-            name += map(_part, part.flatten()) if isinstance(part, exp.Dot) else [_part(part)]
-    return name
-
-
-def _part(node: exp.Expr | str) -> tuple[str, bool]:
-    if isinstance(node, str):
-        return node, False
-    if isinstance(node, exp.Placeholder):
-        return UNKNOWN, False
-    args = node.args
-    mark = (
-        "@" if isinstance(node, exp.Parameter) else "##" if args.get("global_") else "#" * bool(args.get("temporary"))
-    )
-    return mark + node.name, bool(args.get("quoted") or args.get("is_string"))
-
-
 def _item(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:
     """The source, and the name that it goes by."""
     inner = node.this if isinstance(node, (exp.Table, exp.Lateral)) else node
@@ -112,7 +88,7 @@ def _item(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:
     if isinstance(node, exp.Table) and (
         type(inner) is exp.Identifier or (inner and not inner.find(exp.Func, exp.Query))
     ):
-        name = _name(node)
+        name = table_name(node)
         parts = [text for text, _ in name]
         if len(parts) > 1 and scope.session.grammar.is_a("bigquery", "redshift") and scope.source(parts[:1]):
             # FROM orders o, o.items

@@ -9,6 +9,7 @@ from sqlglot import exp
 from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import GeneratedName
 from airflow_lineage_provider.sql.session import Session
+from airflow_lineage_provider.sql.text.tokens import UNKNOWN, Name
 
 
 def name_of(node: exp.Expr, scope: Scope) -> str:
@@ -38,6 +39,26 @@ def parts_of(node: exp.Column, scope: Scope) -> list[str]:
         return [name_of(args["this"], scope)]
     parts = (args.get("catalog"), args.get("db"), args["table"], args["this"])
     return [name_of(part, scope) for part in parts if part]
+
+
+def table_name(node: exp.Table) -> Name:
+    name: Name = []
+    for part in (node.args.get("catalog"), node.args.get("db"), node.this):
+        if part is not None:
+            name += map(_part, part.flatten()) if isinstance(part, exp.Dot) else [_part(part)]
+    return name
+
+
+def _part(node: exp.Expr | str) -> tuple[str, bool]:
+    if isinstance(node, str):
+        return node, False
+    if isinstance(node, exp.Placeholder):
+        return UNKNOWN, False
+    args = node.args
+    mark = (
+        "@" if isinstance(node, exp.Parameter) else "##" if args.get("global_") else "#" * bool(args.get("temporary"))
+    )
+    return mark + node.name, bool(args.get("quoted") or args.get("is_string"))
 
 
 def column_names(node: exp.Expr, scope: Scope) -> list[str]:

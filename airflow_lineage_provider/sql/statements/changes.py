@@ -33,7 +33,7 @@ from airflow_lineage_provider.sql.relations import (
 )
 from airflow_lineage_provider.sql.statements import inserts, state
 from airflow_lineage_provider.sql.text.cursor import Cursor
-from airflow_lineage_provider.sql.text.editing import dropped
+from airflow_lineage_provider.sql.text.editing import rewritten
 from airflow_lineage_provider.sql.text.tokens import EMPTY, Name, Tokens, Unreadable
 
 _MODIFIERS = "OR|REPLACE|IGNORE|ABORT|FAIL|ROLLBACK|LOW_PRIORITY|QUICK|PERCENT|ONLY"
@@ -184,8 +184,7 @@ def _add(items: Tokens, scope: Scope) -> exp.Expr | None:
 
 def _targets(head: Tokens, others: Tokens, scope: Scope) -> list[Source]:
     """Add a statement's tables, and return those that it may change. The head may only repeat names from the rest."""
-    head = head.cut("ON CLUSTER", "IN PARTITION")[0]
-    head = dropped(head, "WITH ()")
+    head = rewritten(head.cut("ON CLUSTER", "IN PARTITION")[0], {"WITH ()": ""}, scope.session.grammar)
     joined = _add(others, scope)
     names = [item.name() for item in head.split() if item.starts("name end")]
     found = [scope.own([text for text, _ in name]) or _same(name, scope) for name in names if others]

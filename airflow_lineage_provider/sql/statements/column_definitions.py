@@ -60,6 +60,7 @@ def is_constraint(item: Tokens) -> bool:
 
 
 def generated(options: Tokens, scope: Scope) -> frozenset[str]:
-    marks = "IDENTITY|AS|ROWVERSION" if scope.session.grammar.is_a("tsql") else "MATERIALIZED|ALIAS"
+    is_a = scope.session.grammar.is_a
+    marks = "IDENTITY|AS|ROWVERSION" if is_a("tsql") else "AS" if is_a("snowflake") else "MATERIALIZED|ALIAS"
     items = _definitions(options.inside()) if options.starts("(") else []
     return frozenset(field.name for item in items if item[1:].cut(marks)[1] for field in listed_in(item, scope))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from airflow_lineage_provider.model import Change, Field
 from airflow_lineage_provider.sql.query import sources
 from airflow_lineage_provider.sql.query.scope import Scope
-from airflow_lineage_provider.sql.relations import NOTHING, STAR, Relation, Table, united
+from airflow_lineage_provider.sql.relations import NOTHING, STAR, Relation, Table, united, unknown
 from airflow_lineage_provider.sql.statements import column_definitions, inserts, selects
 from airflow_lineage_provider.sql.text.cursor import Cursor
 from airflow_lineage_provider.sql.text.grammar import Grammar
@@ -41,7 +41,7 @@ def create(tokens: Tokens, scope: Scope) -> None:
         query = _recursive(name, options, query, session.grammar)
     fields, original = column_definitions.of_table(options, scope), _original(options, scope)
     files = [session.file(location) for location in _locations(options)]
-    data, like = Relation(), None
+    data, like, generated = Relation(), None, column_definitions.generated(options, scope)
     if query:
         data = _with_names(selects.rows(query, scope), fields, scope)
         declared = {field.name: field for field in fields}
@@ -53,14 +53,15 @@ def create(tokens: Tokens, scope: Scope) -> None:
         else:
             like = original
     elif files:
-        data = united(files)
-        data = Relation([(field.name, data.column(field.name)) for field in fields], data.rows) if fields else data
+        data, computed = united(files), unknown("The expression of an external table's column is not read")
+        columns = [(f.name, computed if f.name in generated else data.column(f.name)) for f in fields]
+        data = Relation(columns, data.rows) if fields else data
 
     # Only now does the name mean the new table, and not one that the query read.
     table = sources.file(name, scope) or session.new_table(name, not _TEMPORARY.isdisjoint(modifiers))
     if not optional or STAR in table.names:  # a table that exists keeps its columns
         table.define(fields, learned=bool(data.stale() or (original and original.learned)))
-    table.generated = column_definitions.generated(options, scope)
+    table.generated = generated
     if files:
         session.locations[table] = files[0].name
     change = Change("OVERWRITE" if modifiers & {"REPLACE", "ALTER"} else "CREATE")
@@ -79,9 +80,7 @@ def drop(tokens: Tokens, scope: Scope) -> None:
     cursor.take("IF EXISTS")
     for item in cursor.rest().split():
         table = scope.session.table(item.name())
-        table.intermediate = (
-            table.intermediate or table.name.name.rpartition(".")[2].startswith("#") or "TEMPORARY" in tokens.words
-        )
+        table.intermediate |= table.name.name.rpartition(".")[2].startswith("#") or "TEMPORARY" in tokens.words
         scope.session.write(table, Relation(), Change("DROP"))
         scope.session.forget(table)
         if table.former and table.former.dropped:  # renamed aside, and nothing took its place

@@ -49,16 +49,14 @@ def export(tokens: Tokens, scope: Scope) -> None:
 
 def load(tokens: Tokens, scope: Scope) -> None:
     """LOAD DATA as Hive, MySQL and BigQuery have it, and Hive's IMPORT."""
-    session, overwrite = scope.session, "OVERWRITE" in tokens.words
+    session, overwrite = scope.session, "OVERWRITE" in tokens.words and "PARTITION" not in tokens.words
     table = tokens.after("INTO|OVERWRITE|IMPORT INTO|EXTERNAL? TEMP|TEMPORARY? TABLE?")
     table = table[table.match("INTO TABLE") or 0 :]
     if table.word(0) != "TABLE" and tokens.after("INTO").starts("TEMP|TEMPORARY TABLE"):
         session.new_table(table.name(), temporary=True)
     files = tokens.after("FROM FILES")
     for location in _option(files, "URIS", session) if files else tokens.strings()[:1]:
-        _load(
-            table[: table.match("name")], session.file(location), scope, overwrite and "PARTITION" not in tokens.words
-        )
+        _load(table[: table.match("name")], session.file(location), scope, overwrite)
 
 
 def bulk_insert(tokens: Tokens, scope: Scope) -> None:

@@ -27,12 +27,12 @@ from airflow_lineage_provider.sql.relations import (
 from airflow_lineage_provider.sql.session import Step
 from airflow_lineage_provider.sql.statements import changes, script, selects
 from airflow_lineage_provider.sql.text.cursor import Cursor
-from airflow_lineage_provider.sql.text.editing import dropped, edited, matches
+from airflow_lineage_provider.sql.text.editing import edited, matches, rewritten
 from airflow_lineage_provider.sql.text.tokens import EMPTY, REDACTED, UNKNOWN, Tokens, listed
 
 _MODIFIERS = "OR|REPLACE|IGNORE|ABORT|FAIL|ROLLBACK|LOW_PRIORITY|HIGH_PRIORITY|DELAYED|OVERWRITE|PERCENT"
 _ROWS = ("query", "MAP|REDUCE word", "VALUE|SET|FORMAT|EXEC|EXECUTE|INFILE", "DEFAULT VALUES")
-_NOT_ROWS = ("OVERRIDING word VALUE", "ROW FORMAT", "MAP KEYS TERMINATED")
+_NOT_ROWS = {"OVERRIDING word VALUE": "", "ROW FORMAT": "", "MAP KEYS TERMINATED": ""}
 """Options of the target that would be taken for the start of the rows."""
 _ENDINGS = ("ON CONFLICT", "ON DUPLICATE KEY", "RETURNING", "LOG ERRORS", "PARTITIONED BY", "CLUSTERED BY")
 
@@ -98,7 +98,7 @@ def _is_traced(data: Relation) -> bool:
 
 
 def insert(tokens: Tokens, scope: Scope) -> Relation | None:
-    cursor = Cursor(functools.reduce(dropped, _NOT_ROWS, tokens), 1)
+    cursor = Cursor(rewritten(tokens, _NOT_ROWS, scope.session.grammar), 1)
     cursor.take("TOP ()")
     overwrite = "OVERWRITE" in cursor.skip(_MODIFIERS)
     if cursor.sees("ALL|FIRST? INTO|WHEN") and not cursor.sees("INTO"):

@@ -129,8 +129,7 @@ def _attempt(tokens: Tokens, session: Session) -> None:
 def _on_object(tokens: Tokens, scope: Scope) -> None:
     """CREATE, ALTER and DROP act on what the first word that is no modifier says."""
     cursor = Cursor(tokens, 1)
-    while end := tokens.match_any(_MODIFIERS, cursor.at):
-        cursor.at = end
+    cursor.skip(*_MODIFIERS)
     if not cursor.sees("TABLE|VIEW") and cursor.sees("word TEMP|TEMPORARY? TABLE|VIEW word"):  # a modifier not listed
         cursor.take("word TEMP|TEMPORARY?")
     if cursor.sees("TABLE FUNCTION word"):

@@ -154,11 +154,10 @@ def _assign(keys: list[str], tokens: Tokens, scope: Scope, appended: bool = Fals
         return
     for key, node in zip(keys, tree.expressions if len(keys) > 1 else [tree], strict=False):
         inner = scope.inner()
-        value, text = expressions.value(node, inner), constants.text(node, session)
-        if appended:
-            text = constants.text(exp.Parameter(this=exp.var(key[1:])), session) + text
+        value = expressions.value(node, inner)
+        whole = exp.DPipe(this=exp.Parameter(this=exp.var(key[1:])), expression=node) if appended else node
         session.read(Relation(rows=inner.rows))
-        session.assign(key, Value(value.origins | inner.rows, value.fields), text if len(text) < 10**6 else UNKNOWN)
+        session.assign(key, Value(value.origins | inner.rows, value.fields), constants.text(whole, session))
 
 
 def _search(schemas: list[str], session: Session) -> None:

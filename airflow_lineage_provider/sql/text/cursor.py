@@ -23,12 +23,12 @@ class Cursor:
         start, self.at = self.at, self.tokens.match(pattern, self.at) or self.at
         return self.tokens[start : self.at] if self.at > start else EMPTY
 
-    def skip(self, pattern: str) -> set[str]:
-        """Move past every repeat of the pattern, and return the words passed."""
-        passed: set[str] = set()
-        while taken := self.take(pattern):
-            passed.update(taken.words)
-        return passed
+    def skip(self, *patterns: str) -> list[str]:
+        """Move past every repeat of the patterns, and return the words passed."""
+        start = self.at
+        while end := self.tokens.match_any(patterns, self.at):
+            self.at = end
+        return self.tokens.words[start : self.at]
 
     def name(self) -> Name:
         return self.take("name|'").name()

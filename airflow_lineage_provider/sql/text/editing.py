@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from airflow_lineage_provider.sql.text.patterns import first_words, needed_words
-from airflow_lineage_provider.sql.text.tokens import EMPTY, Tokens
+from airflow_lineage_provider.sql.text.tokens import Tokens
 
 if TYPE_CHECKING:
     from airflow_lineage_provider.sql.text.grammar import Grammar
@@ -52,7 +52,3 @@ def matches(tokens: Tokens, pattern: str) -> list[tuple[int, int]]:
         if (end := tokens.match(pattern, at)) and tokens.word(at - 1) != ".":
             spans.append((at, end))
     return spans
-
-
-def dropped(tokens: Tokens, pattern: str) -> Tokens:
-    return edited(tokens, [(*span, EMPTY) for span in matches(tokens, pattern)])

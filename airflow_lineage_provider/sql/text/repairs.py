@@ -45,7 +45,8 @@ def _rules(family: frozenset[str]) -> Rules:
         "IN ()": _constant_list,
         "TABLE|MODEL name": _table_query,
         "FROM STREAM word (": _stream,
-        ") . word (": _method,
+        # sqlglot forgets that the names before ``).method(`` are columns. As an operand they stay so.
+        ") . word (": ") + method(",
         ",|JOIN name AS? word WITH OFFSET": _array_path,
         "OPENROWSET () WITH? ()?": _bulk_file,
         "USING ' AS word": _script_columns,
@@ -100,11 +101,6 @@ def _stream(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[
     """Databricks reads a table as a stream with ``FROM STREAM t``."""
     if not tokens.starts("WHERE|AS|JOIN|ON|GROUP|ORDER", start + 2):
         yield start + 1, start + 2, EMPTY
-
-
-def _method(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:
-    """sqlglot forgets that the names before ``).method(`` are columns. As an operand they stay so."""
-    yield start + 1, end - 1, grammar.joined("+ method")
 
 
 def _array_path(tokens: Tokens, start: int, end: int, grammar: Grammar) -> Iterator[Edit]:

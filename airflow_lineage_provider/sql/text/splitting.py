@@ -37,7 +37,10 @@ _HEADS = {
 _SQL_PLUS = "SET|WHENEVER|PROMPT|SPOOL|REM|REMARK|DEFINE|UNDEFINE|COLUMN|VARIABLE|CONNECT|EXIT|QUIT"
 _INCLUDE = "\\|!|:|. I|IR|INCLUDE|R|SOURCE|LOAD|READ"
 _SHORT = frozenset({"SET", "USE", "DROP", "TRUNCATE"})
-_NEXT_STATEMENT = "SELECT|INSERT|UPDATE|DELETE|MERGE|CREATE|DROP|TRUNCATE|SET|USE|COPY"
+_NEXT_STATEMENT = (
+    "SELECT|INSERT|UPDATE|DELETE|MERGE|CREATE|DROP|TRUNCATE|SET|USE|COPY",
+    "WITH RECURSIVE? word ()? AS (",
+)
 _DML = frozenset({"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE"})
 _VERBS = _DML | {
     *("ALTER", "BEGIN", "BREAK", "BULK", "CLOSE", "COMMIT", "CONTINUE", "CREATE", "DBCC", "DEALLOCATE", "DECLARE"),
@@ -107,7 +110,7 @@ def _statements(tokens: Tokens, grammar: Grammar) -> Iterator[Tokens]:
         elif grammar.is_a("tsql"):
             end = _next_verb(tokens, at, stop)
         elif word in _HEADS:
-            end = _head_end(tokens, at, stop)
+            end = next((other for other in tokens.outer(at + 1, stop) if tokens.starts(_HEADS[word], other)), stop)
         elif word in _SHORT:
             end = _short_end(tokens, at, stop)
         else:
@@ -156,19 +159,9 @@ def _starts_line(tokens: Tokens, at: int) -> bool:
 
 def _short_end(tokens: Tokens, start: int, stop: int) -> int:
     """Only the first words of these statements are read, so one that lacks its semicolon would hide the next."""
-    for at in tokens.outer(start + 1):
-        if at >= stop:
-            break
-        verb = tokens.starts(_NEXT_STATEMENT, at) or tokens.starts("WITH RECURSIVE? word ()? AS (", at)
-        if verb and _starts_line(tokens, at) and tokens.words[at - 1] != "=":
+    for at in tokens.outer(start + 1, stop):
+        if tokens.match_any(_NEXT_STATEMENT, at) and _starts_line(tokens, at) and tokens.words[at - 1] != "=":
             return at
-    return stop
-
-
-def _head_end(tokens: Tokens, start: int, stop: int) -> int:
-    for at in tokens.outer(start + 1):
-        if at >= stop or tokens.starts(_HEADS[tokens.words[start]], at):
-            return min(at, stop)
     return stop
 
 
@@ -176,10 +169,8 @@ def _next_verb(tokens: Tokens, start: int, stop: int) -> int:
     """T-SQL needs no semicolons: a statement ends at a verb that cannot be part of it."""
     verb = tokens.words[start]
     awaited = _AWAITED.get(verb, ())
-    for at in tokens.outer(start + 1):
+    for at in tokens.outer(start + 1, stop):
         word, before = tokens.words[at], tokens.words[at - 1]
-        if at >= stop:
-            break
         if word == "VALUES" or (verb == "INSERT" and tokens.starts("( SELECT", at)):
             awaited = ()
         elif word in awaited or (word in _VERBS and before == "THEN"):

@@ -109,10 +109,10 @@ class Tokens:
     def starts(self, pattern: str, at: int = 0) -> bool:
         return self.match(pattern, at) is not None
 
-    def outer(self, start: int = 0) -> Iterator[int]:
+    def outer(self, start: int = 0, stop: int | None = None) -> Iterator[int]:
         """The positions outside brackets and CASE expressions. Those that open one are included."""
         words, depth, cases = self.words, 0, 0
-        for at in range(start, len(words)):
+        for at in range(start, len(words) if stop is None else stop):
             if not (depth or cases):
                 yield at
             if (word := words[at]) not in _NESTING:
