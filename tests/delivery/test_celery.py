@@ -20,14 +20,16 @@ from tests.support.venvs import programs
 
 TOKEN = "t0ken-in-a-connection"
 VANISH = """
-import os, pathlib, shutil
+import contextlib, os, psutil, shutil
 from celery.signals import task_postrun
 
 @task_postrun.connect
 def vanish(**_):
-    lineage = pathlib.Path(os.environ["AIRFLOW_HOME"], "lineage")
-    for lock in lineage.glob("outbox/*/lock"):
-        os.kill(int(lock.read_text()), 9)
+    lineage = os.environ["AIRFLOW_HOME"] + "/lineage"
+    for process in psutil.process_iter(["cmdline"]):  # by the outbox's path, as a relay may have yet to load
+        if any(word.startswith(lineage) for word in process.info["cmdline"] or ()):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
     shutil.rmtree(lineage)
 """
 

@@ -52,6 +52,7 @@ class Airflow:
             "CORE__DAGS_ARE_PAUSED_AT_CREATION": False,
             "CORE__HOSTNAME_CALLABLE": "socket.gethostname",
             "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": 0.3,
+            "WORKERS__EXECUTION_API_TIMEOUT": 120,  # the first request builds the API, which is slow on a busy host
             **(config or {}),
         }
         variables = {
