@@ -41,7 +41,7 @@ def note_on(trace: Trace, rows: Trace) -> str | None:
         f"its rows were chosen by a column that is not fully known ({note})" for note in sorted(rows.notes)
     ]
     if missing:
-        names = sorted({column.name for column in missing if column != UNNAMED})
+        names = sorted({name for _, _, name in missing - {UNNAMED}})
         shown = ", ".join(names[:5]) + (", ..." if names[5:] else "")
         reasons.append("it may depend on values that left pandas and came back" + (f" ({shown})" if names else ""))
     if not reasons:
@@ -73,5 +73,5 @@ def lineage_of(table: Table, columns: Iterable[OutputColumn], output: DatasetId)
 
 
 def _edges(trace: Trace, target: Column) -> Iterator[ColumnEdge]:
-    for source, effect in trace.edges:
-        yield ColumnEdge(Column(DatasetId(source.namespace, source.dataset), source.name), target, *effect)
+    for (namespace, dataset, name), effect in trace.edges:
+        yield ColumnEdge(Column(DatasetId(namespace, dataset), name), target, *effect)

@@ -18,7 +18,7 @@ from airflow_lineage_provider.frames.call_stack import unfollowed
 from airflow_lineage_provider.frames.history import node_for, types_of
 from airflow_lineage_provider.frames.intercept import shared_memory
 from airflow_lineage_provider.frames.tables import PANDAS, Node, Source, Table, attach, axes, is_tracked, uniform
-from airflow_lineage_provider.frames.traces import IDENTITY, NOTHING, Input, Trace, unknown
+from airflow_lineage_provider.frames.traces import IDENTITY, NOTHING, Trace, unknown
 from airflow_lineage_provider.integration import running
 from airflow_lineage_provider.model import WHOLE, Column, DatasetId, Lineage, Query, Receiver
 
@@ -103,7 +103,7 @@ def _from_dataset(source: Dataset | None, data: Any) -> Table:
     lineage = attrs.evolve(lineage, only_read=lineage.inputs)
 
     def trace(label: Hashable) -> Trace:
-        column = Input(dataset.namespace, dataset.name, locations.column_name(dataset, label))
+        column = (dataset.namespace, dataset.name, locations.column_name(dataset, label))
         return Trace(frozenset([(column, IDENTITY)]))
 
     table = _table(data, trace, lineage)
@@ -121,7 +121,7 @@ def _from_query(text: str, database: locations.Database, data: Any) -> Table:
 
     def trace(label: Hashable) -> Trace:
         edges = [
-            (Input(e.source.dataset.namespace, e.source.dataset.name, e.source.name), (e.type, e.subtype, e.masking))
+            ((e.source.dataset.namespace, e.source.dataset.name, e.source.name), (e.type, e.subtype, e.masking))
             for e in found.edges
             if e.target == Column(_RESULT, str(label))
         ]

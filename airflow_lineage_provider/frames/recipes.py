@@ -115,6 +115,6 @@ def _recipe(data: Any, named: DatasetId | None, caller: Caller) -> TransformReci
         intermediates=tuple(step.output for step in steps[:-1]),
         output=frames[last],
         lineage=lineage,
-        origins={label: frozenset(Origin(one.dataset, one.name) for one in t.inputs) for label, t in traces.items()},
+        origins={label: frozenset(Origin(*one[1:]) for one in t.inputs) for label, t in traces.items()},
         notes={label: note for label, trace in traces.items() if (note := note_on(trace, table.rows))},
     )

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from airflow_lineage_provider.model.composition import Effect, then
 
+T = TypeVar("T")
 IDENTITY, TRANSFORMATION, AGGREGATION = (
     ("DIRECT", subtype, False) for subtype in ("IDENTITY", "TRANSFORMATION", "AGGREGATION")
 )
@@ -15,18 +16,11 @@ CONDITIONAL, FILTER, GROUP_BY, JOIN, SORT, WINDOW = (
     ("INDIRECT", subtype, False) for subtype in ("CONDITIONAL", "FILTER", "GROUP_BY", "JOIN", "SORT", "WINDOW")
 )
 
-
-class Input(NamedTuple):
-    """A column that was read."""
-
-    namespace: str
-    dataset: str
-    name: str
-
-
+Input = tuple[str, str, str]
+"""A column that was read: its dataset's namespace and name, and its own name."""
 Edge = tuple[Input, Effect]
-"""Tuples all through: an operation makes and hashes one for each column, and the model's classes do that in Python."""
-UNNAMED = Input("", "", "")
+"""Plain tuples, since an operation makes one for each column: they hash in C, and the garbage collector skips them."""
+UNNAMED = ("", "", "")
 """Stands for whatever is behind a note, so no column can ever have it as an origin."""
 
 
@@ -71,7 +65,12 @@ _CACHED = 256  # few, since a column that was gathered from thousands of files h
 
 @functools.lru_cache(_CACHED)
 def _joined(left: Trace, right: Trace) -> Trace:
-    return Trace(left.edges | right.edges, left.notes | right.notes, left.doubts | right.doubts)
+    return Trace(_both(left.edges, right.edges), _both(left.notes, right.notes), _both(left.doubts, right.doubts))
+
+
+def _both(left: frozenset[T], right: frozenset[T]) -> frozenset[T]:
+    """Their union, as one of the two if it can be: even an empty set is a new object of 216 bytes."""
+    return left if right <= left else right if left <= right else left | right
 
 
 @functools.lru_cache(_CACHED)
