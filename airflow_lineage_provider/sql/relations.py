@@ -7,6 +7,7 @@ travels through a query as data does.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple
 
@@ -124,6 +125,8 @@ class Value(NamedTuple):  # not attrs, since one is made for every column of eve
 
     def named(self, name: str) -> Value:
         """One of the columns that this wildcard stands for."""
+        if self.fields and (part := self.fields.known(name)):
+            return part
         return Value(frozenset((table, name if old == STAR else old, effect) for table, old, effect in self.origins))
 
     def excluding(self, names: Iterable[str]) -> Value:
@@ -157,6 +160,8 @@ class Relation:
 
     columns: Columns = attrs.field(factory=list)
     rows: set[Origin] = attrs.field(factory=set)
+    keyed: bool = False
+    """They are the keys of an object, whose order means nothing."""
     _indexed: int = 0
     _exact: dict[str, Value] = attrs.field(factory=dict)
     _lower_case: dict[str, Value] = attrs.field(factory=dict)
@@ -293,6 +298,11 @@ def either(values: Sequence[Value]) -> Value:
         return Value(origins, excluded=values[0].excluded if values else frozenset())
     if len(known) == 1:
         return Value(origins, known[0])
+    if any(shape.keyed for shape in known):
+        by_key = defaultdict(list)
+        for name, part in (column for shape in known for column in shape.listed()):
+            by_key[name].append(part)
+        return Value(origins, Relation([(name, either(parts)) for name, parts in by_key.items()], keyed=True))
     names = [name for name, _ in known[0].listed()]
     parts = zip(*(shape.by_position(names) for shape in known), strict=True)
     flat = [Value(frozenset().union(*(value.origins for value in part))) for part in parts]

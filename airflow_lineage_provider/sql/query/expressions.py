@@ -160,7 +160,10 @@ def _extract(node: exp.Expr, scope: Scope) -> Value:
 
 
 def _struct(node: exp.Expr, scope: Scope) -> Value:
-    fields = Relation()
+    fields = Relation(
+        keyed=scope.session.grammar.is_a("snowflake", "duckdb")
+        and any(isinstance(item, exp.PropertyEQ) for item in node.expressions)
+    )
     for at, item in enumerate(node.expressions):
         if isinstance(item, exp.PropertyEQ):
             fields.columns.append((name_of(item.this, scope), value(item.expression, scope)))
@@ -168,6 +171,18 @@ def _struct(node: exp.Expr, scope: Scope) -> Value:
             fields.columns += select_list.selected(item, at, scope)
     keys = origins((item.this for item in node.expressions if isinstance(item, exp.PropertyEQ)), scope, TRANSFORMATION)
     return Value(frozenset(through(fields.whole().origins, TRANSFORMATION) | keys), fields)
+
+
+def _object(node: exp.Expr, scope: Scope) -> Value:
+    """A JSON object. Its values are told apart if the text spells out every key."""
+    flat = [
+        side for e in node.expressions for side in (e.iter_expressions() if isinstance(e, exp.JSONKeyValue) else [e])
+    ]
+    keys, parts = flat[::2], flat[1::2]
+    if len(keys) != len(parts) or not all(key.is_string for key in keys):
+        return Value(_choice(node, scope).origins)
+    columns = [(key.name, value(part, scope).reshaped()) for key, part in zip(keys, parts, strict=True)]
+    return Relation(columns, keyed=True).whole()
 
 
 def _subquery(node: exp.Expr, scope: Scope) -> Value:
@@ -194,6 +209,8 @@ def _variable(node: exp.Parameter | exp.Placeholder, scope: Scope) -> Value:
 
 def _call(node: exp.Anonymous, scope: Scope) -> Value:
     """PL/SQL takes an element from a collection with round brackets."""
+    if function_name(node) in ("jsonbuildobject", "jsonbbuildobject"):
+        return _object(node, scope)
     found = _choice(node, scope)
     if scope.session.grammar.is_a("oracle") and (collection := scope.session.variable(node.name)):
         return collection.value
@@ -238,6 +255,7 @@ _READERS: dict[type[exp.Expr], Callable[[Any, Scope], Value]] = {
     exp.Dot: _dot,
     exp.Struct: _struct,
     exp.ArraysZip: _struct,
+    exp.JSONObject: _object,
     **dict.fromkeys((exp.Bracket, exp.JSONExtract, exp.JSONExtractScalar, exp.StructExtract), _extract),
     exp.Pseudocolumn: lambda node, scope: NOTHING,
     exp.Exists: _exists,

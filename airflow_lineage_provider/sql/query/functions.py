@@ -78,7 +78,7 @@ def source(node: exp.Expr, scope: Scope) -> tuple[Source, list[str]]:
 def elements(array: Value, name: str, scope: Scope) -> Relation:
     """The rows of an unnested array. Each is a value under the given name, and shows its fields as columns."""
     element = array.reshaped()
-    if array.fields:
+    if array.fields and not array.fields.keyed:
         fields = array.fields.columns
         return Relation([(name, element), *fields] if name else [*fields, (FIELDS, element)])
     if not name:
