@@ -75,11 +75,14 @@ class Settings:
         return self.store_url or f"sqlite:///{self.home / 'lineage' / 'store.db'}"
 
 
+OPTIONS = attrs.fields_dict(Settings).keys() - {"home"}
+
+
 def load(option: Option | None = None) -> Settings:
     """Read the settings through ``option``; by default, from the environment and airflow.cfg."""
     option = option or file_options()
     values = {}
-    for key in attrs.fields_dict(Settings).keys() - {"home"}:
+    for key in OPTIONS:
         if text := (option(SECTION, key) or "").strip():
             try:
                 values[key] = _PARSERS.get(key, str)(text)
@@ -94,13 +97,26 @@ def config_path() -> Path:
     return Path(os.environ.get("AIRFLOW_CONFIG") or airflow_home() / "airflow.cfg").expanduser()
 
 
-def file_options() -> Option:
-    """Options as Airflow would find them, short of secrets backends, without the second that its import takes."""
+def _config_file() -> configparser.ConfigParser:
     parser = configparser.ConfigParser(strict=False)
     try:
         parser.read(config_path(), encoding="utf-8-sig")
     except (configparser.Error, UnicodeError) as error:  # its message would quote the line, secrets and all
         raise SettingsError(f"{config_path()} cannot be read: {type(error).__name__}") from None
+    return parser
+
+
+def unknown_options() -> list[str]:
+    """Those that are set in our section and mean nothing, such as a misspelt one."""
+    parser, prefix = _config_file(), f"AIRFLOW__{SECTION}__".upper()
+    given = {name.removeprefix(prefix).lower() for name in os.environ if name.startswith(prefix)}
+    given.update(parser[SECTION].keys() - parser.defaults().keys() if SECTION in parser else ())
+    return sorted(key for key in given if key.removesuffix("_cmd").removesuffix("_secret") not in OPTIONS)
+
+
+def file_options() -> Option:
+    """Options as Airflow would find them, short of secrets backends, without the second that its import takes."""
+    parser = _config_file()
 
     @functools.cache
     def option(section: str, key: str) -> str | None:
@@ -108,8 +124,10 @@ def file_options() -> Option:
             variable = f"AIRFLOW__{section}__{name}".upper()
             if variable in os.environ:
                 return os.environ[variable]
-            text = parser.get(section, name, raw=True, fallback=None)
-            return text and text.replace("%%", "%")
+            try:
+                return parser.get(section, name, fallback=None)
+            except configparser.InterpolationError:  # Airflow stops at it too, and quotes the value
+                raise SettingsError(f"[{section}] {name}: write each % as %% in {config_path()}") from None
 
         if text := find(key):
             return os.path.expandvars(text)

@@ -36,6 +36,8 @@ _HOST_AND_PORT = lazy(r"[\w.-]+:\d+(?:/|$)")
 _AT_EVIDENT_HOST = lazy(
     r"@(?=(?:(?:[a-z\d-]+\.)+[a-z\d]+(?::\d+)?|[\w-]+:\d{4,5})(?:/|[?;]\w+=)|[\w-]+/\w+\?[a-z_]{4,}=)"
 )
+_WELL_FORMED = lazy(r"[A-Za-z][\w.+-]*://(?:[\w.%-]*|\[[\w:.%]+\])(?::\d+)?(?:/.*)?")
+_AFTER_PATH = lazy(r"[?;#]")
 _AT_BUCKET = lazy(r"@(?=[a-z\d][a-z\d.-]{2,}/)")
 
 
@@ -56,6 +58,18 @@ def split(uri: str) -> tuple[str, str, str]:
         rest = rest[: query.start()]
     host, slash, path = rest.partition("/")
     return kind, host, slash + path
+
+
+def address(url: str) -> str | None:
+    """A URL without the parts that may hold a credential. None if it is so malformed that any part may."""
+    bare = _AFTER_PATH.split(url.strip().replace(credentials(url), "", 1), 1)[0]
+    return bare if _WELL_FORMED.fullmatch(bare) else None
+
+
+def check_web_address(url: str) -> None:
+    """HTTP libraries quote the part of a URL that they stumble on, which is often a password."""
+    if not address(url) or not {"/", "?", "#"}.isdisjoint(credentials(url)):
+        raise ValueError("the URL is not like https://user:password@host:port/path, with %XX for / ? # in the password")
 
 
 def credentials(uri: str) -> str:

@@ -10,6 +10,8 @@ import attrs
 import msgspec
 import requests
 
+from airflow_lineage_provider import uris
+
 Connection = Mapping[str, Any]
 """An Airflow connection's fields, with ``extra`` as a dict."""
 
@@ -46,6 +48,7 @@ def _url(connection: Connection) -> str:
     if "://" not in host:
         secure = "https" in (connection.get("schema"), connection.get("conn_type"))
         host = f"{'https' if secure else 'http'}://{host}"
+    uris.check_web_address(host)
     url = urlsplit(host)
     if not url.hostname:
         raise ValueError("the connection has no host")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import difflib
 import os
 import socket
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from airflow_lineage_provider.delivery import configuration, control, secrecy
 from airflow_lineage_provider.delivery.outbox import Outbox
 from airflow_lineage_provider.delivery.routes import DEFAULT_STORE, Route, routes
 from airflow_lineage_provider.delivery.status import Destination, Status, inbox_load, is_filling, status_of
-from airflow_lineage_provider.settings import SECTION, Option, Settings
+from airflow_lineage_provider.settings import OPTIONS, SECTION, Option, Settings, unknown_options
 from airflow_lineage_provider.store import Store
 
 _STUCK = 600
@@ -46,6 +47,9 @@ def findings(settings: Settings, option: Option) -> Iterator[Finding]:
 
 
 def _settings(settings: Settings, option: Option) -> Iterator[Finding]:
+    for key in unknown_options():
+        advice = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(key, OPTIONS, 1))
+        yield Finding("problem", "settings", f"[{SECTION}] has no option {key}.{advice}")
     if settings.disabled:
         yield Finding("note", "settings", f"Nothing is recorded, because [{SECTION}] disabled is set.")
     written = configuration.store_is_written(settings, option)

@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 
 import attrs
 
-from airflow_lineage_provider import uris
+from airflow_lineage_provider import redaction, uris
 from airflow_lineage_provider.catalogs import TooLarge
 from airflow_lineage_provider.delivery import configuration, secrecy
 from airflow_lineage_provider.delivery.configuration import Connect
@@ -173,11 +173,10 @@ def _name(transport: Mapping[str, Any]) -> str:
         return _name(transport["transport"])
     if isinstance(url := transport.get("url"), str):
         return _address(url)
-    detail = transport.get("topic") or _address(str(transport.get("log_file_path", "")), path=True)
+    detail = transport.get("topic") or redaction.name(str(transport.get("log_file_path", ""))).partition("?")[0]
     return f"{transport['type']} {detail}".strip()
 
 
 def _address(url: str, *, path: bool = False) -> str:
-    """A URL without the parts that may hold a credential."""
-    url = url.replace(uris.credentials(url), "", 1).strip().partition("?")[0]
-    return url if path else "/".join(url.split("/")[:3])
+    address = uris.address(url) or "(a malformed URL)"
+    return address if path else "/".join(address.split("/")[:3])

@@ -25,6 +25,7 @@ from openlineage.client.transport import (
 )
 from openlineage.client.transport.noop import NoopConfig
 
+from airflow_lineage_provider import uris
 from airflow_lineage_provider.delivery.failures import Refused, status_of
 from airflow_lineage_provider.delivery.shedding import shed
 from airflow_lineage_provider.events import Event
@@ -76,6 +77,7 @@ def _synchronous(config: Config) -> dict[str, Any]:
     """The same transport, sending each event once, at once. Waiting and retrying are the courier's."""
     match config.get("type"):
         case "http" | "async_http":
+            uris.check_web_address(str(config["url"]))
             return {"timeout": _TIMEOUT, **config, "type": "http", "retry": _NO_RETRY}
         case "datadog":
             return {**config, "retry": _NO_RETRY, "async_transport_rules": {}}
@@ -100,7 +102,12 @@ def _create(config: dict[str, Any]) -> Transport:
             sys.modules["airflow.version"] = stub = types.ModuleType("airflow.version")
             vars(stub)["version"] = importlib.metadata.version("apache-airflow-core")
             undo.callback(sys.modules.pop, "airflow.version")
-        return get_default_factory().create(config)
+        try:
+            return get_default_factory().create(config)
+        except ImportError as error:
+            if isinstance(error.__cause__, ValueError):  # which says only that there are too few values to unpack
+                raise ValueError(f"{error}: a type must be a known one, or the dotted path of a class") from None
+            raise
 
 
 def _harden(transport: object) -> None:

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.engine import URL, Connection, Engine, make_url
 
+from airflow_lineage_provider import redaction
 from airflow_lineage_provider.store.results import StoreError
 from airflow_lineage_provider.store.tables import REVISION, VERSION_TABLE
 
@@ -58,7 +59,7 @@ class Database:
             self._migrate()
 
     def __str__(self) -> str:
-        return self._engine.url.set(query={}).render_as_string(hide_password=True)
+        return redaction.text(self._engine.url.set(query={}).render_as_string(hide_password=True))
 
     def close(self) -> None:
         self._engine.dispose()
@@ -88,7 +89,7 @@ class Database:
             yield
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             cause = " ".join(str(getattr(error, "orig", error)).split())
-            raise StoreError(f"the store at {self} cannot be used: {cause}") from error
+            raise StoreError(f"the store at {self} cannot be used: {redaction.text(cause)}") from error
 
     def _migrate(self) -> None:
         from alembic import command, config, util

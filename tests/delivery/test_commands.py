@@ -74,3 +74,19 @@ def test_doctor_asks_for_a_shared_store_under_a_remote_executor(host, postgres):
     assert "store_url" in doctor(host)["problem"]
     host.configure(celery, store_url=postgres.new_database())
     assert doctor(host)["problem"] == ""
+
+
+def test_doctor_names_a_misspelt_option_or_type(host):
+    (host.home / "airflow.cfg").write_text("[lineage_provider]\nstore_uri = sqlite:///a\ningest_token_cmd = echo t\n")
+    host.configure(flush_timout=1, transport={"type": "htp"})
+    problems = doctor(host)["problem"]
+    assert "no option store_uri. Did you mean store_url?" in problems
+    assert "no option flush_timout. Did you mean flush_timeout?" in problems
+    assert "Failed to import htp: a type must be a known one" in problems
+    assert "ingest_token" not in problems
+
+
+def test_a_percent_sign_that_would_stop_airflow_stops_doctor(host):
+    (host.home / "airflow.cfg").write_text("[lineage_provider]\nstore_url = postgresql://u:a%40Xk7q2@127.0.0.1:1/db\n")
+    done = host.command("doctor")
+    assert (done.returncode, "store_url: write each % as %%" in done.stderr, "Xk7q2" in done.stderr) == (1, True, False)

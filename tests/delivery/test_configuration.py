@@ -265,3 +265,24 @@ def test_the_service_takes_over_and_keeps_its_own_settings(host, collector):
         assert collector.url in service.stderr.read()
     assert service.returncode == 0
     assert len(collector.of("second")) == 2
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "{scheme}:/me:Xk7q2@127.0.0.1:1/db",
+        "{scheme}//me:Xk7q2@127.0.0.1:1/db",
+        "me:Xk7q2@127.0.0.1:1",
+        "{scheme}://me:Xk7q2127.0.0.1:1/db",
+        "{scheme}://me:Xk7q2/p#w@127.0.0.1:1/db",
+        "{scheme}://127.0.0.1:1/db;password=Xk7q2",
+        "jdbc:{scheme}://127.0.0.1:1/db;password=Xk7q2",
+        "host=127.0.0.1 password=Xk7q2",
+    ],
+)
+def test_a_malformed_url_shows_no_password(url, host):
+    transport = {"type": "http", "url": url.format(scheme="http")}
+    host.configure(store_url=url.format(scheme="postgresql"), transport=transport)
+    report = host.command("doctor")
+    assert report.stdout.count("is failing") == 2
+    assert "Xk7q2" not in report.stdout + report.stderr
