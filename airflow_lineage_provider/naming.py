@@ -115,11 +115,11 @@ def namespace(text: str) -> str:
     return f"{scheme}://{host}"
 
 
-def file(location: str) -> DatasetId:
-    """A file, folder or object, from its local path or URI."""
+def file(location: str, folder: str = "") -> DatasetId:
+    """A file, folder or object, from its URI or its local path, which may be relative to ``folder``."""
     scheme, authority, path = uris.split(_ONE_SLASH_SCHEME.sub(r"\1:///", location.strip()))
     if not scheme:
-        return DatasetId("file", _absolute(location))
+        return DatasetId("file", _absolute(os.path.join(folder, os.path.expanduser(location))))
     return _path(namespace(f"{scheme}://{authority}"), unquote(path) if scheme == "file" else path)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,7 +10,7 @@ import attrs
 from airflow.sdk import Asset, AssetAlias, BaseOperator
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.datasets import Dataset, Inherited, Table, Topic
+from airflow_lineage_provider.datasets import Dataset, File, Inherited, Table, Topic
 from airflow_lineage_provider.integration import foreign, handoff, inheritance
 from airflow_lineage_provider.integration.places import Places
 from airflow_lineage_provider.integration.preparation import flattened
@@ -121,10 +122,17 @@ class Declarations:
             found = naming.dataset(self._places.locate(dataset.conn_id).namespace, dataset.name)
         elif isinstance(dataset, Table) and dataset.conn_id:
             found = self._places.locate(dataset.conn_id).table(dataset.name)
+        elif type(dataset) is File and not dataset.namespace and (folder := self._working_folder()):
+            found = naming.file(dataset.name, folder)
         else:
             found = dataset.identify()
         foreign.check_rendered(found)
         return dataset.named(found)
+
+    def _working_folder(self) -> str | None:
+        """Where the operator runs its command, as BashOperator does."""
+        folder = getattr(self._ti.task, "cwd", None)
+        return self._templates.render(str(folder)) if isinstance(folder, str | os.PathLike) else None
 
     def aliased(self) -> list[Dataset]:
         return [outlet for outlet in self.current("outlets") if isinstance(outlet, Dataset) and outlet.asset_alias]
