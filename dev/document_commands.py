@@ -63,7 +63,7 @@ Each line gives a dataset or column, the task that links it to the line above, a
 The columns needed are not known for declared inlets, DataFrames, other producers' jobs, and `SELECT *` on a table with
 no known schema. A task is in the first table that fits it. In JSON, `readers` and `writers` have the tasks that use the
 dataset itself, and each of `jobs` says whether it is `certain`.
-Unless all of a dataset's columns are known, a column that no task names is answered too, with a note in
+Unless all of a dataset's columns are known, a column that no lineage names is answered too, with a note in
 case it is misspelt.
 
 ## Names

@@ -65,7 +65,7 @@ def _start(store: Store, name: str, column: str | None) -> DatasetId | Column:
 
 
 def _column(store: Store, dataset: DatasetId, name: str) -> Column:
-    """Unless all of a dataset's columns are known, it may well have one that no task names."""
+    """Unless all of a dataset's columns are known, it may well have one that no lineage names."""
     try:
         return store.resolve_column(dataset, name)
     except UnknownName as error:
@@ -74,7 +74,7 @@ def _column(store: Store, dataset: DatasetId, name: str) -> Column:
             raise
         near = UnknownName.among("column", name, [field.name for field in detail.columns]).candidates
     advice = f". Did you mean {' or '.join(map(str, near))}?" if near else ""
-    output.note(f"no task names a column {name!r} of {dataset.name}{advice}")
+    output.note(f"no lineage names a column {name!r} of {dataset.name}{advice}")
     return Column(dataset, name)
 
 

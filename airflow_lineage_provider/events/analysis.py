@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import attrs
 
 from airflow_lineage_provider import naming
+from airflow_lineage_provider.events import binding
 from airflow_lineage_provider.model import (
     OPERATOR_SESSION,
     WHOLE,
@@ -22,6 +24,9 @@ from airflow_lineage_provider.model import (
     merge,
 )
 from airflow_lineage_provider.settings import Settings
+
+if TYPE_CHECKING:
+    from airflow_lineage_provider.sql import Analysis
 
 
 @attrs.define
@@ -45,8 +50,14 @@ def analysed(
 ) -> Observation:
     """The observation with its queries turned into lineage and an ``sql`` facet. ``link`` adds a catalogue's links."""
     schemas = _Schemas(dict(observation.lineage.schemas), lookups, settings.rewrite_rules)
-    from_sql = query_lineage(observation.queries, schemas)
-    lineage = merge(from_sql, observation.lineage, _read_otherwise(observation, from_sql))
+    analyses = _analyses(observation.queries, schemas)
+    from_sql = _united(analyses)
+    lineage = merge(from_sql, observation.lineage)
+    # A SQL operator does nothing but run its queries. Any other task has code between them.
+    if not any(query.session == OPERATOR_SESSION for query in observation.queries):
+        held = (observation.lineage.inputs - from_sql.inputs).union(*(analysis.fetched for analysis in analyses))
+        bound = (column for analysis in analyses for column in analysis.bound)
+        lineage = merge(lineage, binding.doubts(lineage, bound, held), _read_otherwise(observation, from_sql))
     return _finished(observation, link(lineage) if link else lineage, settings)
 
 
@@ -69,16 +80,24 @@ def _finished(observation: Observation, lineage: Lineage, settings: Settings) ->
     return attrs.evolve(observation, lineage=lineage, queries=(), job_facets=facets)
 
 
-def query_lineage(queries: Iterable[Query], schemas: _Schemas | None = None) -> Lineage:
+def query_lineage(queries: Iterable[Query]) -> Lineage:
     """What the queries read and wrote, before any rewrite."""
-    schemas = schemas or _Schemas({}, (), ())
+    return _united(_analyses(queries, _Schemas({}, (), ())))
+
+
+def _analyses(queries: Iterable[Query], schemas: _Schemas) -> list[Analysis]:
     sessions: dict[str | int, list[Query]] = {}
     for position, query in enumerate(queries):
         sessions.setdefault(query.session or position, []).append(query)
-    parts = []
+    analyses = []
     for session in sessions.values():
-        parts.append(_analyse(session, schemas))
-        schemas.known.update(parts[-1].schemas)
+        analyses.append(_analyse(session, schemas))
+        schemas.known.update(analyses[-1].lineage.schemas)
+    return analyses
+
+
+def _united(analyses: Iterable[Analysis]) -> Lineage:
+    parts = [analysis.lineage for analysis in analyses]
     # What one session fills with the program's rows may come from anywhere, even if another only truncates it.
     untraced = {output for part in parts for output in part.outputs if output not in part.sources}
     lineage = merge(*parts)
@@ -86,21 +105,21 @@ def query_lineage(queries: Iterable[Query], schemas: _Schemas | None = None) -> 
 
 
 def _read_otherwise(observation: Observation, from_sql: Lineage) -> Lineage:
-    """Unless it is a SQL operator, a task may read an input that it declares in other ways than the SQL seen."""
-    if any(query.session == OPERATOR_SESSION or query.into for query in observation.queries):
+    """Unless it only transfers rows, a task may read an input that it declares in other ways than the SQL seen."""
+    if any(query.into for query in observation.queries):
         return Lineage()
     declared = observation.lineage.inputs.difference(observation.lineage.columns_read)
     return Lineage(columns_read=dict.fromkeys(declared.intersection(from_sql.columns_read), frozenset([WHOLE])))
 
 
-def _analyse(session: list[Query], schemas: _Schemas) -> Lineage:
+def _analyse(session: list[Query], schemas: _Schemas) -> Analysis:
+    from airflow_lineage_provider.sql import Analysis, analyze  # a relay that sees no SQL need not load sqlglot
+
     query = session[0]
     if not query.namespace:
-        return Lineage(gaps=(Gap("The query's tables cannot be named, because its namespace is not known"),))
-    from airflow_lineage_provider.sql import analyze  # a relay that sees no SQL need not load sqlglot
-
+        return Analysis(Lineage(gaps=(Gap("The query's tables cannot be named, because its namespace is not known"),)))
     own = [query for query in session if not query.earlier]
-    lineage = analyze(
+    analysis = analyze(
         [query.text for query in session],
         naming.dialect(query),
         query.database,
@@ -109,8 +128,9 @@ def _analyse(session: list[Query], schemas: _Schemas) -> Lineage:
         namespace=query.namespace,
         since=len(session) - len(own),
         into=session[-1].into,
-    ).lineage
+    )
+    lineage = analysis.lineage
     if len(own) == 1 and own[0].rows is not None and len(lineage.outputs) == 1:
         statistics = DatasetFacet(min(lineage.outputs), "outputFacets", "outputStatistics", {"rowCount": own[0].rows})
-        return attrs.evolve(lineage, facets=(*lineage.facets, statistics))
-    return lineage
+        return attrs.evolve(analysis, lineage=attrs.evolve(lineage, facets=(*lineage.facets, statistics)))
+    return analysis

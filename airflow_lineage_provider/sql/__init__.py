@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from airflow_lineage_provider import naming
-from airflow_lineage_provider.model import ColumnEdge, DatasetId, Gap, Lineage, Receiver, SchemaLookup
+from airflow_lineage_provider.model import Column, ColumnEdge, DatasetId, Gap, Lineage, Receiver, SchemaLookup
 from airflow_lineage_provider.model.garbage import uncollected
 from airflow_lineage_provider.sql.assembly import assemble
 from airflow_lineage_provider.sql.receiving import receive
@@ -28,6 +28,10 @@ Schemas = Mapping[str, Mapping[str, str | None] | Iterable[str]]
 @attrs.frozen
 class Analysis:
     lineage: Lineage
+    bound: frozenset[Column] = frozenset()
+    """The columns that take values from the program, or ``WHOLE`` for rows whose columns the text does not name."""
+    fetched: frozenset[DatasetId] = frozenset()
+    """The inputs whose rows went to the program."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -77,7 +81,9 @@ def analyze(
             _include_preparations(session)
         for table in session.tables.values():
             table.release()
-        return Analysis(assemble(session))
+        fetched = {origin[0].name for step in session.steps if not step.table for origin in step.data.rows}
+        lineage, bound = assemble(session)
+        return Analysis(lineage, bound, lineage.inputs & fetched)
 
 
 def _session(

@@ -41,7 +41,11 @@ _Links = list[tuple[str, Origin]]
 _NO_COLUMNS = frozenset({ROWS, WHOLE, *WILDCARDS})
 
 
-def assemble(session: Session) -> Lineage:
+_BOUND = Column(PROGRAM.name, "value")
+
+
+def assemble(session: Session) -> tuple[Lineage, frozenset[Column]]:
+    """The lineage, and the columns that take values from the program."""
     lineage = _composed(session)
     outputs = {step.table for step in session.steps if step.table and not step.table.intermediate}
     doubts = frozenset(edge for edge in lineage.edges if edge.source.dataset.namespace == DOUBT.name.namespace)
@@ -49,8 +53,9 @@ def assemble(session: Session) -> Lineage:
     traced = frozenset().union(*lineage.sources.values())
     sources = {output: inputs for output, inputs in lineage.sources.items() if PROGRAM.name not in inputs}
     inputs = (lineage.inputs | traced) - {PROGRAM.name}
-    edges = lineage.edges - doubts
-    return attrs.evolve(
+    bound = frozenset(edge for edge in lineage.edges if edge.source.dataset is PROGRAM.name)
+    edges = lineage.edges - doubts - bound
+    lineage = attrs.evolve(
         lineage,
         inputs=inputs,
         sources=sources,
@@ -63,6 +68,7 @@ def assemble(session: Session) -> Lineage:
         ),
         gaps=_gaps(doubts, session.problems),
     )
+    return lineage, frozenset(edge.target for edge in bound if edge.type == "DIRECT")
 
 
 def _composed(session: Session) -> Lineage:
@@ -149,9 +155,11 @@ def _lineage(step: Step, links: _Links, identity: Callable[[Table], DatasetId]) 
     datasets = {table: identity(table) for table in read} | {DOUBT: doubts}
     targets = {name: Column(output, _spelling(step.table, name)) for name in dict(links)}
     edges = frozenset(
-        ColumnEdge(Column(datasets[table], _spelling(table, column)), targets[name], *effect)
+        ColumnEdge(
+            _BOUND if table is PROGRAM else Column(datasets[table], _spelling(table, column)), targets[name], *effect
+        )
         for name, (table, column, effect) in links
-        if table in datasets and column not in _NO_COLUMNS
+        if table is PROGRAM or (table in datasets and column not in _NO_COLUMNS)
     )
     return Lineage(
         inputs=frozenset() if step.moved else inputs,

@@ -94,6 +94,8 @@ class Session:
     """What is left for work that the size of the text does not bound, such as that of calls within calls."""
     branched: bool = False
     """A condition or loop has been met, so later statements may not run."""
+    committed: int = 0
+    """The number of the last statement that ended a transaction."""
     unused_ctes: set[Relation] = attrs.field(factory=set)
     """The statement's CTEs that nothing has read yet. Their tables are inputs all the same."""
     _spellings: dict[str, DatasetId] = attrs.field(factory=dict)

@@ -141,7 +141,7 @@ class _Path:
         unknown = neighbours - {hop.far.dataset for hop in hops}
         if self.way == UP:
             sourceless = names - {hop.near for hop in hops}
-            gaps = [gap for gap in report.lineage.gaps if sourceless and gap.column in (None, *sourceless)]
+            gaps = [gap for gap in report.lineage.gaps if gap.column in names or (sourceless and not gap.column)]
             return _Exit(report, taken, unknown | _in_doubt(gaps, dataset, neighbours), dead_end=not neighbours)
         used = report.columns_used[dataset]
         needed = names & (used | {WHOLE})  # a change of rows matters to every reader

@@ -50,7 +50,7 @@ def test_a_column_that_only_a_check_reads_is_known(orders, command):
 
 def test_a_column_that_no_task_names_still_gets_an_answer(orders, command):
     assert True not in answers(command, "legacy").values()
-    assert "no task names a column 'discont'" in (note := command("downstream", "orders.discont").err)
+    assert "no lineage names a column 'discont'" in (note := command("downstream", "orders.discont").err)
     assert "Did you mean discount?" in note
 
 

@@ -36,6 +36,32 @@ def columns_read(sql, dialect=None):
         ("DELETE FROM t WHERE day < 5", {"t": "day"}),
         ("DELETE FROM t RETURNING *", {"t": "*"}),
         ("MERGE INTO t USING a ON t.k = a.k WHEN MATCHED THEN UPDATE SET v = a.x", {"t": "k", "a": "k x"}),
+        # What moves no data.
+        (
+            "CREATE UNIQUE INDEX IF NOT EXISTS i ON a (x DESC, lower(y)) INCLUDE (z) WHERE w; TABLE a",
+            {"a": "* w x y z"},
+        ),
+        ("CREATE INDEX ON ONLY a USING gin (x gin_trgm_ops, (y + z), v(10)); SELECT 1 FROM a", {"a": "v x y z"}),
+        ("CREATE TABLE t AS SELECT x FROM a; CREATE INDEX i ON t (x)", {"a": "x"}),
+        ("COMMENT ON COLUMN s.a.x IS 'y'; COMMENT ON TABLE s.a IS 'z'; SELECT 1 FROM s.a", {"s.a": "x"}),
+        (
+            "VACUUM (FULL) ANALYZE a (x), b; ANALYZE TABLE b COMPUTE STATISTICS FOR COLUMNS y; SELECT 1 FROM a, b",
+            {"a": "x", "b": "y"},
+        ),
+        ("GRANT SELECT (x, y), INSERT ON TABLE a TO r; OPTIMIZE a ZORDER BY (z); SELECT 1 FROM a", {"a": "x y z"}),
+        (
+            "ALTER TABLE t ALTER COLUMN x SET NOT NULL, ALTER y TYPE int, DROP z, DROP IF EXISTS w, ADD v int",
+            {"t": "x y z"},
+        ),
+        (
+            "ALTER TABLE t ADD CONSTRAINT c FOREIGN KEY (x) REFERENCES b (k), ADD CHECK (y > 0), DROP CONSTRAINT d",
+            {"t": "x y"},
+        ),
+        (
+            "ALTER TABLE t RENAME COLUMN x TO y; ALTER TABLE t OWNER TO r; ALTER TABLE t ADD PARTITION (d = 1)",
+            {"t": "x"},
+        ),
+        ("INSERT INTO t VALUES (1, 2) ON CONFLICT (x) WHERE y DO NOTHING", {"t": "x y"}),
         # What is not known does not look like "none".
         ("SELECT x, a.y FROM a, b; SELECT z FROM c", {"a": "* y", "b": "*", "c": "z"}),
         ("SELECT 1 FROM a NATURAL JOIN b", {"a": "*", "b": "*"}),

@@ -225,3 +225,16 @@ def test_an_unknown_dialect_is_a_gap():
 def test_a_file_as_an_editor_saves_it_gives_the_same(case):
     saved = "\ufeff\r\n" + case.sql.replace("\n", "\r\n")
     assert analyze(saved, case.dialect, *case.defaults, case).to_dict() == case.analysis()
+
+
+@pytest.mark.parametrize(
+    ("sql", "doubted"),
+    [
+        ("BEGIN; CREATE TABLE t AS SELECT x FROM a; ROLLBACK", True),
+        ("SAVEPOINT s; DELETE FROM t; ROLLBACK TO s; COMMIT", True),
+        ("ROLLBACK; DELETE FROM t; COMMIT; SELECT x FROM a; ROLLBACK", False),
+        ("DO $$ BEGIN DELETE FROM t; EXCEPTION WHEN others THEN ROLLBACK; END $$", False),
+    ],
+)
+def test_a_write_that_is_rolled_back_is_no_fact(sql, doubted):
+    assert ["rolls back" in gap.reason for gap in analyze(sql, "postgres").lineage.gaps] == [True] * doubted

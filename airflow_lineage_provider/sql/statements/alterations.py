@@ -8,9 +8,15 @@ from airflow_lineage_provider.model import Change, Field
 from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import STAR, Relation, Table
 from airflow_lineage_provider.sql.session import Session
-from airflow_lineage_provider.sql.statements import changes, column_definitions, definitions, inserts
+from airflow_lineage_provider.sql.statements import changes, column_definitions, definitions, inserts, upkeep
 from airflow_lineage_provider.sql.text.cursor import Cursor
 from airflow_lineage_provider.sql.text.tokens import Name, Tokens
+
+_OTHERS = (
+    "CONSTRAINT|INDEX|KEY|PRIMARY|FOREIGN|UNIQUE|CHECK|PARTITION|SUBPARTITION|DEFAULT|ROW|ALL|TO|AS|TAG|TTL|SETTING|ORDER"
+    "|PROJECTION|CLUSTERING|SEARCH|DISTKEY|DISTSTYLE|SORTKEY|COMPOUND|ENCODE|PERIOD|SYSTEM|FEATURE|COMMENT|QUERY|DETACHED"
+)
+"""What an action may name, if it does not say COLUMN."""
 
 
 def rename(tokens: Tokens, scope: Scope) -> None:
@@ -101,9 +107,10 @@ def alter_columns(actions: Tokens, table: Table, scope: Scope) -> None:
     for action in actions.split():
         cursor = Cursor(action)
         verb = cursor.take("ADD|DROP|RENAME|ALTER|MODIFY|CHANGE|REPLACE|SET|OWNER").word(0) or verb
-        cursor.take("COLUMN|COLUMNS")
-        cursor.take("IF NOT? EXISTS")
-        rest = cursor.rest()
+        column = cursor.take("COLUMN|COLUMNS")
+        optional, rest = cursor.take("IF NOT? EXISTS"), cursor.rest()
+        if not optional:
+            _need_columns(verb, bool(column), rest, table, scope)
         if not rest.starts("word|(") or rest.starts("PARTITION|DEFAULT|ROW") or column_definitions.is_constraint(rest):
             continue
         if verb == "ADD":
@@ -120,3 +127,14 @@ def alter_columns(actions: Tokens, table: Table, scope: Scope) -> None:
             fields = [Field(STAR)]
     table.define(fields, table.learned)
     scope.session.write(table, data, None if table.created else Change("ALTER"), moved=True)
+
+
+def _need_columns(verb: str, says_column: bool, rest: Tokens, table: Table, scope: Scope) -> None:
+    """Those that an action changes, or puts a constraint on."""
+    brackets = rest.cut("(")[1]
+    if verb == "ADD" and column_definitions.is_constraint(rest) and "CHECK" in rest.words[:3]:
+        upkeep.need(table, [brackets], scope)
+    elif verb == "ADD" and column_definitions.is_constraint(rest):
+        upkeep.need(table, brackets.inside().split(), scope)
+    elif verb in ("ALTER", "MODIFY", "CHANGE", "RENAME", "DROP") and (says_column or not rest.starts(_OTHERS)):
+        upkeep.need(table, rest.inside().split() if rest.starts("(") else [rest[:1]], scope)

@@ -25,7 +25,7 @@ from airflow_lineage_provider.sql.relations import (
     stale,
 )
 from airflow_lineage_provider.sql.session import Step
-from airflow_lineage_provider.sql.statements import changes, script, selects
+from airflow_lineage_provider.sql.statements import changes, script, selects, upkeep
 from airflow_lineage_provider.sql.text.cursor import Cursor
 from airflow_lineage_provider.sql.text.editing import edited, matches, rewritten
 from airflow_lineage_provider.sql.text.tokens import EMPTY, REDACTED, UNKNOWN, Tokens, listed
@@ -116,6 +116,8 @@ def insert(tokens: Tokens, scope: Scope) -> Relation | None:
     written = scope.inner()
     written.add(Source(target.table.relation(), target.table), name)
     for conflict in ending.sections("ON CONFLICT"):
+        if conflict.starts("ON CONFLICT ("):
+            upkeep.need(target.table, conflict[2:].inside().split(), scope, conflict.cut("DO")[0].after("WHERE"))
         if updates := conflict.after("DO UPDATE SET") or conflict.after("ON DUPLICATE KEY UPDATE"):
             _upsert(updates, proposed, alias, body, written)
     return changes.returned(output or ending.cut("RETURNING")[1], written, written.sources[0])

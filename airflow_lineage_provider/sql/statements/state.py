@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 from sqlglot import exp
 
 from airflow_lineage_provider.sql import constants
@@ -180,3 +182,13 @@ def _key(name: Tokens, session: Session) -> str:
 def _spelt(name: Name) -> str:
     """A name as ``naming`` reads a default: quoted if it was."""
     return ".".join('"{}"'.format(text.replace('"', '""')) if quoted else text for text, quoted in name)
+
+
+def end_transaction(tokens: Tokens, scope: Scope) -> None:
+    """What a rollback undoes depends on the database and on autocommit. One in a branch is taken to handle an error."""
+    session = scope.session
+    if tokens.starts("ROLLBACK|ABORT") and not session.branched:
+        since = itertools.takewhile(lambda step: step.statement > session.committed, reversed(session.steps))
+        if any(step.table for step in since):
+            session.problem("It rolls back, so what earlier statements wrote may not have been kept")
+    session.committed = session.statement

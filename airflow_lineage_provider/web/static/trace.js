@@ -136,8 +136,8 @@ function inDoubt(gaps, edges, dataset, names, next, direction) {
     const bears = ({ upstream }) => names.has(upstream.column) || names.has(WHOLE);
     return !edges.some((edge) => edge.downstream.dataset === next && bears(edge));
   }
-  const sourceless = [...names].filter((name) => !edges.some(({ downstream }) => downstream.column === name));
-  return sourceless.some((name) => relevant.some((gap) => !gap.column || gap.column === name));
+  const sourceless = [...names].some((name) => !edges.some(({ downstream }) => downstream.column === name));
+  return relevant.some((gap) => (gap.column ? names.has(gap.column) : sourceless));
 }
 
 /** A dataset's columns on the path, each with whether it is on it directly. */
