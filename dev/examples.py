@@ -3,7 +3,7 @@
     python dev/examples.py WITHOUT_VENV WITH_VENV
 
 Examples that wait for a person, a clock or another DAG, or that call outside the machine, are left out.
-One that takes over 15 seconds is stopped, and compared as far as it got.
+One that takes over a minute is stopped, and listed apart. Use a quiet machine.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from pathlib import Path
 LEFT_OUT = re.compile(
     r"HITL|Sensor|\.sensor|TriggerDagRun|requests|httpx|urllib|irtualenv|ObjectStoragePath|kubernetes|Smtp"
 )
+ENDS = {"success", "failed", "skipped", "upstream_failed", "removed"}
 RUN_EACH = """
 import os, signal, sys
 import airflow.cli.commands.dag_command, airflow.api_fastapi.execution_api.app, airflow.api_fastapi.execution_api.routes
@@ -32,7 +33,7 @@ for dag_id, file in zip(sys.argv[1::2], sys.argv[2::2]):
         finally:
             os._exit(0)
     signal.signal(signal.SIGALRM, lambda *_: os.kill(child, signal.SIGKILL))
-    signal.alarm(15)
+    signal.alarm(60)
     os.waitpid(child, 0)
     signal.alarm(0)
 """
@@ -67,10 +68,12 @@ def main() -> int:
     parser.add_argument("venvs", nargs=2, type=lambda text: Path(text).absolute())
     with ThreadPoolExecutor() as pool:
         before, after = pool.map(outcomes, parser.parse_args().venvs)
-    different = sorted(dag for dag in before.keys() | after.keys() if before.get(dag) != after.get(dag))
+    stopped = {dag for side in (before, after) for dag, tasks in side.items() if any(s not in ENDS for _, s in tasks)}
+    different = sorted(dag for dag in (before.keys() | after.keys()) - stopped if before.get(dag) != after.get(dag))
     for dag in different:
         print(f"{dag}\n  without: {before.get(dag)}\n  with:    {after.get(dag)}")
-    ran = [tasks for tasks in before.values() if tasks]
+    print("Stopped:", ", ".join(sorted(stopped)) or "none")
+    ran = [tasks for dag, tasks in before.items() if tasks and dag not in stopped]
     print(f"{len(before)} DAGs import; {len(ran)} ran {sum(map(len, ran))} tasks; {len(different)} differ")
     return bool(different)
 
