@@ -35,7 +35,7 @@ class Home:
         self.connections = {}
         monkeypatch.setenv("AIRFLOW_HOME", str(path))
         monkeypatch.delenv("DATAHUB_GMS_URL", raising=False)
-        monkeypatch.setattr(import_file, "_connection", self.connections.__getitem__)
+        monkeypatch.setattr(import_file, "connect", self.connections.__getitem__)
         self.store = Store(load().store)
 
     def set(self, **options):
