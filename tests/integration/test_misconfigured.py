@@ -1,11 +1,7 @@
 from pathlib import Path
 
-import pytest
-
 from tests.support.airflow import Airflow
 from tests.support.reading import names
-
-pytestmark = pytest.mark.airflow
 
 
 def test_a_mistyped_option_costs_neither_a_task_nor_an_event(tmp_path, collector):

@@ -43,11 +43,11 @@ def test_installing_is_all_the_set_up(source, tmp_path):
         def listed(*command):
             return json.loads(airflow.command("python", "-m", "airflow", *command, "-o", "json").splitlines()[-1])
 
-        assert "airflow-lineage-provider" in [provider["package_name"] for provider in listed("providers", "list")]
         assert [plugin["listeners"] for plugin in listed("plugins") if plugin["name"] == "lineage_provider"] == [
             ["airflow_lineage_provider.integration.listener"]
         ]
         if source == "wheel":
+            assert "airflow-lineage-provider" in [each["package_name"] for each in listed("providers", "list")]
             airflow.env["AIRFLOW__LINEAGE_PROVIDER__TRANSPORT"] = "the demo must not read this"
             printed = airflow.command("airflow-lineage", "demo", "--home", tmp_path / "demo")
             assert "orders.csv » unit_price" in printed

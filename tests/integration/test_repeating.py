@@ -1,9 +1,5 @@
-import pytest
-
 from tests.support.airflow import Airflow
 from tests.support.reading import names
-
-pytestmark = pytest.mark.airflow
 
 DAG = """
 from airflow.sdk import DAG, task

@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import shutil
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -28,6 +29,7 @@ def service(self, max_wait_time, _service=WatchedSubprocess._service_subprocess,
 
 WatchedSubprocess._service_subprocess = service
 """
+_NEW_DATABASES = {}
 
 
 class Airflow:
@@ -98,7 +100,17 @@ class Airflow:
             self.processes[component] = subprocess.Popen(line, env=self.env, cwd=self.home, stdout=log, stderr=log)
 
     def migrate(self):
-        self.command("airflow", "db", "migrate")
+        """A new SQLite database is the same every time, and making one takes ten seconds."""
+        file = self.home / "airflow.db"
+        if "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN" in self.env or file.exists():
+            self.command("airflow", "db", "migrate")
+        elif self.bin in _NEW_DATABASES:
+            file.write_bytes(_NEW_DATABASES[self.bin])
+        else:
+            self.command("airflow", "db", "migrate")
+            with contextlib.closing(sqlite3.connect(file)) as database:
+                database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            _NEW_DATABASES[self.bin] = file.read_bytes()
         return self
 
     def start(self, components=("api-server", "scheduler")):
