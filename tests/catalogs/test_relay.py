@@ -12,7 +12,6 @@ from tests.support.airflow import Airflow
 from tests.support.catalogs import AtlasServer, DataHubServer
 from tests.support.spec import shared
 
-
 COPY = table("awsdatacatalog.lake.copy", "awsathena://athena.eu-west-1.amazonaws.com")
 
 
