@@ -1,18 +1,14 @@
 """What DAG authors put in ``inlets`` and ``outlets``."""
 
-from __future__ import annotations
-
 import copy
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import attrs
 
 from airflow_lineage_provider import naming, redaction
 from airflow_lineage_provider.model import DatasetFacet, DatasetId, Field, Lineage, Partition, Schema
-
-D = TypeVar("D", bound="Dataset")
 
 
 def _path_as_text(value: Any) -> Any:
@@ -77,7 +73,7 @@ class Dataset:
         """Name the dataset from its fields. A subclass may override this."""
         return naming.dataset(self.namespace or "", self.name)
 
-    def rendered(self: D, render: Callable[[str], str]) -> D:
+    def rendered(self, render: Callable[[str], str]) -> Self:
         """A copy in which every string has been through ``render``."""
 
         def visit(value: Any) -> Any:
@@ -91,7 +87,7 @@ class Dataset:
         attrs.validate(result)
         return result
 
-    def named(self: D, dataset: DatasetId) -> D:
+    def named(self, dataset: DatasetId) -> Self:
         """A copy whose id is settled, whatever machine or folder it is later read in."""
         result = copy.copy(self)
         object.__setattr__(result, "_named", (self.name, self.namespace, dataset))

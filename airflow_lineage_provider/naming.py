@@ -1,7 +1,5 @@
 """One name for each dataset, however it was spelt: OpenLineage's conventions, with ports and case settled."""
 
-from __future__ import annotations
-
 import functools
 import os
 import posixpath

@@ -3,8 +3,6 @@
 A task needs a few of the dozens that naming and redaction have, and compiling one costs as much as using it 100 times.
 """
 
-from __future__ import annotations
-
 import functools
 import re
 from typing import Any, cast

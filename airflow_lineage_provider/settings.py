@@ -1,7 +1,5 @@
 """The ``[lineage_provider]`` section, read through Airflow or without loading it."""
 
-from __future__ import annotations
-
 import configparser
 import functools
 import json

@@ -1,7 +1,5 @@
 """Take a URI apart. ``urlsplit`` cannot, as people leave "/", "#" and "@" unescaped in passwords and object keys."""
 
-from __future__ import annotations
-
 from airflow_lineage_provider.regexes import lazy
 
 BUCKETS = frozenset(["s3", "gs", "wasbs"])

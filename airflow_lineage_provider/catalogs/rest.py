@@ -1,7 +1,5 @@
 """JSON over HTTP, to the server that an Airflow connection names."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -72,6 +70,6 @@ def _cause(response: requests.Response) -> str:
     try:
         body = response.json()
         cause = str(body.get("errorMessage") or body["message"])
-    except (ValueError, AttributeError, KeyError):
+    except ValueError, AttributeError, KeyError:
         return ""
     return f": {cause[:300]}" if response.status_code in (400, 404, 409, 422) else ""

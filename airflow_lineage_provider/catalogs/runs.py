@@ -1,7 +1,5 @@
 """Which events change a catalogue, and which belong together."""
 
-from __future__ import annotations
-
 from airflow_lineage_provider.events import Event, read_event
 from airflow_lineage_provider.model import Observation, is_hook_query
 

@@ -1,7 +1,5 @@
 """The ``airflow-lineage`` command. Each subcommand is a module with ``configure(parser)`` and ``run(args)``."""
 
-from __future__ import annotations
-
 import argparse
 import importlib
 import io

@@ -1,13 +1,11 @@
 """What ``doctor`` looks at."""
 
-from __future__ import annotations
-
 import contextlib
 import difflib
 import os
 import socket
 from collections.abc import Iterator
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Literal
 
 import attrs
@@ -155,7 +153,7 @@ def _glue(settings: Settings) -> Iterator[Finding]:
 
 
 def _tally(seen: Destination) -> str:
-    last = f", the last at {when(datetime.fromtimestamp(seen.succeeded, timezone.utc))}" if seen.succeeded else ""
+    last = f", the last at {when(datetime.fromtimestamp(seen.succeeded, UTC))}" if seen.succeeded else ""
     return f"Waiting: {seen.waiting:,}. Delivered: {seen.delivered:,}{last}."
 
 

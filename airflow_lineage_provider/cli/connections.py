@@ -1,7 +1,5 @@
 """Airflow's connections, for the commands that reach a destination themselves."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """``airflow-lineage datasets``"""
 
-from __future__ import annotations
-
 import argparse
 
 import attrs

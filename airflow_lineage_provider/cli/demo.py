@@ -1,7 +1,5 @@
 """``airflow-lineage demo``: the sample pipeline under real Airflow, apart from any that the user has."""
 
-from __future__ import annotations
-
 import argparse
 import importlib.metadata
 import json

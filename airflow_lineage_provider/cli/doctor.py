@@ -1,7 +1,5 @@
 """``airflow-lineage doctor``: where events go, what works, what is waiting and what has gaps."""
 
-from __future__ import annotations
-
 import argparse
 
 from rich.text import Text

@@ -1,7 +1,5 @@
 """``airflow-lineage export``"""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import importlib

@@ -1,7 +1,5 @@
 """``airflow-lineage flush``: deliver what the outbox holds, now."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import sqlite3

@@ -1,7 +1,5 @@
 """The tasks of a trace, with their owners and gaps, by how sure it is that they are on its path."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 

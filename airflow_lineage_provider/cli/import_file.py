@@ -1,7 +1,5 @@
 """``airflow-lineage import``."""
 
-from __future__ import annotations
-
 import argparse
 
 from airflow_lineage_provider.catalogs.datahub.files import ImportFailure

@@ -1,7 +1,5 @@
 """How commands write: tables and trees for a terminal, JSON for a pipe. Users' text is never markup."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import json

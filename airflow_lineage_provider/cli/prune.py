@@ -1,7 +1,5 @@
 """``airflow-lineage prune``"""
 
-from __future__ import annotations
-
 import argparse
 
 import attrs
@@ -35,6 +33,6 @@ def run(args: argparse.Namespace) -> int:
     if args.format == "json":
         output.write_json({**attrs.asdict(pruned), "dry_run": args.dry_run})
     else:
-        runs, events, datasets = map(output.counted, attrs.astuple(pruned), ("run", "event", "dataset"))
+        runs, events, datasets = map(output.counted, attrs.astuple(pruned), ("run", "event", "dataset"), strict=True)
         print(f"{'Would delete' if args.dry_run else 'Deleted'} {runs}, {events} and {datasets}.")
     return 0

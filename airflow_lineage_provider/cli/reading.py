@@ -1,13 +1,11 @@
 """What the commands that read the store have in common."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import gc
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from airflow_lineage_provider import delivery, settings
@@ -27,13 +25,11 @@ _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def moment(text: str) -> datetime:
-    from dateutil.parser import isoparse  # most commands are given no time
-
     try:
         if age := re.fullmatch(r"(\d+)([mhdw])", text):
-            return datetime.now(timezone.utc) - timedelta(**{_UNITS[age[2]]: int(age[1])})
-        return in_utc(isoparse(text))
-    except (ValueError, OverflowError):
+            return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})
+        return in_utc(datetime.fromisoformat(text))
+    except ValueError, OverflowError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a time: give {TIME}") from None
 
 

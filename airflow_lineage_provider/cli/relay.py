@@ -1,7 +1,5 @@
 """``airflow-lineage relay``: the relay in the foreground, for a service manager."""
 
-from __future__ import annotations
-
 import argparse
 import logging
 

@@ -1,7 +1,5 @@
 """``airflow-lineage runs``"""
 
-from __future__ import annotations
-
 import argparse
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """``airflow-lineage serve``: the page without Airflow."""
 
-from __future__ import annotations
-
 import argparse
 import ipaddress
 import socket

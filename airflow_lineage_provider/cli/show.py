@@ -1,7 +1,5 @@
 """``airflow-lineage show``"""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Iterable
 

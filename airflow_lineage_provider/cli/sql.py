@@ -1,7 +1,5 @@
 """``airflow-lineage sql``: the lineage of a SQL file, with no Airflow and no database."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 

@@ -1,7 +1,5 @@
 """Tables for people to read. Importing this loads rich."""
 
-from __future__ import annotations
-
 import rich.table
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment

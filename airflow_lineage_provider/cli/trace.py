@@ -1,7 +1,5 @@
 """``airflow-lineage upstream`` and ``airflow-lineage downstream``"""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """A trace as a tree. Each dataset or column is opened once, as near the root as it can be, so cycles end."""
 
-from __future__ import annotations
-
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 

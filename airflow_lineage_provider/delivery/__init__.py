@@ -1,7 +1,5 @@
 """From an observation to its destinations: the outbox, and the relay that empties it."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time

@@ -1,7 +1,5 @@
 """SQL analysis in a child of the relay, where a hang or a crash costs one record its detail and nothing more."""
 
-from __future__ import annotations
-
 import contextlib
 import importlib
 import os

@@ -1,7 +1,5 @@
 """Which destinations the settings name. Tasks ask too, so this loads none of the destinations' libraries."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

@@ -1,7 +1,5 @@
 """How the relay comes by the Airflow connections that its configuration names."""
 
-from __future__ import annotations
-
 import math
 import subprocess
 import time

@@ -4,8 +4,6 @@ The relay reads a named pipe. Opening it tells whether a relay runs, writing to 
 written never reaches the disk, so it may hold credentials.
 """
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import os
@@ -87,7 +85,7 @@ def variables(settings: Settings) -> dict[str, str]:
 
 def python(module: str, *arguments: object) -> list[str]:
     """The command that runs a module, without letting files in the working folder stand in for libraries."""
-    return [sys.executable, *(["-P"] if sys.version_info >= (3, 11) else []), "-m", module, *map(str, arguments)]
+    return [sys.executable, "-P", "-m", module, *map(str, arguments)]
 
 
 def tell(outbox: Outbox, briefing: Briefing | None = None) -> bool:

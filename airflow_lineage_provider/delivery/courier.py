@@ -1,7 +1,5 @@
 """One thread for each destination, so that a slow or dead one holds up no other."""
 
-from __future__ import annotations
-
 import itertools
 import logging
 import random

@@ -1,7 +1,5 @@
 """Keeps the couriers and the analyst in step with the configuration as it changes."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 import os

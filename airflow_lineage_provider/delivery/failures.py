@@ -1,7 +1,5 @@
 """What a failed delivery says about the destination and about the event."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 import zlib

@@ -1,7 +1,5 @@
 """Records leave the inbox as analysed events in the queue."""
 
-from __future__ import annotations
-
 import logging
 import sqlite3
 import time

@@ -1,7 +1,5 @@
 """What this host has seen of each run, so that a run opens once and closes once."""
 
-from __future__ import annotations
-
 import time
 from datetime import datetime
 from typing import Literal

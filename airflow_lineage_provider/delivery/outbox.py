@@ -3,8 +3,6 @@
 A record is one file, renamed into place, so writers need no lock and a killed one leaves nothing half-written.
 """
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import os
@@ -44,7 +42,7 @@ class Record:
     def encode(self) -> bytes:
         try:
             body = _encoder.encode(self)
-        except (UnicodeError, OverflowError):
+        except UnicodeError, OverflowError:
             body = _encoder.encode(_encodable(self))
         return _header(body) + body
 

@@ -3,8 +3,6 @@
 XCom will not do: a retry clears it, and Airflow 3.4 refuses it from an attempt that is up for retry.
 """
 
-from __future__ import annotations
-
 import base64
 import functools
 import logging

@@ -1,7 +1,5 @@
 """The relay's half of the outbox: events, and which destinations have yet to acknowledge each."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import random

@@ -1,7 +1,5 @@
 """What became of one task's records, and taking back those that it parks."""
 
-from __future__ import annotations
-
 import contextlib
 import sqlite3
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """The process that empties an outbox: one for each, held by a lock."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 import logging.handlers

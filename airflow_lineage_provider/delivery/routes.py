@@ -1,7 +1,5 @@
 """The destinations that a configuration names, and how to open each."""
 
-from __future__ import annotations
-
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -137,7 +135,7 @@ def _openlineage_backends(option: Option, connect: Connect) -> list[object]:
     try:
         theirs = transports.borrowed_transport(configuration.openlineage_config(option, connect))
         return list(map(_backend, transports.separated(theirs)))
-    except (LookupError, OSError, TypeError, ValueError):
+    except LookupError, OSError, TypeError, ValueError:
         return []
 
 

@@ -1,7 +1,5 @@
 """Where the relay's analysis finds a table's columns."""
 
-from __future__ import annotations
-
 import functools
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Keeps the relay's own credentials out of its log and out of the errors that it stores."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator, Mapping
 from urllib.parse import quote, unquote

@@ -1,7 +1,5 @@
 """An event that is too large gives up detail, the least useful first, and says what it gave up."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Iterator

@@ -4,8 +4,6 @@ A shell keeps the relay's latest briefing in memory. Its input ends when the rel
 it then runs this module, unless the last line was empty.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import sys

@@ -1,7 +1,5 @@
 """What an outbox holds and how its destinations fare, for the commands."""
 
-from __future__ import annotations
-
 import contextlib
 import sqlite3
 import time

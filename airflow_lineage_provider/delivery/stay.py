@@ -1,7 +1,5 @@
 """A task's time on a host: what it does so that its records outlive a host that may vanish with it."""
 
-from __future__ import annotations
-
 import contextlib
 import enum
 import os

@@ -1,7 +1,5 @@
 """openlineage-python's transports, made to return only once an event has really been delivered."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 import importlib.metadata

@@ -1,7 +1,5 @@
 """An Airflow process's side of the outbox: append records, and keep a relay running for them."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import logging

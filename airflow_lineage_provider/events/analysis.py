@@ -1,7 +1,5 @@
 """The slow half of observing a run: its SQL becomes lineage, and the rewrite rules apply."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING

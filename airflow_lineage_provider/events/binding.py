@@ -1,7 +1,5 @@
 """Rows that a task takes from one query, or from a file, may come back as another query's parameters."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Set
 

@@ -1,7 +1,5 @@
 """Which schema each facet that we write follows."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 from airflow_lineage_provider import __version__

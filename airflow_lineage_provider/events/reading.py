@@ -1,14 +1,12 @@
 """OpenLineage events, ours or another producer's, as model values."""
 
-from __future__ import annotations
-
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from typing import Any
 
 import attrs
-from dateutil.parser import isoparse
 
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.events.facets import COLUMNS_READ, PRODUCER
@@ -47,7 +45,7 @@ def read_event(event: Json) -> Observation:
     return Observation(
         run=_run(event),
         state=event.get("eventType") or "OTHER",
-        time=in_utc(isoparse(event["eventTime"])),
+        time=in_utc(datetime.fromisoformat(event["eventTime"])),
         parent=_run(parent) if parent else None,
         root=_run(parent["root"]) if parent and parent.get("root") else None,
         lineage=read_lineage(event),

@@ -1,7 +1,5 @@
 """An analysed observation as OpenLineage run events."""
 
-from __future__ import annotations
-
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """Lineage as boxes and arrows, for Mermaid and DOT to spell out."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping

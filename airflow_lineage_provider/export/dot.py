@@ -1,7 +1,5 @@
 """Lineage as a Graphviz graph."""
 
-from __future__ import annotations
-
 import html
 
 from airflow_lineage_provider.export.diagram import Box, draw

@@ -1,7 +1,5 @@
 """Lineage as a Mermaid flowchart."""
 
-from __future__ import annotations
-
 import re
 
 from airflow_lineage_provider.export.diagram import Box, draw

@@ -1,7 +1,5 @@
 """Stored events as JSON lines, which is what OpenLineage's file transport writes."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, TextIO
 
 import msgspec

@@ -1,7 +1,5 @@
 """W3C PROV-JSON, for stored lineage and for DataFrame recipes alike."""
 
-from __future__ import annotations
-
 import hashlib
 import itertools
 import json

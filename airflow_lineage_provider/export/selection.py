@@ -1,7 +1,5 @@
 """What an export's NAME stands for: a dataset with everything upstream of it, a DAG, or ``DAG_ID/RUN_ID``."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Who is calling: the user, or pandas on its way to doing what the user asked."""
 
-from __future__ import annotations
-
 import functools
 import threading
 from collections.abc import Callable

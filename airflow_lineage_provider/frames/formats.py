@@ -1,9 +1,7 @@
 """A recipe as an OpenLineage event, and as W3C PROV."""
 
-from __future__ import annotations
-
 import uuid
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Any
 
 import attrs
@@ -23,7 +21,7 @@ def to_openlineage(
         Observation(
             run=Run(JobId(namespace, job_name or f"pandas.{recipe.output.name}"), run_id or str(uuid.uuid4())),
             state="COMPLETE",
-            time=datetime.now(timezone.utc),
+            time=datetime.now(UTC),
             lineage=attrs.evolve(recipe.lineage, schemas={**read, **recipe.lineage.schemas}),
             job_facets={"jobType": {"processingType": "BATCH", "integration": "PANDAS", "jobType": "JOB"}},
         )

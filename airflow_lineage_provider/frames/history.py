@@ -1,7 +1,5 @@
 """The steps that made a frame, as a graph of ``Node``s that its table points into."""
 
-from __future__ import annotations
-
 import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
@@ -9,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from airflow_lineage_provider.frames.tables import PANDAS, Node, T, Table
+from airflow_lineage_provider.frames.tables import PANDAS, Node, Table
 from airflow_lineage_provider.model import DatasetId
 
 _MOST_NODES = 8
@@ -59,7 +57,7 @@ def node_for(
     return Node(step, parents, labels, types, dataset)
 
 
-def _shared(new: T, old: T) -> T:
+def _shared[T](new: T, old: T) -> T:
     return old if new is old or new == old else new
 
 

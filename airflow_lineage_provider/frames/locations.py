@@ -1,7 +1,5 @@
 """The dataset that a path, or a database connection and a table's name, stand for."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 from collections.abc import Hashable

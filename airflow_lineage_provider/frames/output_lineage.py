@@ -1,7 +1,5 @@
 """A frame's table as the lineage of a dataset that it becomes."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Iterator
 
 import attrs

@@ -1,13 +1,11 @@
 """Start tracking: a frame that is in hand, or one that pandas is about to read."""
 
-from __future__ import annotations
-
 import functools
 import logging
 import os
 import re
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import attrs
 import pandas as pd
@@ -24,8 +22,6 @@ from airflow_lineage_provider.model import WHOLE, Column, DatasetId, Lineage, Qu
 
 log = logging.getLogger(__name__)
 
-Data = TypeVar("Data", pd.DataFrame, "pd.Series[Any]")
-Reader = TypeVar("Reader", bound=Callable[..., Any])
 Describe = Callable[[Any], Table]
 """Gives the table of a frame that was read, and tells the running task of the read."""
 
@@ -33,7 +29,7 @@ _RESULT = DatasetId("pandas", "result")
 _NAMELESS = unknown("it comes from an index that has no name")
 
 
-def track(df: Data, source: Dataset | str | os.PathLike[str]) -> Data:
+def track[Data: (pd.DataFrame, pd.Series[Any])](df: Data, source: Dataset | str | os.PathLike[str]) -> Data:
     """``df``, recording its steps from here on. It was read from ``source``: a dataset, a path or a URI.
 
     No data is copied, and ``df`` itself stays as it is. In a task, the source becomes an inlet.
@@ -138,7 +134,7 @@ def _from_query(text: str, database: locations.Database, data: Any) -> Table:
     return table.but(nodes=(node_for("read_sql", table, types_of(data), tuple(tables)),))
 
 
-def _file_reader(read: Reader) -> Reader:
+def _file_reader[Reader: Callable[..., Any]](read: Reader) -> Reader:
     def tracking(source: Any, *args: Any, **kwargs: Any) -> Any:
         if isinstance(source, Dataset):
             dataset = locations.declared(source)

@@ -1,7 +1,5 @@
 """A tracked frame's history, as plain values."""
 
-from __future__ import annotations
-
 import functools
 import os
 import sys
@@ -100,7 +98,7 @@ def _recipe(data: Any, named: DatasetId | None, caller: Caller) -> TransformReci
     fields: dict[tuple[int, int], tuple[Field, ...]] = {}  # nodes share their labels and types, so frames do too
     for node in ancestry([last]):
         if (key := (id(node.labels), id(node.types))) not in fields:
-            fields[key] = tuple(map(functools.partial(field, node.dataset), node.labels, node.types))
+            fields[key] = tuple(map(functools.partial(field, node.dataset), node.labels, node.types, strict=False))
         if node is last:
             frames[node] = Frame(dataset.name, lineage.schemas[dataset].fields, dataset)
         else:

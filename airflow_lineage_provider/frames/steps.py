@@ -1,10 +1,8 @@
 """``step``: a function of the user's as one named, opaque step."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from airflow_lineage_provider.frames.call_stack import unfollowed
 from airflow_lineage_provider.frames.history import as_one_step
@@ -12,11 +10,8 @@ from airflow_lineage_provider.frames.intercept.methods import safely
 from airflow_lineage_provider.frames.tables import Table, attach, frames_in, is_tracked, next_serial, table_of
 from airflow_lineage_provider.frames.traces import NOTHING, TRANSFORMATION, Trace, union, unknown
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
-
-def step(name: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def step[**P, R](name: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Decorate a function that takes and returns frames, so that a recipe shows it as one step of this name.
 
     A column keeps the origins of the inputs' columns of the same name. One that is added has no known origin.
@@ -61,7 +56,7 @@ def _close(name: str, data: Any, before: list[Table], since: int) -> None:
         return outer.via(TRANSFORMATION) | Trace(doubts=inner.doubts) | (changed if others or inner.notes else NOTHING)
 
     table = seen.but(
-        traces=tuple(map(trace, seen.labels, seen.traces)),
+        traces=tuple(map(trace, seen.labels, seen.traces, strict=True)),
         rows=seen.rows | union(table.rows for table in before),
         parts=None,
     )

@@ -1,11 +1,9 @@
 """``Table``: the lineage of a whole frame or series. It is kept on the object, and replaced by each change."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Hashable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 import pandas as pd
@@ -18,7 +16,6 @@ SLOT = "_lineage"
 """The key in an object's ``__dict__``. It is not in ``_metadata``, so pandas never copies it to another object."""
 
 UNTRACKED = unknown("its values come from a frame or series that is not tracked")
-T = TypeVar("T")
 next_serial = itertools.count().__next__
 
 
@@ -143,7 +140,7 @@ def _subclass(base: type) -> type:
     return subclass(base)
 
 
-def replaced(items: tuple[T, ...], place: int, item: T) -> tuple[T, ...]:
+def replaced[T](items: tuple[T, ...], place: int, item: T) -> tuple[T, ...]:
     """With ``item`` at ``place``, or else at the end. The same tuple if nothing changes, so that steps share it."""
     if place < len(items) and items[place] == item:
         return items

@@ -1,14 +1,11 @@
 """``Trace``: the input columns that some values depend on, and why there may be more."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from airflow_lineage_provider.model.composition import Effect, then
 
-T = TypeVar("T")
 IDENTITY, TRANSFORMATION, AGGREGATION = (
     ("DIRECT", subtype, False) for subtype in ("IDENTITY", "TRANSFORMATION", "AGGREGATION")
 )
@@ -68,7 +65,7 @@ def _joined(left: Trace, right: Trace) -> Trace:
     return Trace(_both(left.edges, right.edges), _both(left.notes, right.notes), _both(left.doubts, right.doubts))
 
 
-def _both(left: frozenset[T], right: frozenset[T]) -> frozenset[T]:
+def _both[T](left: frozenset[T], right: frozenset[T]) -> frozenset[T]:
     """Their union, as one of the two if it can be: even an empty set is a new object of 216 bytes."""
     return left if right <= left else right if left <= right else left | right
 

@@ -1,7 +1,5 @@
 """``to_csv`` and its kin: once pandas has written a frame, that becomes an outlet of the running task."""
 
-from __future__ import annotations
-
 import attrs
 import pandas as pd
 

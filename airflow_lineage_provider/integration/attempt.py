@@ -1,7 +1,5 @@
 """One try of a task, as seen from inside its own process."""
 
-from __future__ import annotations
-
 import base64
 import collections
 import contextlib

@@ -3,8 +3,6 @@
 The success listener is too late to pass outlets on: downstream tasks may have started by then.
 """
 
-from __future__ import annotations
-
 import functools
 import inspect
 from collections.abc import Callable, Iterator

@@ -1,6 +1,4 @@
-"""``airflow lineage ...``, on the Airflow versions that let a provider add a command."""
-
-from __future__ import annotations
+"""``airflow lineage ...``"""
 
 import argparse
 import sys

@@ -1,7 +1,5 @@
 """Settings as Airflow sees them, secrets backends included."""
 
-from __future__ import annotations
-
 import functools
 
 from airflow.configuration import conf

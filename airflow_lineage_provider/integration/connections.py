@@ -3,8 +3,6 @@
 A task does this when the relay asks. The relay also runs this module, where Airflow's database is within reach.
 """
 
-from __future__ import annotations
-
 import contextlib
 import sys
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """A running task's inlets and outlets: inherited, rendered and named, on copies."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from typing import Any

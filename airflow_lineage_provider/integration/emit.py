@@ -1,7 +1,5 @@
 """Lineage that a task reports by hand."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any

@@ -1,7 +1,5 @@
 """SQL that a task sends through a SQLAlchemy engine, as pandas does. Airflow's hook collector does not see it."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import inspect

@@ -1,7 +1,5 @@
 """Asks extractors, and whatever was written for the official provider, what a task's operator reads and writes."""
 
-from __future__ import annotations
-
 import functools
 import time
 from collections.abc import Callable, Iterator

@@ -1,9 +1,7 @@
 """Extractors: functions, registered for an operator class, that tell what it reads and writes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 
@@ -32,12 +30,11 @@ class Extracted:
 
 
 Extractor = Callable[[Any], Extracted | None]
-E = TypeVar("E", bound=Extractor)
 
 _registered: dict[str, dict[str, Extractor]] = {}
 
 
-def extractor(operator: type | str) -> Callable[[E], E]:
+def extractor[E: Extractor](operator: type | str) -> Callable[[E], E]:
     """Register a function that tells what an operator class, or the one at this dotted path, reads and writes.
 
     It gets the rendered operator when the task starts and again when it ends, and applies to subclasses too.

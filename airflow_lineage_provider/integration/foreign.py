@@ -1,7 +1,5 @@
 """Other tools' datasets and facets: Airflow's assets, OpenLineage's classes and Airflow 2's lineage entities."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Where observations leave Airflow's processes. Anything here may raise: the entry points catch."""
 
-from __future__ import annotations
-
 import atexit
 import contextlib
 import functools

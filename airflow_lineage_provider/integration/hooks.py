@@ -1,29 +1,20 @@
 """What hooks told Airflow's lineage collector during this task."""
 
-from __future__ import annotations
-
-import importlib.util
 import re
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 import attrs
+from airflow.sdk import lineage as collection
 
 from airflow_lineage_provider.datasets import File
 from airflow_lineage_provider.integration.places import Places
 from airflow_lineage_provider.integration.statements import Statement, code, is_script
 from airflow_lineage_provider.model import Gap, Lineage, Query
 
-_MODULES = ("airflow.sdk.lineage", "airflow.lineage.hook")  # the second until Airflow 3.2
 _COLLECTIONS = {"inputs": "files read", "outputs": "files written", "extra": "SQL statements"}
 _READS_FILE = re.compile(r"\s*(COPY\b.*\bFROM\s+STDIN|LOAD\s+DATA\b.*\bINFILE\s+%s)", re.IGNORECASE | re.DOTALL)
 _WRITES_FILE = re.compile(r"\s*(COPY\b.*\bTO\s+STDOUT|SELECT\b.*\bINTO\s+OUTFILE\s+%s)", re.IGNORECASE | re.DOTALL)
-
-
-def reader() -> Any:
-    """Hooks collect lineage only if some plugin names this class."""
-    return importlib.import_module(next(filter(importlib.util.find_spec, _MODULES))).HookLineageReader
 
 
 class Collected:
@@ -42,10 +33,8 @@ class Collected:
         return len(self._sql_jobs())
 
     def gaps(self) -> Iterator[Gap]:
-        if not (module := _module()):
-            return
         for kind, what in _COLLECTIONS.items():
-            limit = getattr(module, "MAX_COLLECTED_EXTRA", 200) if kind == "extra" else module.MAX_COLLECTED_ASSETS
+            limit = collection.MAX_COLLECTED_EXTRA if kind == "extra" else collection.MAX_COLLECTED_ASSETS
             if len(_entries(kind)) >= limit:
                 yield Gap(f"Airflow's hook lineage collector keeps only {limit} {what}; any later ones are missing")
 
@@ -57,19 +46,10 @@ class Collected:
         return [entry for position, entry in enumerate(_entries(kind)) if entry.count > before.get(position, 0)]
 
 
-def _module() -> Any:
-    """The collector's module, if a hook has made the collector. Making it here would load every provider."""
-    for module in filter(None, map(sys.modules.get, _MODULES)):
-        members = vars(module)
-        cache_info = getattr(members.get("get_hook_lineage_collector"), "cache_info", None)
-        if members.get("_hook_lineage_collector") or (cache_info and cache_info().currsize):
-            return module
-    return None
-
-
 def _entries(kind: str) -> list[Any]:
-    module = _module()
-    return getattr(module.get_hook_lineage_collector().collected_assets, kind, []) if module else []
+    """None until a hook has made the collector. Making it here would load every provider."""
+    collector = collection.get_hook_lineage_collector
+    return getattr(collector().collected_assets, kind) if collector.cache_info().currsize else []
 
 
 def _statement(hook: Any, job: dict[str, Any], places: Places) -> Statement:

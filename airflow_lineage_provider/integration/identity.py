@@ -1,11 +1,8 @@
 """Run ids, parents and times. Ids are the official provider's, except where those would collide."""
 
-from __future__ import annotations
-
 import hashlib
-import os
 import uuid
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Any
 
 from airflow_lineage_provider.integration.configuration import settings
@@ -13,16 +10,16 @@ from airflow_lineage_provider.model import JobId, Run, in_utc
 
 
 def now() -> datetime:
-    return datetime.now(timezone.utc)
+    return datetime.now(UTC)
 
 
 def plain_time(time: datetime) -> datetime:
     """In UTC, and not of pendulum's class, which a record cannot hold."""
-    return datetime.fromtimestamp(in_utc(time).timestamp(), timezone.utc)
+    return datetime.fromtimestamp(in_utc(time).timestamp(), UTC)
 
 
 def new_run(name: str) -> Run:
-    return Run(JobId(settings().namespace, name), _uuid7(now(), os.urandom(10)))
+    return Run(JobId(settings().namespace, name), str(uuid.uuid7()))
 
 
 def dag_run_of(dag_run: Any, clear_number: int | None = None) -> Run:
@@ -44,7 +41,7 @@ def ancestors(dag_run: Any) -> tuple[Run | None, Run | None]:
         try:
             namespace, name = (given[prefix + key].strip() for key in ("JobNamespace", "JobName"))  # type: ignore[index]
             run_id = str(uuid.UUID(given[prefix + "RunId"]))  # type: ignore[index]
-        except (AttributeError, KeyError, TypeError, ValueError):
+        except AttributeError, KeyError, TypeError, ValueError:
             return None
         return Run(JobId(namespace, name), run_id) if namespace and name else None
 
@@ -54,7 +51,7 @@ def ancestors(dag_run: Any) -> tuple[Run | None, Run | None]:
 
 def _repeatable(dag_run: Any, name: str, *parts: object) -> Run:
     """The same id in every process that sees the run, with no need to share it."""
-    instant = (dag_run.logical_date or dag_run.run_after).astimezone(timezone.utc)
+    instant = (dag_run.logical_date or dag_run.run_after).astimezone(UTC)
     # A logical date is unique in its DAG, and so in practice is a clock reading. A chosen run_after is not.
     if not dag_run.logical_date and (not instant.microsecond or getattr(dag_run, "partition_key", None)):
         parts = (*parts, dag_run.run_id)

@@ -1,11 +1,9 @@
 """An import, for the command and the operator alike. It writes at once, not through the relay, so a failure shows."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import requests
 
@@ -88,7 +86,7 @@ def _sync(hub: DataHub, listed: Mapping[Entity, Node], preserve: bool, dry_run: 
     changes = [change for change in changes if change.added or not preserve]
     if not dry_run:
         nodes = [change.added if preserve else change.after for change in changes]
-        hub.write(nodes, set() if preserve else set(listed), datetime.now(timezone.utc))
+        hub.write(nodes, set() if preserve else set(listed), datetime.now(UTC))
     return changes
 
 

@@ -1,7 +1,5 @@
 """``AUTO`` and ``outlets_of``: upstream tasks leave what they wrote in XCom before they report success."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 

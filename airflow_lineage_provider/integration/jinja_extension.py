@@ -1,7 +1,5 @@
 """Gives operators' templates the rendered ``inlets`` and ``outlets``. No listener runs early enough to."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import jinja2

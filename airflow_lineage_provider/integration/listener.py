@@ -1,7 +1,5 @@
 """Airflow's listener hooks. Each passes the news to ``attempt`` in a task's process, or to ``servers``."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Generator
 from typing import Any
@@ -48,7 +46,7 @@ def on_task_instance_success(previous_state: Any, task_instance: Any) -> Wrapper
     return (yield from _task_changed(task_instance, previous_state, "success"))
 
 
-@hookimpl(wrapper=True, optionalhook=True)
+@hookimpl(wrapper=True)
 def on_task_instance_skipped(previous_state: Any, task_instance: Any) -> Wrapper:
     return (yield from _task_changed(task_instance, previous_state, "skipped"))
 

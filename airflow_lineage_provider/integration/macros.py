@@ -1,7 +1,5 @@
 """Template macros that tell a job launched by a task which run is its parent."""
 
-from __future__ import annotations
-
 from types import SimpleNamespace
 from typing import Any
 

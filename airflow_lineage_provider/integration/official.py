@@ -1,7 +1,5 @@
 """Working beside apache-airflow-providers-openlineage, and with the code that users wrote for it."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import pkgutil

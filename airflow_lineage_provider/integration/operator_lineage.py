@@ -1,7 +1,5 @@
 """The extractors that come with the package. They name their operators by path, so none is imported."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """The operator that imports lineage which no task can observe."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,26 +1,23 @@
 """The official provider's ways to keep a DAG or a task from the backend in the ``[openlineage]`` options."""
 
-from __future__ import annotations
-
 import functools
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from airflow_lineage_provider.integration import official
 from airflow_lineage_provider.integration.configuration import option
 from airflow_lineage_provider.integration.switches import class_name, get_param, set_flag
 from airflow_lineage_provider.settings import boolean
 
-T = TypeVar("T")
 Rule = Mapping[str, Any]
 """An entry of ``[openlineage] emission_policy``. The older options are turned into these."""
 
 _ENABLED = "_selective_enable_ol"
 
 
-def enable_lineage(target: T) -> T:
+def enable_lineage[T](target: T) -> T:
     """Choose this DAG or task under ``[openlineage] selective_enable``, as the official function does."""
     for owner in (target, *getattr(target, "tasks", ())):
         set_flag(owner, _ENABLED)

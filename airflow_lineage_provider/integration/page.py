@@ -1,7 +1,5 @@
 """The page inside Airflow: its routes, its places in the UI, and who may see what."""
 
-from __future__ import annotations
-
 import functools
 from typing import Any
 from urllib.parse import urlsplit

@@ -1,7 +1,5 @@
 """Where an Airflow connection points, worked out from its fields and without opening it."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping

@@ -1,14 +1,12 @@
 """The Airflow plugin. Tasks forked from a process that loaded it find everything imported already."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from airflow.plugins_manager import AirflowPlugin
+from airflow.sdk.lineage import HookLineageReader
 
 from airflow_lineage_provider.integration import (  # noqa: F401
     emit,
-    hooks,
     jinja_extension,
     listener,
     macros,
@@ -21,7 +19,7 @@ from airflow_lineage_provider.integration import (  # noqa: F401
 class LineagePlugin(AirflowPlugin):
     name = "lineage_provider"
     listeners = [listener]
-    hook_lineage_readers = [hooks.reader()]
+    hook_lineage_readers = [HookLineageReader]  # hooks collect lineage only if some plugin names one
     macros = [macros.parent_id, macros.root_parent_id, macros.run_id, macros.spark_conf]
     fastapi_apps: list[Any] = page.fastapi_apps()
     external_views: list[Any] = page.external_views()

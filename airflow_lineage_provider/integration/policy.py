@@ -3,8 +3,6 @@
 ``import airflow`` loads this module before the configuration is ready, so the work is imported when first needed.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from airflow.policies import hookimpl

@@ -1,9 +1,7 @@
 """Turn every way of writing inlets and outlets into plain lists, when the DAG is parsed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from airflow.sdk import AssetAlias
 
@@ -11,13 +9,11 @@ from airflow_lineage_provider.datasets import AUTO, Dataset, Inherited, outlets_
 from airflow_lineage_provider.integration import switches
 from airflow_lineage_provider.integration.safety import describe, warn
 
-T = TypeVar("T")
-
 _EXTENSION = "airflow_lineage_provider.integration.jinja_extension.RenderedDatasets"
 _KEYS = {"auto", "task_ids", "datasets"}
 
 
-def prepare_dag(dag: T) -> T:
+def prepare_dag[T](dag: T) -> T:
     """Do what the policy does, for a script that calls ``dag.test()`` and so bypasses policies."""
     for task in dag.tasks:  # type: ignore[attr-defined]
         prepare_task(task)

@@ -1,7 +1,5 @@
 """The task attempt that this process is running, if any. Imports no Airflow."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 

@@ -1,21 +1,16 @@
 """Lineage never fails a task: entry points catch, and code that we do not own gets a time limit."""
 
-from __future__ import annotations
-
 import contextlib
 import contextvars
 import logging
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from typing import TypeVar
 
 from airflow.sdk._shared.secrets_masker import redact
 
 from airflow_lineage_provider import redaction
 from airflow_lineage_provider.model import Gap
-
-T = TypeVar("T")
 
 log = logging.getLogger("airflow_lineage_provider")
 
@@ -65,7 +60,7 @@ def guarded(doing: str, *, reraise: bool = False) -> Iterator[None]:
         warn(f"could not {doing}: {describe(error)}")
 
 
-def within(seconds: float, work: Callable[[], T]) -> T:
+def within[T](seconds: float, work: Callable[[], T]) -> T:
     """Run ``work`` in a thread that is abandoned when the time is up.
 
     An alarm signal could not stop a call into C, and might cut a message to the supervisor in half.

@@ -1,7 +1,5 @@
 """What the scheduler and the API server see: DAG runs, and task runs that ended without their own process."""
 
-from __future__ import annotations
-
 import sys
 from datetime import datetime, timedelta
 from typing import Any
@@ -52,7 +50,7 @@ def dag_run_ended(dag_run: Any, state: str, message: str) -> None:
 
 def _unreported_start(dag_run: Any) -> datetime | None:
     """When the run started, if listeners may not have been told: under `dags test`, or after a clear."""
-    if getattr(dag_run.triggered_by, "value", None) == "test":  # Airflow 3.1 gives the logical date as its start
+    if getattr(dag_run.triggered_by, "value", None) == "test":  # Airflow 3.2 gives the logical date as its start
         starts: list[datetime | None] = [ti.start_date for ti in dag_run.get_task_instances(session=_session(dag_run))]
         return min(filter(None, starts), default=None) or identity.plain_time(dag_run.end_date)
     return dag_run.start_date if dag_run.clear_number and is_scheduler() else None

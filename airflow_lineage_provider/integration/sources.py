@@ -1,7 +1,5 @@
 """Merges every account of what a running task read and wrote. A source that fails becomes a gap."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

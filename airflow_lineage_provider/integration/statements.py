@@ -1,7 +1,5 @@
 """SQL statements that a task ran through hooks or engines, and what one leaves in its session for the next."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """Describes DAG runs and task runs for their observations, in the same way in workers and servers."""
 
-from __future__ import annotations
-
 from datetime import datetime
 from typing import Any
 

@@ -1,19 +1,15 @@
 """Switching lineage off for a DAG, a task or an operator class."""
 
-from __future__ import annotations
-
-from typing import Any, TypeVar
+from typing import Any
 
 from airflow.sdk import Param
 
 from airflow_lineage_provider.integration.configuration import settings
 
-T = TypeVar("T")
-
 _OFF = "_lineage_disabled"
 
 
-def disable_lineage(target: T) -> T:
+def disable_lineage[T](target: T) -> T:
     """Record nothing for this DAG or task."""
     set_flag(target, _OFF)
     return target
@@ -34,7 +30,7 @@ def set_flag(target: Any, key: str) -> None:
 
 
 def get_param(owner: Any, key: str) -> Any:
-    return owner.params[key] if key in owner.params else None  # noqa: SIM401
+    return owner.params[key] if key in owner.params else None
 
 
 def class_name(task: Any) -> str:

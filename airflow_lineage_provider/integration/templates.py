@@ -1,7 +1,5 @@
 """Renders the Jinja templates in a task's datasets."""
 
-from __future__ import annotations
-
 import functools
 import re
 from typing import Any

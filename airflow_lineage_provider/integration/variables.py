@@ -1,9 +1,7 @@
 """Airflow's Variables, from inside a task.
 
-Not through ``Variable``, which first asks the worker's own secrets backends, and in Airflow 3.1 swallows errors.
+Not through ``Variable``, which first asks the worker's own secrets backends.
 """
-
-from __future__ import annotations
 
 from airflow.sdk.execution_time import task_runner
 from airflow.sdk.execution_time.comms import GetVariable, PutVariable, VariableResult

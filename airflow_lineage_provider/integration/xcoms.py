@@ -1,7 +1,5 @@
 """The XComs through which one attempt tells later tasks, later processes and the scheduler what it knows."""
 
-from __future__ import annotations
-
 from typing import Any
 
 OUTLETS = "lineage_outlets"

@@ -1,7 +1,5 @@
 """Follow lineage through datasets that only pass rows on, such as temp tables and DataFrames."""
 
-from __future__ import annotations
-
 import functools
 from collections import defaultdict
 from collections.abc import Iterable, Set

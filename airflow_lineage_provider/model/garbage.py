@@ -1,7 +1,5 @@
 """Keep Python's cycle collector from rescanning values that are still being built."""
 
-from __future__ import annotations
-
 import contextlib
 import gc
 from collections.abc import Iterator

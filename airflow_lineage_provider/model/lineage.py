@@ -1,18 +1,14 @@
 """What a piece of work read and wrote, down to columns, and what is not known about it."""
 
-from __future__ import annotations
-
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol
 
 import attrs
 
 WHOLE = "*"
 """In place of a column's name: the dataset as a whole, which joins, filters and sorts act on."""
-
-_Item = TypeVar("_Item")
 
 
 @attrs.frozen
@@ -209,8 +205,8 @@ def merge(*parts: Lineage) -> Lineage:
     )
 
 
-def _united(pairs: Iterable[tuple[DatasetId, Iterable[_Item]]]) -> dict[DatasetId, frozenset[_Item]]:
-    united: dict[DatasetId, set[_Item]] = defaultdict(set)
+def _united[Item](pairs: Iterable[tuple[DatasetId, Iterable[Item]]]) -> dict[DatasetId, frozenset[Item]]:
+    united: dict[DatasetId, set[Item]] = defaultdict(set)
     for dataset, items in pairs:
         united[dataset].update(items)
     return {dataset: frozenset(items) for dataset, items in united.items()}

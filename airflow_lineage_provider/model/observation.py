@@ -1,10 +1,8 @@
 """What a task or the scheduler saw of a run: one record in the outbox."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 import attrs
@@ -23,7 +21,7 @@ OPERATOR_SESSION = "operator"
 
 def in_utc(time: datetime) -> datetime:
     """A time without a zone is taken to be in UTC, as Airflow takes it."""
-    return time.astimezone(timezone.utc) if time.tzinfo else time.replace(tzinfo=timezone.utc)
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def is_hook_query(job: str, parent: str) -> bool:

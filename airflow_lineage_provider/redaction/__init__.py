@@ -6,8 +6,6 @@
 This runs in every task, so regular expressions are compiled late (see ``regexes``), and substring checks guard them.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from airflow_lineage_provider import naming

@@ -1,7 +1,5 @@
 """Turn a facet, which may hold any object, into plain JSON values, and redact each string as its key suggests."""
 
-from __future__ import annotations
-
 import dataclasses
 import enum
 import math

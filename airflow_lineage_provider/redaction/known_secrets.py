@@ -1,7 +1,5 @@
 """Secrets known by their value: those of Airflow's masker, and those that were removed from a statement."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Container, Iterator, Set
 from urllib.parse import unquote
 

@@ -1,7 +1,5 @@
 """Redact every string in an observation, skipping the parts that a quick look shows to hold no secret."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections import deque

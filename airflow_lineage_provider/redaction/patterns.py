@@ -3,8 +3,6 @@
 The functions that mask append what they take out to ``removed``.
 """
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterable

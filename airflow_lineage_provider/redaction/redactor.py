@@ -1,7 +1,5 @@
 """Which rules apply to each kind of string: a name, a path, prose, SQL or an error message."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Set
 
 from airflow_lineage_provider.redaction import known_secrets, patterns

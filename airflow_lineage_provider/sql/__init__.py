@@ -1,7 +1,5 @@
 """SQL text to table and column lineage. The only package that imports sqlglot."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """From a session's steps to one ``Lineage``, without the intermediate tables."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 

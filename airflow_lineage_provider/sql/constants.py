@@ -1,7 +1,5 @@
 """Strings that the text alone determines: names, paths and dynamic SQL."""
 
-from __future__ import annotations
-
 import re
 
 from sqlglot import exp

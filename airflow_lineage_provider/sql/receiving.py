@@ -1,7 +1,5 @@
 """Follow the rows of a bare query into a dataset that the calling program put them in."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from airflow_lineage_provider import naming

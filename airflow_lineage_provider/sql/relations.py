@@ -5,8 +5,6 @@ and a ``Relation`` has a value for each column. What is not known is an origin t
 travels through a query as data does.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What a database session remembers between statements, and the record of what they did."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Sequence, Set
 

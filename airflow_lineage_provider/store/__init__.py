@@ -3,8 +3,6 @@
 Names resolve lazily, so that ``store.results`` can be used without loading SQLAlchemy.
 """
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from airflow_lineage_provider.store.results import (

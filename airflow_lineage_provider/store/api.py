@@ -1,7 +1,5 @@
 """The store's front door. Each method is one transaction."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 from collections.abc import Collection, Container, Iterable, Iterator

@@ -1,7 +1,5 @@
 """The path of one column, and the places where it cannot be followed."""
 
-from __future__ import annotations
-
 import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence

@@ -1,7 +1,5 @@
 """Which runs hold each job's current lineage. This is not stored, but worked out for the reader's time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 

@@ -1,16 +1,14 @@
 """Connections to SQLite or PostgreSQL: many readers, one writer at a time, and migrations."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import importlib.util
-import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import batched
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine import URL, Connection, Engine, make_url
@@ -18,8 +16,6 @@ from sqlalchemy.engine import URL, Connection, Engine, make_url
 from airflow_lineage_provider import redaction
 from airflow_lineage_provider.store.results import StoreError
 from airflow_lineage_provider.store.tables import REVISION, VERSION_TABLE
-
-T = TypeVar("T")
 
 _WAIT_SECONDS = 60
 _BEGIN = {  # by database, and whether to write
@@ -35,18 +31,14 @@ _BEGIN = {  # by database, and whether to write
 }
 
 
-def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while chunk := list(itertools.islice(iterator, size)):
-        yield chunk
-
-
+BATCH = 500
+"""How many keys or rows go in one statement."""
 KEYS: Any = sa.bindparam("keys", expanding=True)
 
 
 def fetch(connection: Connection, query: Any, keys: Iterable[Any], **values: Any) -> Iterator[Any]:
     """The rows of a query that says ``in_(KEYS)``, for any number of keys."""
-    for chunk in chunks(keys):
+    for chunk in batched(keys, BATCH):
         yield from connection.execute(query, {"keys": chunk, **values}).all()
 
 
@@ -126,7 +118,7 @@ def _parse(text: str) -> URL:
         raise StoreError("store_url has an @ in its password or its options: write it as %40, or %%40 in airflow.cfg")
     try:
         url = make_url(text)
-    except (sa.exc.ArgumentError, ValueError):  # whose message would quote the password
+    except sa.exc.ArgumentError, ValueError:  # whose message would quote the password
         raise StoreError("store_url is not a SQLAlchemy URL") from None
     if url.drivername in ("postgres", "postgresql"):  # SQLAlchemy's default driver depends on its version
         driver = "psycopg2" if importlib.util.find_spec("psycopg2") else "psycopg"
@@ -147,6 +139,6 @@ def _engine(url: URL) -> Engine:
         arguments = {"timeout": _WAIT_SECONDS, "isolation_level": None, "check_same_thread": False}
         options = {"poolclass": sa.pool.QueuePool, "max_overflow": -1}
     try:
-        return sa.create_engine(url, future=True, hide_parameters=True, connect_args=arguments, **options)
+        return sa.create_engine(url, hide_parameters=True, connect_args=arguments, **options)
     except (ImportError, sa.exc.NoSuchModuleError) as error:
         raise StoreError(f"{error}: install airflow-lineage-provider[postgres]") from error

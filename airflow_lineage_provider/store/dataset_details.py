@@ -1,7 +1,5 @@
 """What is known of datasets: their columns, writers, readers and gaps."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 

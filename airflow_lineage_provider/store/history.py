@@ -1,8 +1,7 @@
 """Runs and events, as they happened."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import batched
 from typing import Any
 
 import msgspec
@@ -12,7 +11,7 @@ from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.model import CLOSING, DatasetId, JobId
 from airflow_lineage_provider.store import packing
 from airflow_lineage_provider.store.current import current_runs
-from airflow_lineage_provider.store.database import KEYS, chunks
+from airflow_lineage_provider.store.database import BATCH, KEYS
 from airflow_lineage_provider.store.intake import JOB_EVENTS, Head
 from airflow_lineage_provider.store.reader import AT, PERMITTED, Reader, grouped
 from airflow_lineage_provider.store.results import RunSummary
@@ -99,7 +98,9 @@ def declarations(
         ids += [row for row in reader.rows(query.add_columns(jobs.c.name)) if row.name in names]
     by_job = current_runs(reader, {row.id for row in ids})
     current = sorted((run.time, run.id) for found in by_job.values() for run in found)
-    found = (event for chunk in chunks(key for _, key in current) for event in stream(reader, runs.c.id.in_(chunk)))
+    found = (
+        event for chunk in batched((key for _, key in current), BATCH) for event in stream(reader, runs.c.id.in_(chunk))
+    )
     return {JobId(namespace, event["job"]["name"]): event for event in found}
 
 
@@ -117,6 +118,6 @@ def stream(reader: Reader, *where: Any) -> Iterator[Event]:
         .join(job_facets, job_facets.c.id == events.c.job_facets_id)
         .where(events.c.id.in_(KEYS))
     )
-    for chunk in chunks((row.id for row in reader.stream(order)), 200):
+    for chunk in batched((row.id for row in reader.stream(order)), 200):
         bodies = {key: packed for key, *packed in reader.fetch(parts, chunk)}
         yield from (packing.join(*map(packing.unpack, bodies[key])) for key in chunk)

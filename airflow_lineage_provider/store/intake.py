@@ -1,14 +1,12 @@
 """Checks an event, and works out which job and run it belongs to."""
 
-from __future__ import annotations
-
 import functools
 import re
+from datetime import datetime
 from typing import Annotated, Any
 
 import attrs
 import msgspec
-from dateutil.parser import isoparse
 
 from airflow_lineage_provider.events import PRODUCER, Event
 from airflow_lineage_provider.model import State, in_utc, is_hook_query
@@ -179,8 +177,8 @@ def prepare(event: Event, position: int) -> Entry:
 
 def _micros(text: str) -> int:
     try:
-        return to_micros(in_utc(isoparse(text)))
-    except (ValueError, OverflowError):
+        return to_micros(in_utc(datetime.fromisoformat(text)))
+    except ValueError, OverflowError:
         raise ValueError("Expected an ISO 8601 time - at `$.eventTime`") from None
 
 

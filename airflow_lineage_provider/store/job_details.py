@@ -1,7 +1,5 @@
 """What is known of jobs: their lineage, SQL and recent runs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 

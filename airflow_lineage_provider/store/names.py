@@ -1,7 +1,5 @@
 """Finds the one dataset or job that a typed name stands for."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Iterable, Iterator

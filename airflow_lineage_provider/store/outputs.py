@@ -1,7 +1,5 @@
 """Current lineage cut up by the dataset that it leads into, which is how catalogues keep it."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Iterable, Iterator
 
 from airflow_lineage_provider.model import DatasetId, JobId, Lineage

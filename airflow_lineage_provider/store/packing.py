@@ -4,8 +4,6 @@ An event's *shape* is the part that holds its lineage. Stored bytes depend on al
 migration.
 """
 
-from __future__ import annotations
-
 import hashlib
 import zlib
 from typing import Any
@@ -88,7 +86,7 @@ def join(shape: Json, job_facets: Json, rest: Json) -> Event:
         rest["dataset"] = shape["dataset"]
     for side in _SIDES:
         if side in shape:
-            rest[side] = list(map(_join_dataset, shape[side], rest[side]))
+            rest[side] = list(map(_join_dataset, shape[side], rest[side], strict=True))
     if job_facets:
         rest["job"]["facets"].update(job_facets)
     for holder in _LINEAGE_FACETS:

@@ -1,22 +1,18 @@
 """One transaction's view of the store: as of one time, and limited to the DAGs that one user may read."""
 
-from __future__ import annotations
-
 import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from itertools import batched
+from typing import Any
 
 import attrs
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from airflow_lineage_provider.store.database import chunks, fetch
+from airflow_lineage_provider.store.database import fetch
 from airflow_lineage_provider.store.results import PLACEHOLDER
 from airflow_lineage_provider.store.tables import datasets, events, jobs, mentions, runs
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 END_OF_TIME = 2**62
 
@@ -103,7 +99,7 @@ class Reader:
         with contextlib.closing(result):
             yield from result
 
-    def cached(self, load: Callable[..., dict[K, V]], keys: Iterable[K], *options: object) -> dict[K, V]:
+    def cached[K, V](self, load: Callable[..., dict[K, V]], keys: Iterable[K], *options: object) -> dict[K, V]:
         """What ``load(reader, keys, *options)`` gives. It is asked only for keys that it has not been asked for."""
         keys, kind = set(keys), (load, options)
         known, previous = self._cache.setdefault(kind, {}), self._previous_cache.get(kind, {})
@@ -112,14 +108,14 @@ class Reader:
             known.update(dict.fromkeys(missing) | load(self, missing, *options))
         return {key: known[key] for key in keys if known[key] is not None}
 
-    def batches(self, items: Iterable[V]) -> Iterator[list[V]]:
+    def batches[V](self, items: Iterable[V]) -> Iterator[tuple[V, ...]]:
         """Cut long work into batches. What one batch did not use leaves the cache, so memory stays flat."""
-        for batch in chunks(items, 200):
+        for batch in batched(items, 200):
             yield batch
             self._previous_cache, self._cache = self._cache, {}
 
 
-def grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
+def grouped[K, V](pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
     groups = defaultdict(list)
     for key, value in pairs:
         groups[key].append(value)

@@ -1,7 +1,5 @@
 """Jobs' current lineage, loaded from their current runs."""
 
-from __future__ import annotations
-
 import functools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence

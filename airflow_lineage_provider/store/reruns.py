@@ -4,7 +4,7 @@ Whatever is dated after a closing event belongs to the next run. That holds for 
 and close one run several times.
 """
 
-from __future__ import annotations
+from itertools import batched
 
 import attrs
 import sqlalchemy as sa
@@ -12,7 +12,7 @@ from sqlalchemy.engine import Connection
 
 from airflow_lineage_provider.model import CLOSING
 from airflow_lineage_provider.store import history
-from airflow_lineage_provider.store.database import KEYS, chunks, fetch
+from airflow_lineage_provider.store.database import BATCH, KEYS, fetch
 from airflow_lineage_provider.store.intake import OURS, Entry, prepare
 from airflow_lineage_provider.store.packing import digest
 from airflow_lineage_provider.store.reader import Reader, grouped
@@ -43,7 +43,8 @@ def separate(connection: Connection, entries: list[Entry]) -> list[Entry]:
         return attrs.evolve(entry, run_key=key, run=entry.run | {"previous_close": close})
 
     moved = []
-    for run_ids in chunks({row.id for key, row in stored if row.previous_close != previous_close(key, row.time)}):
+    misplaced = {row.id for key, row in stored if row.previous_close != previous_close(key, row.time)}
+    for run_ids in batched(misplaced, BATCH):
         moved += [prepare(event, 0) for event in history.stream(Reader(connection), runs.c.id.in_(run_ids))]
         connection.execute(events.delete().where(events.c.run_id.in_(run_ids)))
         connection.execute(runs.delete().where(runs.c.id.in_(run_ids)))

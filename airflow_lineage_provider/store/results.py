@@ -1,7 +1,5 @@
 """What the store's queries give back, and how they fail."""
 
-from __future__ import annotations
-
 import difflib
 import heapq
 import re

@@ -1,18 +1,14 @@
 """Finds and inserts rows by their digests, under the store's write lock."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from airflow_lineage_provider.store.database import KEYS, fetch
 from airflow_lineage_provider.store.packing import Json
-
-T = TypeVar("T")
 
 
 @functools.cache
@@ -35,7 +31,7 @@ def insert(connection: Connection, table: sa.Table, rows: Mapping[bytes, Json]) 
     return ids
 
 
-def intern(
+def intern[T](
     connection: Connection, table: sa.Table, values: Mapping[bytes, T], row: Callable[[T], Json]
 ) -> dict[bytes, int]:
     """The id of each value's row. Only for those that have none is ``row`` called, and its result inserted."""

@@ -1,7 +1,5 @@
 """Keeps one row for each run. It is the same whatever the order of the events, and however often they come."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 

@@ -1,15 +1,13 @@
 """Searches for datasets, tasks and columns whose names hold every word of a text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
+from itertools import batched
 from typing import Any
 
 import sqlalchemy as sa
 
 from airflow_lineage_provider.model import Column, DatasetId
 from airflow_lineage_provider.store import reports, tables
-from airflow_lineage_provider.store.database import chunks
 from airflow_lineage_provider.store.names import IS_JOB, leaf, storable
 from airflow_lineage_provider.store.reader import VISIBLE_DATASET, VISIBLE_JOB, Reader
 from airflow_lineage_provider.store.reports import Report
@@ -78,5 +76,5 @@ def _reports(reader: Reader, *where: Any, columns: bool = False) -> Iterator[Rep
     """Those of the visible jobs, shortest names first, loaded only as they are asked for."""
     query = sa.select(jobs.c.id).where(*where, VISIBLE_JOB)
     rows = reader.rows(query.order_by(sa.func.length(jobs.c.name), jobs.c.id).limit(_MOST_JOBS))
-    for chunk in chunks((row.id for row in rows), 20):
+    for chunk in batched((row.id for row in rows), 20):
         yield from reports.of_jobs(reader, chunk, columns=columns)

@@ -1,7 +1,5 @@
 """The lineage in an event's shape, and what the store derives from it to answer quickly."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 

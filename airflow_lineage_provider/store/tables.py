@@ -1,9 +1,7 @@
 """The store's tables. Rows that are found by content have a ``digest``, so that no index holds a long name."""
 
-from __future__ import annotations
-
 import enum
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,7 +11,7 @@ VERSION_TABLE = "lineage_version"
 
 metadata = sa.MetaData()
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 

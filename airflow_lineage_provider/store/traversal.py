@@ -1,7 +1,5 @@
 """Graphs of datasets: from one of them outwards, or of some set of jobs."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections import defaultdict

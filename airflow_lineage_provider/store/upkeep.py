@@ -1,9 +1,8 @@
 """Deleting history, and deriving everything afresh."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterable, Iterator
+from itertools import batched
 from typing import Any
 
 import msgspec
@@ -12,7 +11,7 @@ import sqlalchemy as sa
 from airflow_lineage_provider.model import DatasetId
 from airflow_lineage_provider.store import dataset_details, history, writing
 from airflow_lineage_provider.store.current import current_runs
-from airflow_lineage_provider.store.database import KEYS, chunks
+from airflow_lineage_provider.store.database import BATCH, KEYS
 from airflow_lineage_provider.store.reader import AT, Reader
 from airflow_lineage_provider.store.results import Pruned
 from airflow_lineage_provider.store.tables import (
@@ -38,7 +37,7 @@ def expired(reader: Reader) -> list[int]:
     if not old:
         return []
     kept = {row.id for row in reader.rows(sa.select(runs.c.id))} - old
-    for chunk in chunks(row.id for row in reader.rows(sa.select(jobs.c.id))):
+    for chunk in batched((row.id for row in reader.rows(sa.select(jobs.c.id))), BATCH):
         kept.update(run.id for found in current_runs(reader, chunk).values() for run in found)
     kept |= _with_same_id(reader, kept)
     kept |= _last_writes_and_schemas(reader, kept)
@@ -89,7 +88,7 @@ def _named(reader: Reader, run_ids: Iterable[int], roles: Iterable[Role]) -> set
 
 
 def _last(reader: Reader, found: Iterable[DatasetId], role: Role) -> Iterator[int]:
-    for chunk in chunks(found):
+    for chunk in batched(found, BATCH):
         yield from (row.run_id for row in dataset_details.last_mentions(reader, chunk, role).values())
 
 
@@ -103,7 +102,7 @@ def delete(reader: Reader, run_ids: Iterable[int]) -> Pruned:
         return sa.except_(sa.select(table.c.id).correlate(None), sa.select(reference).correlate(None))
 
     run_count = event_count = 0
-    for chunk in chunks(run_ids):
+    for chunk in batched(run_ids, BATCH):
         event_count += remove(events, events.c.run_id.in_(KEYS), keys=chunk)
         run_count += remove(runs, runs.c.id.in_(KEYS), keys=chunk)
     remove(mentions, mentions.c.shape_id.in_(unused(shapes, events.c.shape_id)))

@@ -1,7 +1,5 @@
 """What walks over the current edges share. They go a level at a time, so cost follows the answer, not the store."""
 
-from __future__ import annotations
-
 import functools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping

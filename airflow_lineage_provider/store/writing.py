@@ -1,16 +1,15 @@
 """Adds events, with the jobs, shapes, datasets and runs that they bring."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import batched
 
 from sqlalchemy.engine import Connection
 
 from airflow_lineage_provider.events import Event
 from airflow_lineage_provider.model import DatasetId
 from airflow_lineage_provider.store import packing, reruns, run_rows, shapes, tables
-from airflow_lineage_provider.store.database import chunks
+from airflow_lineage_provider.store.database import BATCH
 from airflow_lineage_provider.store.intake import Entry, prepare
 from airflow_lineage_provider.store.names import leaf
 from airflow_lineage_provider.store.packing import Json
@@ -27,7 +26,7 @@ def check(event: Event) -> None:
 
 def add(connection: Connection, events: Iterable[Event]) -> Added:
     count, datasets = 0, []
-    for chunk in chunks(enumerate(events)):
+    for chunk in batched(enumerate(events), BATCH):
         entries = _new_entries(connection, chunk)
         count += len(entries)
         datasets += _add_entries(connection, reruns.separate(connection, entries))

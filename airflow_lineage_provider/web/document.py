@@ -1,7 +1,5 @@
 """The page as one HTML document, with its styles, scripts and data inside it."""
 
-from __future__ import annotations
-
 import base64
 import functools
 import hashlib

@@ -1,9 +1,8 @@
 """The page and its data as one HTML file, which needs no server and no network."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator
-from datetime import datetime, timezone
+from datetime import UTC, datetime
+from itertools import batched
 from typing import TextIO
 
 import attrs
@@ -11,7 +10,6 @@ import attrs
 from airflow_lineage_provider.export import selection
 from airflow_lineage_provider.model import DatasetId
 from airflow_lineage_provider.store import Graph, JobDetail, Store
-from airflow_lineage_provider.store.database import chunks
 from airflow_lineage_provider.web import document, slices
 from airflow_lineage_provider.web.slices import Json
 
@@ -22,7 +20,7 @@ def write(store: Store, name: str | None, out: TextIO) -> None:
     """Write the whole graph, or the part that belongs to the dataset or the DAG called ``name``."""
     chosen = None if name is None else selection.select(store, name)
     config = {
-        "exported": datetime.now(timezone.utc).isoformat(),
+        "exported": datetime.now(UTC).isoformat(),
         "dataset": slices.pair(chosen) if isinstance(chosen, DatasetId) else None,
         "dag": chosen.id if isinstance(chosen, selection.Dag) else None,
     }
@@ -38,9 +36,9 @@ def write(store: Store, name: str | None, out: TextIO) -> None:
 def _everything(store: Store) -> Iterator[Json]:
     """The jobs, and then the datasets, a batch at a time so that memory stays flat."""
     with_lineage = (job for job in store.jobs() if job.lineage.inputs or job.lineage.outputs or job.lineage.symlinks)
-    for jobs in chunks(with_lineage, _BATCH):
+    for jobs in batched(with_lineage, _BATCH):
         yield _with_details(_graph_of(jobs), jobs)
-    for datasets in chunks(map(slices.write_dataset, store.datasets()), _BATCH):
+    for datasets in batched(map(slices.write_dataset, store.datasets()), _BATCH):
         yield {"datasets": datasets}
 
 

@@ -1,7 +1,5 @@
 """OpenLineage's HTTP API, through which Spark, dbt and other producers join the graph."""
 
-from __future__ import annotations
-
 import hmac
 import logging
 import zlib

@@ -1,7 +1,5 @@
 """What the page's script reads: slices of the graph, each with some jobs, some datasets, or both."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any

@@ -7,7 +7,7 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable, Iterable
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -173,7 +173,7 @@ def stored() -> None:
     def events(number: int) -> list[Any]:
         read, written = (frozenset([DatasetId("postgres://db:5432", f"t{n}")]) for n in (number, number + 1))
         run = Run(JobId("default", f"dag.task{number}"), f"00000000-0000-4000-8000-{number:012}")
-        now = datetime(2026, 1, 1, tzinfo=timezone.utc) + timedelta(seconds=number)
+        now = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(seconds=number)
         lineage = Lineage(inputs=read, outputs=written)
         return list(write_events(Observation(run=run, state="COMPLETE", time=now, lineage=lineage)))
 

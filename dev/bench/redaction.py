@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 import uuid
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 from airflow.sdk._shared import secrets_masker
 
@@ -59,7 +59,7 @@ def observation(sql=None, error=None, **fields):
         run=query,
         parent=task,
         state="COMPLETE",
-        time=datetime.now(timezone.utc),
+        time=datetime.now(UTC),
         queries=(Query(sql, "postgres://db:5432", "shop"),) if sql else (),
         run_facets=facets | ({"errorMessage": {"message": error}} if error else {}),
         job_facets={"jobType": {"processingType": "BATCH", "integration": "AIRFLOW", "jobType": "QUERY"}},

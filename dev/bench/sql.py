@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 from airflow_lineage_provider.events import read_event, write_events
@@ -94,7 +94,7 @@ def command_ms(sql, output="json"):
 
 def events_ms(sql):
     lineage = analyze(sql, namespace=NAMESPACE).lineage
-    observation = Observation(run=RUN, state="COMPLETE", time=datetime.now(timezone.utc), lineage=lineage)
+    observation = Observation(run=RUN, state="COMPLETE", time=datetime.now(UTC), lineage=lineage)
     writing, (event,) = cpu_ms(lambda: write_events(observation))
     reading, read = cpu_ms(lambda: read_event(event))
     assert read.lineage.edges == lineage.edges

@@ -15,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 import psycopg2
@@ -140,7 +140,7 @@ def time_whole_store(urls, stores, folder):
     seconds, peaks = zip(*(run_command("export --format openlineage", one) for one in environments), strict=True)
     show("export every event, s", seconds, ".1f")
     show("  peak MB", peaks, ".0f")
-    show("prune, s", (milliseconds(store.prune, datetime.now(timezone.utc)) / 1000 for store in stores), ".1f")
+    show("prune, s", (milliseconds(store.prune, datetime.now(UTC)) / 1000 for store in stores), ".1f")
 
 
 def beside_feast(python, folder):

@@ -8,7 +8,7 @@ import json
 import random
 import subprocess
 import sys
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from airflow_lineage_provider.events import write_events
@@ -44,7 +44,7 @@ def table(area, number):
 def template(day):
     """One area's events as JSON, with the word AREA in place of its number."""
     choose, events = random.Random(0), []
-    moment = datetime(2026, 1, 1, tzinfo=timezone.utc) + timedelta(days=day)
+    moment = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=day)
     for number in range(AREA):
         target = table("AREA", number)
         sources = [table("AREA", choose.randrange(max(0, number - 20), number or 1)) for _ in range(2)]

@@ -3,7 +3,7 @@
 import json
 import subprocess
 import uuid
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 from airflow_lineage_provider import naming
@@ -32,7 +32,7 @@ def event(inputs=(), outputs=(), edges=(), *, job="shop.load", state="COMPLETE",
         run=Run(JobId("default", job), str(uuid.uuid4())),
         parent=Run(JobId("default", f"{dag}.{task}" if query else dag), str(uuid.uuid4())),
         state=state,
-        time=datetime.now(timezone.utc),
+        time=datetime.now(UTC),
         lineage=lineage(inputs, outputs, edges, **more),
         run_facets={"airflowRun": facet},
     )

@@ -1,7 +1,7 @@
 import io
 import json
 import shutil
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import pytest
 import yaml
@@ -227,7 +227,7 @@ def test_joining_does_not_undo_an_import_that_runs_meanwhile(home):
 
 def test_a_replaced_placeholder_is_listed_only_in_the_past(home):
     home.load(node("report", "old"))
-    before = datetime.now(timezone.utc)
+    before = datetime.now(UTC)
     home.load(node("report", "new"), flags=["--no-preserve-upstream"])
     assert {dataset.name for dataset in home.store.dataset_ids()} == {"report", "new"}
     assert {dataset.name for dataset in home.store.at(before).dataset_ids()} == {"report", "old"}

@@ -1,6 +1,6 @@
 """Values that a task's code passes from one query to another."""
 
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import attrs
 import pytest
@@ -20,7 +20,7 @@ ORDERS, T = DatasetId(SPACE, "orders"), DatasetId(SPACE, "t")
 def run_of(*texts, session="hook", **fields):
     queries = tuple(Query(text, SPACE, session=session) for text in texts)
     run = Run(JobId("default", "d.t"), "00000000-0000-4000-8000-000000000001")
-    seen = Observation(run=run, state="COMPLETE", time=datetime.now(timezone.utc), queries=queries)
+    seen = Observation(run=run, state="COMPLETE", time=datetime.now(UTC), queries=queries)
     return analysed(attrs.evolve(seen, lineage=Lineage(**fields)), Settings())
 
 

@@ -1,5 +1,5 @@
 import json
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import attrs
 import pytest
@@ -37,7 +37,7 @@ from tests.support.spec import validate_event
 DB = "postgres://db:5432"
 A, B, C, D = (DatasetId(DB, name) for name in "AbCd")
 RUN = Run(JobId("default", "dag.task"), "0195f0a4-0000-7000-8000-000000000001")
-NOW = datetime(2027, 1, 1, tzinfo=timezone.utc)
+NOW = datetime(2027, 1, 1, tzinfo=UTC)
 
 
 def observed(**fields):

@@ -24,7 +24,7 @@ def test_the_oracle_finds_an_origin_that_is_left_out(monkeypatch):
 @pytest.mark.filterwarnings("ignore")
 def test_the_fast_path_gives_what_the_rules_do(monkeypatch):
     def recipes():
-        results = (idiom.compiled()(*map(track, idioms.inputs(), idioms.SOURCES)) for idiom in IDIOMS[::4])
+        results = (idiom.compiled()(*map(track, idioms.inputs(), idioms.SOURCES, strict=True)) for idiom in IDIOMS[::4])
         return [
             (recipe.lineage.edges, recipe.notes.keys(), recipe.steps[-1].name) for recipe in map(recipe_of, results)
         ]

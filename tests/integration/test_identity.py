@@ -1,4 +1,4 @@
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from types import SimpleNamespace
 
 import pytest
@@ -10,7 +10,7 @@ from airflow_lineage_provider.integration import identity
 
 pytestmark = pytest.mark.airflow
 
-NOON = datetime(2027, 1, 1, 12, tzinfo=timezone.utc)
+NOON = datetime(2027, 1, 1, 12, tzinfo=UTC)
 
 
 def dag_run(**fields):

@@ -1,4 +1,4 @@
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.airflow
 CONTEXT = {
     "ds": "2027-01-01",
     "params": {"odd": "{{ ds }} \\1", "price": "1.50"},
-    "dag_run": SimpleNamespace(logical_date=datetime(2027, 1, 1, tzinfo=timezone.utc)),
+    "dag_run": SimpleNamespace(logical_date=datetime(2027, 1, 1, tzinfo=UTC)),
 }
 PIECES = ["{{ ds }}", "{{params.odd}}", "{{ params.price }}", "{{ no }}", "{{- ds }}", "{# c #}", "{% raw %}"]
 PIECES += ["{% endraw %}", "{", "}", " ", "\r\n", "a/"]

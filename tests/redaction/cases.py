@@ -4,7 +4,7 @@ import random
 import re
 import string
 import uuid
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 from airflow_lineage_provider.model import JobId, Observation, Run
@@ -44,7 +44,7 @@ def run(name="etl.load"):
 def observation(error=None, **fields):
     if error:
         fields["run_facets"] = {"errorMessage": {"message": error, "programmingLanguage": "sql"}}
-    return Observation(**{"run": run(), "state": "COMPLETE", "time": datetime.now(timezone.utc), **fields})
+    return Observation(**{"run": run(), "state": "COMPLETE", "time": datetime.now(UTC), **fields})
 
 
 def masker(*secrets):

@@ -1,7 +1,7 @@
 """Events for tests of the store, written as the relay writes them."""
 
 import uuid
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 from airflow_lineage_provider.events import write_events
 from airflow_lineage_provider.model import Column, ColumnEdge, DatasetId, JobId, Lineage, Observation, Run, merge
@@ -12,7 +12,7 @@ SPARK = "https://github.com/OpenLineage/OpenLineage/tree/1.40.0/integration/spar
 
 
 def moment(minute):
-    return datetime(2026, 3, 1, tzinfo=timezone.utc) + timedelta(minutes=minute)
+    return datetime(2026, 3, 1, tzinfo=UTC) + timedelta(minutes=minute)
 
 
 def table(name):

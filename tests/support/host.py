@@ -7,7 +7,7 @@ import subprocess
 import sys
 import uuid
 from collections import defaultdict
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 import attrs
@@ -28,12 +28,12 @@ def new_run(job="dag.task"):
 
 
 def seen(run, state, **fields):
-    return Observation(run=run, state=state, time=datetime.now(timezone.utc), **fields)
+    return Observation(run=run, state=state, time=datetime.now(UTC), **fields)
 
 
 def whole(job="dag.task", **fields):
     """A run in one record, which makes a START and a COMPLETE."""
-    return seen(new_run(job), "COMPLETE", started=datetime.now(timezone.utc), **fields)
+    return seen(new_run(job), "COMPLETE", started=datetime.now(UTC), **fields)
 
 
 def http(collector, **extra):

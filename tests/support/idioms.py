@@ -116,7 +116,7 @@ def _name(label):
 def judge(idiom, seeds=(1, 2), place="function"):
     function = idiom.compiled(place)
     plain, plain_warnings = _run(function, inputs())
-    tracked, tracked_warnings = _run(function, map(track, inputs(), SOURCES))
+    tracked, tracked_warnings = _run(function, map(track, inputs(), SOURCES, strict=True))
     recipe = recipe_of(tracked)
     plain = _framed(plain)
     pd.testing.assert_frame_equal(_framed(tracked), plain, check_exact=True)
@@ -154,7 +154,7 @@ def _influences(function, base, seeds, sides):
                 frames[side][name] = _inputs(seed)[side][name].copy()
                 try:
                     changed = _framed(_run(function, frames)[0])
-                except (KeyError, ValueError, IndexError):  # the idiom does not suit the new values
+                except KeyError, ValueError, IndexError:  # the idiom does not suit the new values
                     continue
                 after = _values(changed)
                 found.update((_short(source, name), c) for c in before if c in after and not _same(before[c], after[c]))

@@ -1,7 +1,7 @@
 """Events of a small shop's pipelines, and of other graphs that the page must cope with."""
 
 import uuid
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 from airflow_lineage_provider.events import write_events
 from airflow_lineage_provider.model import (
@@ -20,7 +20,7 @@ from airflow_lineage_provider.model import (
 from airflow_lineage_provider.sql import analyze
 
 WAREHOUSE = "postgres://warehouse:5432"
-MIDNIGHT = datetime(2026, 3, 9, tzinfo=timezone.utc)
+MIDNIGHT = datetime(2026, 3, 9, tzinfo=UTC)
 
 TABLES = {
     "raw.orders": "id bigint, customer_id bigint, amount numeric, currency text, status text, placed_at timestamp",

@@ -1,7 +1,5 @@
 """A successful run, sent to Atlas as datasets and the processes between them."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import itertools
@@ -92,8 +90,8 @@ class Atlas:
 
     def _upsert(self, entities: Sequence[Entity]) -> None:
         """Each may refer to those before it."""
-        for start in range(0, len(entities), _BATCH):
-            self._upsert_batch(entities[start : start + _BATCH])
+        for batch in itertools.batched(entities, _BATCH):
+            self._upsert_batch(batch)
 
     def _upsert_batch(self, entities: Sequence[Entity]) -> None:
         guids = {entity: f"-{number}" for number, entity in enumerate(entities, 1)}

@@ -1,7 +1,5 @@
 """Datasets and columns as Atlas entities, named as Atlas's own hooks name them where those exist."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Mapping
 from typing import Any

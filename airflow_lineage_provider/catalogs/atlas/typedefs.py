@@ -1,7 +1,5 @@
 """The types that Atlas lacks. It never lets an attribute go, so every one here is optional."""
 
-from __future__ import annotations
-
 from typing import Any
 
 DATASET = "airflow_dataset"

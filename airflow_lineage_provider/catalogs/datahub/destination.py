@@ -1,8 +1,7 @@
 """Dataset and column lineage, sent to DataHub's REST API."""
 
-from __future__ import annotations
-
 import functools
+import itertools
 import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -80,8 +79,8 @@ class DataHub:
         """The lineage that DataHub holds now. An entity that has none is left out."""
         wanted, nodes = {entity.urn: entity for entity in entities}, {}
         questions: list[Json] = [{"urn": urn, "upstreamLineage": {}} for urn in wanted]
-        for start in range(0, len(questions), _BATCH_READS):
-            for answer in self._server.post(_BATCH_GET, questions[start : start + _BATCH_READS]):
+        for batch in itertools.batched(questions, _BATCH_READS):
+            for answer in self._server.post(_BATCH_GET, batch):
                 if aspect := (answer.get("upstreamLineage") or {}).get("value"):
                     entity = wanted[answer["urn"]]
                     upstreams = frozenset(parse_urn(up["dataset"])[0] for up in aspect.get("upstreams", ()))

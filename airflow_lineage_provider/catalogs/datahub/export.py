@@ -1,7 +1,5 @@
 """The store's current lineage as a DataHub lineage file."""
 
-from __future__ import annotations
-
 import functools
 import heapq
 import itertools

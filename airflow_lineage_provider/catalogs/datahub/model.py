@@ -1,7 +1,5 @@
 """Lineage in DataHub's terms: what a lineage file and the ``upstreamLineage`` aspect both hold."""
 
-from __future__ import annotations
-
 import functools
 import operator
 import re

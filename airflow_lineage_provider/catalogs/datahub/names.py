@@ -1,7 +1,5 @@
 """DataHub's name for a dataset. It has a platform, an instance and an env where we have a host."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 

@@ -1,7 +1,5 @@
 """The calls to AWS."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import threading

@@ -1,20 +1,17 @@
 """A cache of look-ups that run in the background, so that no caller waits for Glue past its deadline."""
 
-from __future__ import annotations
-
 import logging
 import math
 import threading
 import time
 from collections.abc import Callable, Hashable
 from concurrent import futures
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 FRESH_SECONDS = 300
 PAUSE_SECONDS = 60
@@ -53,7 +50,7 @@ class LookupCache:
         self._entries: dict[Hashable, _Entry] = {}
         self._paused_until = 0.0
 
-    def get(self, key: Hashable, look_up: Callable[[], T], deadline: float) -> T:
+    def get[T](self, key: Hashable, look_up: Callable[[], T], deadline: float) -> T:
         """A fresh result if it comes in time, or else the last one. Callers of one key share one timeout."""
         now, entry = time.monotonic(), self._entries.get(key)
         if (not entry or entry.expired(now)) and self._paused_until <= now < deadline:

@@ -1,7 +1,5 @@
 """Which datasets are Glue tables, and what the catalogue adds to them."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import math

@@ -3,8 +3,6 @@
 Each gives the table that its rule would, in a fraction of the time, and without looking at the other columns.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from types import FrameType

@@ -4,8 +4,6 @@ They are noticed when they first touch a tracked object, and their arguments are
 build from that object is then tracked, but gets its table only when used, since only then is it finished.
 """
 
-from __future__ import annotations
-
 import functools
 import inspect
 import sys

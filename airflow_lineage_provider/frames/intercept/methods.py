@@ -1,7 +1,5 @@
 """Follow one method call of the user's: read its arguments, let pandas run, then put lineage on what came back."""
 
-from __future__ import annotations
-
 import itertools
 import logging
 from collections.abc import Callable, Iterator

@@ -3,8 +3,6 @@
 Copy-on-write, which pandas 3 always has, leaves only the arrays that ``.array`` and ``.values`` hand out.
 """
 
-from __future__ import annotations
-
 import inspect
 import weakref
 from collections.abc import Iterator

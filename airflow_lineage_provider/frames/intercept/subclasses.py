@@ -3,8 +3,6 @@
 An object becomes tracked by having its class replaced, which copies nothing. pandas itself is never altered.
 """
 
-from __future__ import annotations
-
 import copyreg
 import functools
 import inspect

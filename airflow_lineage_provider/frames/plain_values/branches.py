@@ -3,8 +3,6 @@
 Neither makes a call into pandas. So the frames are marked beforehand, when the value that will decide leaves pandas.
 """
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Hashable, Iterator
 

@@ -1,13 +1,9 @@
 """The user's function that a pandas call was made from: its variables, and the statements that they were set in."""
 
-from __future__ import annotations
-
 import ast
 import datetime
-import inspect
 import numbers
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -44,7 +40,6 @@ class Caller:
         self.frame = frame
         self.function = function_of(frame.f_code, frame.f_globals)
         self.statement = self.function.at(frame.f_lineno)
-        self.scope: Mapping[str, Any] | None = None
 
     def outer(self) -> Caller | None:
         """The function that called this one. None for a script, or for a statement at a prompt."""
@@ -52,9 +47,8 @@ class Caller:
         return Caller(user_frame(self.frame.f_back)) if called and self.frame.f_back else None
 
     def value_of(self, name: str) -> Any:
-        if self.scope is None:
-            self.scope = _scope_of(self.frame)
-        return self.scope[name] if name in self.scope else self.frame.f_globals.get(name, _UNBOUND)
+        scope = self.frame.f_locals
+        return scope[name] if name in scope else self.frame.f_globals.get(name, _UNBOUND)
 
     def holding(self, value: object) -> list[str]:
         """The variables of the running statement that hold this very object."""
@@ -142,15 +136,3 @@ class Caller:
     def unreturned(self, statement: Statement) -> list[Escape]:
         """What left pandas in a statement, but for values that went straight back as they were."""
         return [escape for escape in self.left_at(statement, latest=statement is self.statement) if not escape.returned]
-
-
-def _scope_of(frame: FrameType) -> Mapping[str, Any]:
-    """A frame's local variables, without leaving a snapshot on it that keeps old DataFrames alive."""
-    code, snapshot = frame.f_code, frame.f_locals
-    if not code.co_flags & inspect.CO_OPTIMIZED:  # a module's are no snapshot
-        return snapshot
-    found = dict(snapshot)
-    if sys.version_info < (3, 13) and sys.getrefcount(snapshot) <= 3:  # the frame, this function and that call
-        for name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars):
-            snapshot.pop(name, None)
-    return found

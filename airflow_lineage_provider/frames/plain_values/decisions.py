@@ -1,7 +1,5 @@
 """What the data decided in the user's own code: whether a statement runs, and which frame or label it works on."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import attrs

@@ -1,7 +1,5 @@
 """A record of the values that left pandas as scalars, arrays and lists, and of where in the user's code they did."""
 
-from __future__ import annotations
-
 import datetime
 import numbers
 import threading

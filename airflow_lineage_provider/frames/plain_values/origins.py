@@ -6,8 +6,6 @@
 4. Anything else. It may depend on whatever left in the statements behind it, and those columns are in doubt.
 """
 
-from __future__ import annotations
-
 import datetime
 import inspect
 import itertools

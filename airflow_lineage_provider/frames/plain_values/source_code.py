@@ -1,7 +1,5 @@
 """A function of the user's as a list of statements, each with the conditions that it runs under."""
 
-from __future__ import annotations
-
 import ast
 import dis
 import functools
@@ -71,7 +69,7 @@ def function_of(code: CodeType, module: dict[str, Any]) -> Function:
     if id(code) not in _functions:
         try:
             statements = _parse(code, "".join(linecache.getlines(code.co_filename, module)))
-        except (SyntaxError, ValueError, RecursionError):
+        except SyntaxError, ValueError, RecursionError:
             statements = []
         statements = statements or [_without_source(code)]
         writers = defaultdict(list)

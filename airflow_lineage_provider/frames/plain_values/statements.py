@@ -1,7 +1,5 @@
 """What one statement of the user's reads, writes and chooses between, from its syntax tree."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import re

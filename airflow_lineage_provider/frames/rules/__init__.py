@@ -4,8 +4,6 @@ A rule is a function from a ``Call`` to the table of its result. It returns None
 Any argument that it does not take is added to every column of the result.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One call into pandas, as the rules see it: tables in place of frames, and the shape of what came back."""
 
-from __future__ import annotations
-
 import enum
 import functools
 import inspect
@@ -103,7 +101,7 @@ class Call:
         """Let go of the user's variables. Only values that were recalled already can be from now on."""
         if self.conditions is None:
             self.conditions = decisions.conditions(self.caller)
-        del self.caller.frame, self.caller.scope
+        del self.caller.frame
 
     def copy_for(self, result: Any) -> Call:
         """This call once more, for a rule to work out the table of ``result``."""

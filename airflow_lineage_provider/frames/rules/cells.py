@@ -1,7 +1,5 @@
 """Operations that work out each column from itself and from their arguments."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
@@ -38,7 +36,7 @@ def _columnwise(call: Call, work: Callable[[Hashable, Trace], Trace], rows: Trac
     if parts and len(parts) == len(call.result):
         return call.table([union(parts.values())], rows=rows, parts=parts)
     # Lining two frames up may add columns.
-    return call.table(map(work, call.labels if not parts else [_ANY], call.kept(NOTHING)), rows=rows)
+    return call.table(map(work, call.labels if not parts else [_ANY], call.kept(NOTHING), strict=False), rows=rows)
 
 
 def _given(call: Call, values: Sequence[Any], across: bool) -> Callable[[Hashable], Trace]:

@@ -1,7 +1,5 @@
 """``eval`` and ``query``, whose expressions are Python but for `quoted names` and @variables."""
 
-from __future__ import annotations
-
 import ast
 import re
 import textwrap

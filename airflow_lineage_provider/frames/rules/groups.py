@@ -1,7 +1,5 @@
 """Group-bys, resampling and windows."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from typing import Any
 
@@ -161,7 +159,7 @@ def aggregate(call: Call) -> Table:
     plan, named = _plan(call)
     if plan == "size":
         return size(call)
-    if not _helper(call).as_index and not named.keys().isdisjoint(_helper(call).names):
+    if not _helper(call).as_index and not set(_helper(call).names).isdisjoint(named):
         raise LookupError("an aggregate took a key's column")
     labels, rest = call.labels[len(_key_columns(call)) :], call.rest()
     return _summary(call, [(_source(call, label, plan, named) | rest).via(AGGREGATION) for label in labels])

@@ -1,7 +1,5 @@
 """Reading and writing with ``[]``, ``loc``, ``iloc``, ``at`` and ``iat``."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

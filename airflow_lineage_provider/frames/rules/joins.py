@@ -1,7 +1,5 @@
 """Operations that put frames together."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """Operations on labels: copies, renames, and moves between the columns and the index."""
 
-from __future__ import annotations
-
 from airflow_lineage_provider.frames.rules.call import Call, each, listed
 from airflow_lineage_provider.frames.rules.cells import export
 from airflow_lineage_provider.frames.rules.rows import chosen

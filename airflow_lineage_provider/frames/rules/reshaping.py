@@ -1,7 +1,5 @@
 """Operations that turn rows into columns, or columns into rows."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from airflow_lineage_provider.frames.rules.call import Call, each, listed

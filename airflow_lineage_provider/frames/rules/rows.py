@@ -1,7 +1,5 @@
 """Operations that choose or order rows, and leave the values in them as they are."""
 
-from __future__ import annotations
-
 from airflow_lineage_provider.frames.rules.call import Call
 from airflow_lineage_provider.frames.tables import Table
 from airflow_lineage_provider.frames.traces import FILTER, NOTHING, SORT, TRANSFORMATION, Trace, union

@@ -1,7 +1,5 @@
 """Operations that sum a column up, or a row."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Split SQL into statements, and find their strings and comments, on whose limits dialects disagree."""
 
-from __future__ import annotations
-
 import itertools
 import re
 

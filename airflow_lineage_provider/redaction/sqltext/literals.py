@@ -1,7 +1,5 @@
 """Classify a string literal. It is a secret unless its position or shape shows it to be a name, SQL or plain data."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 import msgspec

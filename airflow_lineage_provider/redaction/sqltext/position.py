@@ -1,7 +1,5 @@
 """Where in a statement a string stands, worked out from the few words before it and without parsing."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Literal
 

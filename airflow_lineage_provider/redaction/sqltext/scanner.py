@@ -1,7 +1,5 @@
 """Walk through SQL or prose, and mask each string that has no reason to stay."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from airflow_lineage_provider.redaction import patterns

@@ -1,7 +1,5 @@
 """What a script does with its variables, which decides whether the strings assigned to them may stay."""
 
-from __future__ import annotations
-
 import functools
 
 from airflow_lineage_provider.redaction import patterns

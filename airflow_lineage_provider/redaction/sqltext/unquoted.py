@@ -1,7 +1,5 @@
 """Passwords that SQL takes without quotes, or in the quotes of a name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from airflow_lineage_provider.redaction import patterns

@@ -1,7 +1,5 @@
 """What each kind of expression does to its operands, in OpenLineage's terms."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Where the value of an expression comes from, and how."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """Functions in a FROM clause: those that unnest, those that read files, and the rest."""
 
-from __future__ import annotations
-
 import re
 
 from sqlglot import exp

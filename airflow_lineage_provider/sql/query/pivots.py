@@ -1,7 +1,5 @@
 """Operators that reshape a table: PIVOT, UNPIVOT and MATCH_RECOGNIZE."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Sequence
 

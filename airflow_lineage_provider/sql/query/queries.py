@@ -1,7 +1,5 @@
 """The relation that a query gives, in one pass over its tree."""
 
-from __future__ import annotations
-
 import functools
 import graphlib
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """What a name means at one place in a query."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 
 import attrs

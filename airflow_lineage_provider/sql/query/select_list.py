@@ -1,7 +1,5 @@
 """The columns that the items of a select list give, and their names."""
 
-from __future__ import annotations
-
 import fnmatch
 import re
 from collections.abc import Callable

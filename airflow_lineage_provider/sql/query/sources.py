@@ -1,7 +1,5 @@
 """The items of a FROM clause, and the joins between them."""
 
-from __future__ import annotations
-
 import functools
 
 from sqlglot import exp

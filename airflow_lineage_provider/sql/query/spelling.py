@@ -1,7 +1,5 @@
 """The names that a query writes, and those that the database gives to columns which have none."""
 
-from __future__ import annotations
-
 import re
 
 from sqlglot import exp

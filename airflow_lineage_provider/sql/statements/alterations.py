@@ -1,7 +1,5 @@
 """Statements that alter, rename and swap tables."""
 
-from __future__ import annotations
-
 import attrs
 
 from airflow_lineage_provider.model import Change, Field

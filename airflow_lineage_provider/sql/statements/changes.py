@@ -1,7 +1,5 @@
 """UPDATE, DELETE and MERGE: statements that change the rows a table has."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 

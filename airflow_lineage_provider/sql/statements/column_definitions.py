@@ -1,7 +1,5 @@
 """The columns that CREATE TABLE and ALTER TABLE list."""
 
-from __future__ import annotations
-
 from airflow_lineage_provider.model import Field
 from airflow_lineage_provider.sql.query.scope import Scope
 from airflow_lineage_provider.sql.relations import STAR

@@ -1,7 +1,5 @@
 """Statements that create, empty and drop tables and views."""
 
-from __future__ import annotations
-
 from airflow_lineage_provider.model import Change, Field
 from airflow_lineage_provider.sql.query import sources
 from airflow_lineage_provider.sql.query.scope import Scope

@@ -1,7 +1,5 @@
 """Statements that move rows between tables and files."""
 
-from __future__ import annotations
-
 from airflow_lineage_provider.sql import constants
 from airflow_lineage_provider.sql.query import queries, sources
 from airflow_lineage_provider.sql.query.scope import Scope

@@ -1,7 +1,5 @@
 """INSERT and its kin: statements that put a query's columns into a table's."""
 
-from __future__ import annotations
-
 import functools
 
 import attrs

@@ -1,7 +1,5 @@
 """Procedural SQL: conditions, loops, procedures and statements that are run from strings."""
 
-from __future__ import annotations
-
 from airflow_lineage_provider.sql import constants
 from airflow_lineage_provider.sql.query import expressions
 from airflow_lineage_provider.sql.query.scope import Scope

@@ -1,7 +1,5 @@
 """The tables of a statement that could not be analysed, as far as its keywords show them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from airflow_lineage_provider.sql.query import sources

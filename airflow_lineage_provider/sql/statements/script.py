@@ -1,7 +1,5 @@
 """Run through a script's statements, each on its own."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import gc

@@ -1,7 +1,5 @@
 """Statements that begin like a query, and what they may turn out to write."""
 
-from __future__ import annotations
-
 from airflow_lineage_provider.model import Change, Field
 from airflow_lineage_provider.sql.query import queries
 from airflow_lineage_provider.sql.query.scope import Scope

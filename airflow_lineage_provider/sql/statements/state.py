@@ -1,7 +1,5 @@
 """Statements that change the session: its defaults, variables and cursors."""
 
-from __future__ import annotations
-
 import itertools
 
 from sqlglot import exp

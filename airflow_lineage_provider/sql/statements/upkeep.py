@@ -1,7 +1,5 @@
 """Indexes, constraints, comments and the like move no data, yet fail without the columns that they name."""
 
-from __future__ import annotations
-
 from airflow_lineage_provider.sql.query import expressions
 from airflow_lineage_provider.sql.query.scope import Scope, Source
 from airflow_lineage_provider.sql.relations import IDENTITY, STAR, Table

@@ -1,7 +1,5 @@
 """Read a statement from left to right, pattern by pattern."""
 
-from __future__ import annotations
-
 import attrs
 
 from airflow_lineage_provider.sql.text.tokens import EMPTY, Name, Tokens

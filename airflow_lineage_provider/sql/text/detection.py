@@ -1,7 +1,5 @@
 """Which dialect a text is in, when the one that was named cannot read its quotes or batches."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

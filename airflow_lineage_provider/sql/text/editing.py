@@ -1,7 +1,5 @@
 """Find patterns among tokens at any depth, and replace them."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Rewrites for a query that did not parse: what is no matter to lineage is left out, and short forms are spelt out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 

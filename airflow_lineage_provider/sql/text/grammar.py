@@ -1,7 +1,5 @@
 """A dialect's tokenizer and parser, with the repairs and second attempts that sqlglot needs."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Keep sqlglot's parser within bounds of time and stack, and keep it from logging the SQL."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import itertools

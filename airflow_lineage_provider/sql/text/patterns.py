@@ -12,8 +12,6 @@ optional if it ends in ``?``. Matching never goes back to try another choice. Be
     end        nothing, at the end of the statement
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Bind parameters, in every style that drivers have, become the one that all of sqlglot's dialects read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 

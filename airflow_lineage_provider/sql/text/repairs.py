@@ -1,7 +1,5 @@
 """Small rewrites of tokens, for what sqlglot refuses or misreads. None of them changes what is read or written."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING

@@ -4,8 +4,6 @@ Blocks are flattened, since any branch may run. What opens or closes one is drop
 tables, such as ``IF EXISTS (...)``, becomes a statement of its own.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

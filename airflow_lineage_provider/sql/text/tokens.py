@@ -1,7 +1,5 @@
 """Runs of sqlglot's tokens, which are searched and cut with ``patterns``."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """DataHub's lineage file, version 1, checked whole."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 

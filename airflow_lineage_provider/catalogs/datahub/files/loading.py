@@ -1,7 +1,5 @@
 """Find the lineage file, on disk or at a URL, and report all that is wrong with it or with its recipe."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterator, Mapping

@@ -1,20 +1,13 @@
 """Parse YAML, JSON or TOML into values that know their line, within limits on depth and on aliases."""
 
-from __future__ import annotations
-
 import json
 import re
-import sys
+import tomllib
 from collections.abc import Iterator
 
 import yaml
 
 from airflow_lineage_provider.catalogs.datahub.files.values import Fault, Value
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 MAX_DEPTH = 810
 """Of lists and mappings: 400 levels of ``upstream``, and the last one's own. Recent libyaml stops at 1,000."""

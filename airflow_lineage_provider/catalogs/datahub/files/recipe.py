@@ -1,7 +1,5 @@
 """A DataHub ingestion recipe whose source is a lineage file."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A value from a file, which knows its line, and the checks that turn it into what the format expects there."""
 
-from __future__ import annotations
-
 import difflib
 import os
 import re

@@ -3,8 +3,6 @@
 A newer event replaces its job's edges and no other source's. Facets keep what DataHub said, in its own words.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator

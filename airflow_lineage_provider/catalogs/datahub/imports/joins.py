@@ -1,7 +1,5 @@
 """Which of our datasets an imported entity is. docs/datahub.md gives the rules."""
 
-from __future__ import annotations
-
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Join imported lineage to the datasets that tasks first name after the import."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterable
 

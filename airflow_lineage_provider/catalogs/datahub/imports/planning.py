@@ -1,9 +1,7 @@
 """What an import would change, in the store and in DataHub. Nothing here writes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 import attrs
@@ -17,7 +15,7 @@ from airflow_lineage_provider.settings import Settings
 if TYPE_CHECKING:
     from airflow_lineage_provider.store import Store
 
-_LONG_AGO = datetime.min.replace(tzinfo=timezone.utc)
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 @attrs.frozen
@@ -84,7 +82,7 @@ def plan(listed: Mapping[Entity, Node], preserve: bool, store: Store, settings: 
     nodes = dict(listed) | held | {change.after.entity: change.after for change in changes}
     earlier = {entity: dataset for event in stored.values() for dataset, entity in job_events.entities_in(event)}
     joins.decide(entities_of(nodes.values()), earlier)
-    now = datetime.now(timezone.utc)
+    now = datetime.now(UTC)
     events, unchanged, rejoined = [], [], 0
     for entity, node in nodes.items():
         old = stored.get(entity.urn)
