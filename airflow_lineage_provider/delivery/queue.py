@@ -69,7 +69,7 @@ class Queue:
         self._lock = threading.RLock()
         if not self.path.exists():  # closing any other descriptor of the file would release SQLite's locks
             self.path.touch(0o600)
-        self._connection = sqlite3.connect(self.path, timeout, isolation_level=None, check_same_thread=False)
+        self._connection = sqlite3.connect(self.path, timeout=timeout, isolation_level=None, check_same_thread=False)
         self.run("PRAGMA synchronous = NORMAL")
         self.run("PRAGMA journal_size_limit = 8000000")
         [(version,)] = self.run("PRAGMA user_version")

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import inspect
-import re
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -18,11 +17,12 @@ from airflow_lineage_provider.integration.places import place_of_engine
 from airflow_lineage_provider.integration.safety import guarded
 from airflow_lineage_provider.integration.statements import Statement, writes
 from airflow_lineage_provider.model import Gap, Query
+from airflow_lineage_provider.regexes import lazy
 
 _LIMIT = 200
 """As many different statements as Airflow keeps of hooks."""
 
-_IGNORED_CALLERS = re.compile(
+_IGNORED_CALLERS = lazy(
     r"airflow\.providers\..*\.hooks\.|airflow_lineage_provider\.frames\."  # these report their own statements
     r"|sqlalchemy\.(dialects|engine\.reflection)|airflow_lineage_provider\.store\."  # these look up tables and columns
 )

@@ -1,6 +1,5 @@
 """What hooks told Airflow's lineage collector during this task."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,10 +10,11 @@ from airflow_lineage_provider.datasets import File
 from airflow_lineage_provider.integration.places import Places
 from airflow_lineage_provider.integration.statements import Statement, code, is_script
 from airflow_lineage_provider.model import Gap, Lineage, Query
+from airflow_lineage_provider.regexes import lazy
 
 _COLLECTIONS = {"inputs": "files read", "outputs": "files written", "extra": "SQL statements"}
-_READS_FILE = re.compile(r"\s*(COPY\b.*\bFROM\s+STDIN|LOAD\s+DATA\b.*\bINFILE\s+%s)", re.IGNORECASE | re.DOTALL)
-_WRITES_FILE = re.compile(r"\s*(COPY\b.*\bTO\s+STDOUT|SELECT\b.*\bINTO\s+OUTFILE\s+%s)", re.IGNORECASE | re.DOTALL)
+_READS_FILE = lazy(r"(?is)\s*(COPY\b.*\bFROM\s+STDIN|LOAD\s+DATA\b.*\bINFILE\s+%s)")
+_WRITES_FILE = lazy(r"(?is)\s*(COPY\b.*\bTO\s+STDOUT|SELECT\b.*\bINTO\s+OUTFILE\s+%s)")
 
 
 class Collected:

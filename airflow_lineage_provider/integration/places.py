@@ -11,6 +11,7 @@ from airflow.sdk import BaseHook
 
 from airflow_lineage_provider import naming
 from airflow_lineage_provider.model import DatasetId, Query
+from airflow_lineage_provider.regexes import lazy
 
 _SCHEMES = {
     "aws": "awsathena",
@@ -22,9 +23,9 @@ _SCHEMES = {
 }
 _HOOK_ATTRIBUTES = ("database", "schema", "catalog", "options", "account", "region", "region_name", "service_name")
 _HOSTLESS = {"awsathena", "bigquery", "duckdb", "kafka", "snowflake", "sqlite"}
-_JDBC = re.compile(r"jdbc:(?P<kind>\w+):(?:thin:@)?//(?P<host>[^/:;?]*)(?::(?P<port>\d+))?(?P<path>[^;?]*)")
-_DSN = re.compile(r"(?://)?(?P<host>[\w.-]+)(?::(?P<port>\d+))?(?:/(?P<service>[\w.$]+))?")
-_REDSHIFT_HOST = re.compile(r"([^.]+)\.[^.]+\.([^.]+)\.redshift[\w-]*\.amazonaws\.com(?:\.cn)?")
+_JDBC = lazy(r"jdbc:(?P<kind>\w+):(?:thin:@)?//(?P<host>[^/:;?]*)(?::(?P<port>\d+))?(?P<path>[^;?]*)")
+_DSN = lazy(r"(?://)?(?P<host>[\w.-]+)(?::(?P<port>\d+))?(?:/(?P<service>[\w.$]+))?")
+_REDSHIFT_HOST = lazy(r"([^.]+)\.[^.]+\.([^.]+)\.redshift[\w-]*\.amazonaws\.com(?:\.cn)?")
 
 
 @attrs.frozen

@@ -1,7 +1,6 @@
 """SQL statements that a task ran through hooks or engines, and what one leaves in its session for the next."""
 
 import functools
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,18 +8,16 @@ from typing import Any
 import attrs
 
 from airflow_lineage_provider.model import Facets, Gap, Lineage, Query
+from airflow_lineage_provider.regexes import lazy
 
-_NOT_CODE = re.compile(r"--.*|# .*|/\*(?s:.*?)(?:\*/|\Z)|'[^']*'?")
-_WRITES = re.compile(
-    r"""(?<![\w."`\[])(?<!for )(?<!key )(insert|update|delete|merge|create|drop|alter|truncate|copy|into)\s""",
-    re.IGNORECASE,
+_NOT_CODE = lazy(r"--.*|# .*|/\*(?s:.*?)(?:\*/|\Z)|'[^']*'?")
+_WRITES = lazy(
+    r"""(?i)(?<![\w."`\[])(?<!for )(?<!key )(insert|update|delete|merge|create|drop|alter|truncate|copy|into)\s"""
 )
-_SETS_DEFAULT = re.compile(r"\s*(use|set\s.*(schema|search_path)|alter\s+session)\b", re.IGNORECASE)
-_SETS_SESSION = re.compile(
-    r"(^|;)[ \t]*(use|set|declare|alter\s+session)\b|\bset_config\b", re.IGNORECASE | re.MULTILINE
-)
-_USES_TEMP_TABLE = re.compile(r"\b(temp|temporary|volatile)\b|#\w", re.IGNORECASE)
-_ONLY_READS = re.compile(r"\s*select\b(?!.*(;\s*\S|\binto\b))", re.IGNORECASE | re.DOTALL)
+_SETS_DEFAULT = lazy(r"(?i)\s*(use|set\s.*(schema|search_path)|alter\s+session)\b")
+_SETS_SESSION = lazy(r"(?im)(^|;)[ \t]*(use|set|declare|alter\s+session)\b|\bset_config\b")
+_USES_TEMP_TABLE = lazy(r"(?i)\b(temp|temporary|volatile)\b|#\w")
+_ONLY_READS = lazy(r"(?is)\s*select\b(?!.*(;\s*\S|\binto\b))")
 
 
 @attrs.frozen

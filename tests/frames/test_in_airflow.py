@@ -18,13 +18,6 @@ from airflow_lineage_provider import File, frames
 HOME = Path(__file__).parents[1]
 
 
-def serialised(frame):
-    try:
-        return BaseXCom.serialize_value(frame)
-    except TypeError:  # Airflow 3.1 takes no frame of pandas 3's
-        return None
-
-
 @dag
 def orders():
     @task
@@ -33,12 +26,12 @@ def orders():
         df = frames.read_csv(File(str(HOME) + "/{{ dag.dag_id }}.csv"))
         df["net"] = df["spend"] * 0.85
         df.to_sql("orders", sqlite3.connect(HOME / "shop.db"), index=False)
-        assert serialised(df) == serialised(pd.DataFrame(df))
-        return df if serialised(df) else df.to_dict("list")
+        assert BaseXCom.serialize_value(df) == BaseXCom.serialize_value(pd.DataFrame(df))
+        return df
 
     @task
     def report(passed):
-        assert type(passed) is (pd.DataFrame if serialised(pd.DataFrame()) else dict)
+        assert type(passed) is pd.DataFrame
         assert list(passed["net"]) == [0.85, 1.7]
         query = "SELECT region, sum(net) AS total FROM orders GROUP BY region"
         frames.read_sql(query, sqlite3.connect(HOME / "shop.db")).to_json(HOME / "report.json")

@@ -18,7 +18,7 @@ from tests.support.collector import free_port, wait_for
 # Airflow's supervisor sleeps 5 s if a task's sockets close just before it can be reaped. A task that is
 # rescheduled meanwhile is then failed by the scheduler, with or without this package.
 _PROMPT_EXIT = """
-import time
+import multiprocessing, time
 from airflow.sdk.execution_time.supervisor import WatchedSubprocess
 
 def service(self, max_wait_time, _service=WatchedSubprocess._service_subprocess, **kwargs):
@@ -28,6 +28,7 @@ def service(self, max_wait_time, _service=WatchedSubprocess._service_subprocess,
     return self._check_subprocess_exit(**kwargs)
 
 WatchedSubprocess._service_subprocess = service
+multiprocessing.set_forkserver_preload(["__main__", "prompt_exit"])
 """
 _NEW_DATABASES = {}
 

@@ -6,13 +6,9 @@ import time
 from airflow.providers.standard.operators.bash import BashOperator
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, Asset, AssetAlias, task, task_group
+from airflow.sdk.exceptions import AirflowSkipException
 
 from airflow_lineage_provider import AUTO, Dataset, File, HadoopFile, Table, Topic, outlets_of
-
-try:
-    from airflow.sdk.exceptions import AirflowSkipException
-except ImportError:
-    from airflow.exceptions import AirflowSkipException
 
 with DAG("classic", tags=["finance"], doc_md="The classic example.", default_args={"owner": "ada, data-team"}):
     f_in = File(name="/tmp/whole_directory/")

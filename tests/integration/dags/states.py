@@ -9,13 +9,9 @@ from airflow.providers.standard.operators.bash import BashOperator
 from airflow.providers.standard.sensors.date_time import DateTimeSensorAsync
 from airflow.providers.standard.triggers.temporal import TimeDeltaTrigger
 from airflow.sdk import DAG, Asset, BaseOperator, Metadata, task, task_group
+from airflow.sdk.exceptions import AirflowSkipException
 
 from airflow_lineage_provider import AUTO, File
-
-try:
-    from airflow.sdk.exceptions import AirflowSkipException
-except ImportError:
-    from airflow.exceptions import AirflowSkipException
 
 DEFAULTS = {"outlets": [File("/out/{{ task.task_id }}")], "retry_delay": timedelta(seconds=1)}
 
