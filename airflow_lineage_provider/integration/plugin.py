@@ -1,4 +1,4 @@
-"""The Airflow plugin. Tasks forked from a process that loaded it find everything imported already."""
+"""The Airflow plugin. Unless it was forked from a process that loaded this, each task pays for every import here."""
 
 from typing import Any
 
