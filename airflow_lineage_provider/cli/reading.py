@@ -12,7 +12,7 @@ from airflow_lineage_provider import delivery, settings
 from airflow_lineage_provider import store as storage
 from airflow_lineage_provider.cli import CommandError
 from airflow_lineage_provider.cli.output import note, plain, progress
-from airflow_lineage_provider.model import in_utc
+from airflow_lineage_provider.model import parse_time
 
 if TYPE_CHECKING:
     from airflow_lineage_provider.store import Store
@@ -28,7 +28,7 @@ def moment(text: str) -> datetime:
     try:
         if age := re.fullmatch(r"(\d+)([mhdw])", text):
             return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})
-        return in_utc(datetime.fromisoformat(text))
+        return parse_time(text)
     except ValueError, OverflowError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a time: give {TIME}") from None
 

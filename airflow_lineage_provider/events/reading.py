@@ -3,7 +3,6 @@
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from datetime import datetime
 from typing import Any
 
 import attrs
@@ -26,7 +25,7 @@ from airflow_lineage_provider.model import (
     Run,
     Schema,
     Symlink,
-    in_utc,
+    parse_time,
 )
 from airflow_lineage_provider.model.garbage import uncollected
 
@@ -45,7 +44,7 @@ def read_event(event: Json) -> Observation:
     return Observation(
         run=_run(event),
         state=event.get("eventType") or "OTHER",
-        time=in_utc(datetime.fromisoformat(event["eventTime"])),
+        time=parse_time(event["eventTime"]),
         parent=_run(parent) if parent else None,
         root=_run(parent["root"]) if parent and parent.get("root") else None,
         lineage=read_lineage(event),

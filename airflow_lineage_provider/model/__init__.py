@@ -30,6 +30,7 @@ from airflow_lineage_provider.model.observation import (
     State,
     in_utc,
     is_hook_query,
+    parse_time,
 )
 
 __all__ = [
@@ -60,4 +61,5 @@ __all__ = [
     "in_utc",
     "is_hook_query",
     "merge",
+    "parse_time",
 ]

@@ -24,6 +24,11 @@ def in_utc(time: datetime) -> datetime:
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
+def parse_time(text: str) -> datetime:
+    """From ISO 8601. RFC 3339 also allows its letters in lower case."""
+    return in_utc(datetime.fromisoformat(text.upper()))
+
+
 def is_hook_query(job: str, parent: str) -> bool:
     """Whether a job of this name is a statement that its parent ran through a hook, and repeats when it closes."""
     return bool(re.fullmatch(rf"{re.escape(parent)}\.query\.\d+", job))

@@ -2,14 +2,13 @@
 
 import functools
 import re
-from datetime import datetime
 from typing import Annotated, Any
 
 import attrs
 import msgspec
 
 from airflow_lineage_provider.events import PRODUCER, Event
-from airflow_lineage_provider.model import State, in_utc, is_hook_query
+from airflow_lineage_provider.model import State, is_hook_query, parse_time
 from airflow_lineage_provider.store import packing
 from airflow_lineage_provider.store.packing import Json, digest
 from airflow_lineage_provider.store.tables import Kind, to_micros
@@ -177,7 +176,7 @@ def prepare(event: Event, position: int) -> Entry:
 
 def _micros(text: str) -> int:
     try:
-        return to_micros(in_utc(datetime.fromisoformat(text)))
+        return to_micros(parse_time(text))
     except ValueError, OverflowError:
         raise ValueError("Expected an ISO 8601 time - at `$.eventTime`") from None
 

@@ -38,7 +38,7 @@ def test_events_come_back_as_they_were(store):
         declared("j", 2, "a > b"),
         bare,
         {**bare, "eventTime": "2026-03-02T00:00:00", "run": {"runId": "1", "facets": None}, "inputs": None},
-        {"eventTime": "2026-03-03T00:00:00.123456789Z", "producer": "p", "dataset": {"namespace": "n", "name": "d"}},
+        {"eventTime": "2026-03-03T00:00:00.123456789z", "producer": "p", "dataset": {"namespace": "n", "name": "d"}},
     ]
     sent = copy.deepcopy(events)
     assert (store.add(sent[::-1]).events, store.add(sent).events) == (5, 0)
