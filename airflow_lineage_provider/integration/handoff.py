@@ -76,8 +76,8 @@ def leave(*, paused: bool = False) -> None:
 def collect_parked(dag_run: Any) -> None:
     """At the end of a DAG run: take in what any task has parked.
 
-    The scheduler's relay does this every few seconds. This serves `dags test`, and databases that need more than a
-    URL to connect to. It uses the run's own session, as another would wait for that one's lock on SQLite.
+    The scheduler's relay does this every few seconds. This serves databases that need more than a URL to connect to.
+    It uses the run's own session, as another would wait for that one's lock on SQLite.
     """
     from sqlalchemy.orm import object_session
 

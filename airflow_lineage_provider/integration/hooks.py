@@ -33,6 +33,8 @@ class Collected:
         return len(self._sql_jobs())
 
     def gaps(self) -> Iterator[Gap]:
+        if not _has_collector():
+            return
         for kind, what in _COLLECTIONS.items():
             limit = collection.MAX_COLLECTED_EXTRA if kind == "extra" else collection.MAX_COLLECTED_ASSETS
             if len(_entries(kind)) >= limit:
@@ -46,10 +48,13 @@ class Collected:
         return [entry for position, entry in enumerate(_entries(kind)) if entry.count > before.get(position, 0)]
 
 
+def _has_collector() -> bool:
+    """Whether a hook has made it. Making it here would load every provider."""
+    return bool(collection.get_hook_lineage_collector.cache_info().currsize)
+
+
 def _entries(kind: str) -> list[Any]:
-    """None until a hook has made the collector. Making it here would load every provider."""
-    collector = collection.get_hook_lineage_collector
-    return getattr(collector().collected_assets, kind) if collector.cache_info().currsize else []
+    return getattr(collection.get_hook_lineage_collector().collected_assets, kind) if _has_collector() else []
 
 
 def _statement(hook: Any, job: dict[str, Any], places: Places) -> Statement:

@@ -81,7 +81,7 @@ def _dag(dag_run: Any) -> Any:
 
 
 def _session(row: Any) -> Any:
-    """Under ``dags test`` in Airflow 3.1, rows belong to none."""
+    """Under ``dags test``, rows belong to none."""
     return object_session(row) or airflow_settings.Session()  # type: ignore[misc]
 
 

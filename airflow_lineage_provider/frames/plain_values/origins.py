@@ -51,7 +51,7 @@ def collected(caller: Caller, value: object) -> Table | None:
 
 
 def is_written_out(caller: Caller, value: object) -> bool:
-    if type(value) is int and caller.statement.node:  # from Python 3.14, small ones are not among the code's constants
+    if type(value) is int and caller.statement.node:  # small ones are not among the code's constants
         return abs(value) in caller.statement.integers
     return id(value) in _MISSING or id(value) in caller.function.literals
 

@@ -10,6 +10,7 @@ from airflow_lineage_provider.catalogs.datahub.imports import job_events
 from airflow_lineage_provider.catalogs.datahub.imports.joins import Joins
 from airflow_lineage_provider.catalogs.datahub.model import Entity, Node, by_urn, entities_of, merge_nodes, parse_urn
 from airflow_lineage_provider.events import Event
+from airflow_lineage_provider.model import parse_time
 from airflow_lineage_provider.settings import Settings
 
 if TYPE_CHECKING:
@@ -95,6 +96,6 @@ def plan(listed: Mapping[Entity, Node], preserve: bool, store: Store, settings: 
             time = _LONG_AGO  # so as not to replace an import that runs meanwhile
         # The newest event stands, and the last import may have run on a host whose clock is ahead.
         if old:
-            time = max(time, datetime.fromisoformat(old["eventTime"]) + timedelta(microseconds=1))
+            time = max(time, parse_time(old["eventTime"]) + timedelta(microseconds=1))
         events.append(job_events.write(node, joins, time))
     return Plan(changes, events, unchanged, rejoined, joins.missing_mappings(named))
